@@ -1,0 +1,8 @@
+"""The API that a game is written against. With `salas.testing`, it is all that is public in Python."""
+
+from salas.game import Game
+from salas.refusal import SPANISH, Refusal
+from salas.room import Room
+from salas.values import Json, Move, Player, Setting, whole_number
+
+__all__ = ["SPANISH", "Game", "Json", "Move", "Player", "Refusal", "Room", "Setting", "whole_number"]

@@ -1,0 +1,181 @@
+"""Runs one room's rules at one instant.
+
+Invariants:
+- A rule works on a draft. It takes effect whole, or if it raises, not at all.
+- An event's audience is fixed when it is sent.
+- A room with no people playing in it is closed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from salas.engine.rules import PAYLOAD_ERRORS, Rule
+from salas.engine.table import Event, House, Result, Seat, Table, refusal_text
+from salas.game import Game
+from salas.refusal import Refusal
+from salas.room import Room
+from salas.values import Player
+
+Ack = tuple[str, int] | None
+_encode_state = msgspec.msgpack.Encoder().encode
+
+
+class Referee:
+    """Takes a table, and after any number of calls holds the new table and all that the rules produced."""
+
+    def __init__(
+        self, game: Game[Any], code: str, table: Table, now: int, house: House, pinned: list[bytes] | None
+    ) -> None:
+        self.game = game
+        self.code = code
+        self.table = table
+        self.now = now
+        self.house = house
+        self.pinned = pinned
+        """All pinned events, or None if the caller has not loaded them."""
+        self.new_pins: list[bytes] = []
+        self.unpinned = False
+        self.events: list[Event] = []
+        self.results: list[Result] = []
+        self.refused: list[str] = []
+        self.faults: list[Exception] = []
+        self.changed = False
+        """Whether someone's view may be different now."""
+
+    def seat(self, number: int) -> Seat | None:
+        for seat in self.table.seats:
+            if seat.number == number:
+                return seat
+        return None
+
+    def run(
+        self, rule: Callable[..., None], *arguments: object, ack: Ack = None, relay: bool = False
+    ) -> None:
+        """Run `rule(room, *arguments)` as one transaction. Whatever goes wrong is raised as a Refusal."""
+        try:
+            room: Room[Any] = Room(self, ack)
+            rule(room, *arguments)
+            table = room._table
+            table.state = _encode_state(room.state)
+            size = len(table.state) + table.pinned_bytes
+            # Only input is refused for size: a full room must still be able to end.
+            if size > self.house.max_room_bytes * (1 if relay else 2):
+                raise self.game.refusal("room_bytes")
+        except Refusal as refusal:
+            self.refused.append(refusal.code)
+            raise
+        except Exception as fault:
+            self.faults.append(fault)
+            raise self.game.refusal("rule_error") from fault
+        self.table = table
+        self.events += room._events
+        self.results += room._results
+        self.changed |= not relay
+        if room._unpinned:
+            self._unpin()
+        if room._pins:
+            self.new_pins += room._pins
+            if self.pinned is not None:
+                self.pinned = [*self.pinned, *room._pins]
+
+    def call(self, room: Room[Any], rule: Rule, player: Player, payload: bytes) -> None:
+        """Call a game's rule with its payload decoded."""
+        if rule.decode is None:
+            return rule.function(room, player)
+        try:
+            value = rule.decode(payload)
+        except PAYLOAD_ERRORS as error:
+            raise bad_payload(self.game, error) from None
+        return rule.function(room, player, value)
+
+    def enter(
+        self, player: Player, rule: Callable[[Room[Any]], None], ack: Ack, *, spectator: bool = False
+    ) -> Seat:
+        """Seat a player, unless `rule` refuses."""
+        seat = Seat(self.table.next_seat, player, spectator)
+
+        def sit_down(room: Room[Any]) -> None:
+            room._table.seats += (seat,)
+            room._table.next_seat += 1
+            rule(room)
+
+        self.run(sit_down, ack=ack)
+        return seat
+
+    def attempt(
+        self, seat: Seat, rule: Callable[..., None], *arguments: object, ack: Ack = None, relay: bool = False
+    ) -> None:
+        """Run a rule for a seated player, who is told if it refuses."""
+        try:
+            self.run(rule, *arguments, ack=ack, relay=relay)
+        except Refusal as refusal:
+            self.tell([seat.number], refusal, ack)
+
+    def tell(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> None:
+        text, is_ack = refusal_text(
+            self.game._error_event, refusal.code, refusal.message, has_callback=ack is not None
+        )
+        self.events.append(Event(seats, text, ack if is_ack else None))
+
+    def notify(self, hook: Callable[..., None] | None, *arguments: object) -> bool:
+        """Run a hook that has nobody to refuse. Returns whether it took effect."""
+        self.changed = True
+        try:
+            if hook:
+                self.run(hook, *arguments)
+        except Refusal:
+            return False
+        return True
+
+    def set_away(self, number: int, away: bool) -> None:
+        seat = self.seat(number)
+        if seat is None or seat.player.away == away:
+            return
+        player = replace(seat.player, away=away)
+        self.table.seats = tuple(replace(s, player=player) if s is seat else s for s in self.table.seats)
+        if not seat.spectator:
+            self.notify(self.game._hooks.away if away else self.game._hooks.back, player)
+
+    def leave(self, number: int) -> None:
+        seat = self.seat(number)
+        if seat is None:
+            return
+        self.table.seats = tuple(other for other in self.table.seats if other is not seat)
+        self.notify(None if seat.spectator else self._say_goodbye, seat.player)
+
+    def _say_goodbye(self, room: Room[Any], player: Player) -> None:
+        if hook := self.game._hooks.leave:
+            room._leaver = player
+            hook(room, player)
+
+    def dismiss(self, number: int, code: str) -> None:
+        """End a seat from the server's side, and tell its holder why."""
+        self.tell([number], self.game.refusal(code))
+        self.events.append(Event([number], b"", dismissal=code))
+        self.leave(number)
+
+    def close(self, code: str) -> None:
+        """End the room, and tell whoever is still in it why."""
+        if everyone := [seat.number for seat in self.table.seats]:
+            self.tell(everyone, self.game.refusal(code))
+            self.events.append(Event(everyone, b"", dismissal=code))
+        self.table = Table(next_seat=self.table.next_seat)
+        self._unpin()
+
+    def close_if_deserted(self) -> None:
+        for seat in self.table.seats:
+            if not seat.spectator and not seat.player.bot:
+                return
+        if self.table.state:
+            self.close("room_closed")
+
+    def _unpin(self) -> None:
+        self.pinned, self.new_pins, self.unpinned = [], [], True
+
+
+def bad_payload(game: Game[Any], error: Exception) -> Refusal:
+    refusal = game.refusal("bad_payload")
+    return Refusal(f"{refusal.message}: {str(error)[:200]}", refusal.code)

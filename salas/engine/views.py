@@ -1,0 +1,52 @@
+"""`salas:view`: the room as one of its members may know it."""
+
+from typing import Any
+
+from salas.engine.referee import Referee
+from salas.engine.table import Event, Seat, event_text
+from salas.room import Room
+from salas.values import Player
+
+EVENT = "salas:view"
+FLAG = "views"
+"""A client that connects with this flag is sent its view after every change."""
+
+
+def of_game(room: Room[Any], player: Player | None) -> object:
+    view = room._referee.game._hooks.view
+    return view(room, player) if view else None
+
+
+def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
+    """The view for a seat. With no seat, it holds only what is public."""
+    table = room._table
+    playing = seat.player if seat and not seat.spectator else None
+    return {
+        "game": room._referee.game.name,
+        "code": room.code,
+        "phase": room.phase,
+        "you": playing.id if playing else None,
+        "players": [
+            {"id": p.id, "name": p.name, "user": p.user or None, "away": p.away, "bot": p.bot or None}
+            for p in room.players.values()
+        ],
+        "spectators": sum(other.spectator for other in table.seats),
+        "rematch": [player_id for player_id, agreed in table.rematch.items() if agreed],
+        "state": of_game(room, playing),
+    }
+
+
+def push(referee: Referee, seat: Seat) -> None:
+    try:
+        text = event_text(EVENT, of_room(Room(referee), seat))
+    except Exception as fault:
+        referee.faults.append(fault)
+    else:
+        referee.events.append(Event([seat.number], text))
+
+
+def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:
+    """A client that has lost its memory, as on a reload, gets its view and then the pinned events."""
+    seat = next(seat for seat in room._table.seats if seat.player.id == player.id)
+    room.send(player.id, EVENT, of_room(room, seat))
+    room.send_pinned(player.id)

@@ -1,0 +1,1 @@
+"""The built-in games. Each module or package here has a `game`."""

@@ -1,0 +1,151 @@
+"""Who sits at the table: creating, joining, the host's approval, and leaving."""
+
+from msgspec import Struct
+
+from salas import Player, Refusal, whole_number
+from salas.games.pica import match
+from salas.games.pica.state import APPROVAL_FOR_ALL, Room, game
+
+APPROVAL_SECONDS = 30
+MAX_APPLICANTS = 8
+
+
+class Options(
+    Struct, rename={"seconds": "tiempoTurno", "public": "publica", "approval": "requiereAprobacion"}
+):
+    seconds: object = None
+    public: bool | None = None
+    approval: bool | None = None
+
+
+class Verdict(Struct, rename={"accept": "aceptar"}):
+    id: str
+    accept: bool
+
+
+@game.creates("crearSala")
+def create(room: Room, host: Player, options: Options | None) -> None:
+    options = options or Options()
+    state = room.state
+    state.seconds = turn_seconds(options.seconds)
+    state.public = bool(options.public)
+    state.approval = bool(options.approval)
+    room.send(host.id, "salaCreada", {"codigo": room.code})
+    room.send(host.id, "info", "Sala creada. Esperando jugador...")
+    wait_for_guest(room, host, secret="")
+
+
+def turn_seconds(value: object) -> int:
+    blank = value is None or (isinstance(value, str) and not value.strip())
+    seconds = 0 if blank else whole_number(value)
+    if seconds is None or not 0 <= seconds <= 86_400:
+        raise Refusal("El tiempo por turno debe ser un número entero de segundos, de 1 a 86400")
+    return seconds or 60
+
+
+def wait_for_guest(room: Room, host: Player, secret: str) -> None:
+    state = room.state
+    state.players, state.secrets = [host.id], [secret]
+    room.phase = "waiting"
+    if state.approval and "approval" not in host.flags and not room.setting(APPROVAL_FOR_ALL):
+        state.approval = False
+        room.send(host.id, "info", "La aprobación de jugadores no está activa: tu cliente no puede responder")
+    if state.public and not state.approval:
+        room.list_in_lobby({"tiempoTurno": state.seconds})
+
+
+@game.joins("unirseSala")
+def join(room: Room, guest: Player) -> None:
+    state = room.state
+    if not state.approval:
+        return seat(room, guest)
+    if room.phase != "waiting" or len(state.applicants) >= MAX_APPLICANTS:
+        raise game.refusal("room_full")
+    state.applicants.append(guest.id)
+    room.send(state.players[0], "solicitudUnion", {"id": guest.id})
+    room.send(guest.id, "info", "Esperando la aprobación del anfitrión...")
+    return room.start_timer("approval", APPROVAL_SECONDS, key=guest.id)
+
+
+@game.on_seat
+def seat(room: Room, guest: Player) -> None:
+    state = room.state
+    if not state.players:
+        return wait_for_guest(room, guest, secret="")
+    if room.phase != "waiting":
+        raise game.refusal("room_full")
+    state.players.append(guest.id)
+    state.secrets.append("")
+    room.phase = "choosing"
+    room.unlist()
+    announce_sides(room)
+    return turn_all_away(room, "La sala ya está llena")
+
+
+def announce_sides(room: Room) -> None:
+    for number, player_id in enumerate(room.state.players, start=1):
+        room.send(player_id, "info", f"Conectado como Jugador {number}")
+        room.send(
+            player_id, "salaLista", {"jugador": number, "sala": room.code, "tiempoTurno": room.state.seconds}
+        )
+
+
+@game.on("responderUnion")
+def answer(room: Room, host: Player, verdict: Verdict) -> None:
+    if host.id != room.state.players[0]:
+        raise Refusal("Solo el anfitrión puede responder")
+    if verdict.id not in room.state.applicants:
+        raise Refusal("La solicitud ya no está pendiente")
+    if verdict.accept:
+        forget_applicant(room, verdict.id)
+        seat(room, room.players[verdict.id])
+    else:
+        turn_away(room, verdict.id, "El anfitrión rechazó tu solicitud")
+
+
+@game.timer("approval")
+def unanswered(room: Room, applicant: str) -> None:
+    turn_away(room, applicant, "El anfitrión no respondió a tu solicitud")
+
+
+def forget_applicant(room: Room, applicant: str) -> None:
+    room.state.applicants.remove(applicant)
+    room.stop_timer("approval", key=applicant)
+
+
+def turn_away(room: Room, applicant: str, why: str) -> None:
+    forget_applicant(room, applicant)
+    room.send(applicant, "error", why)
+    room.remove(applicant)
+
+
+def turn_all_away(room: Room, why: str) -> None:
+    for applicant in list(room.state.applicants):
+        turn_away(room, applicant, why)
+
+
+@game.on_leave
+def leave(room: Room, player: Player) -> None:
+    state = room.state
+    if player.id in state.applicants:
+        return forget_applicant(room, player.id)
+    if room.phase == "waiting":
+        return turn_all_away(room, "Sala no encontrada")
+    other = 1 - state.players.index(player.id)
+    room.send(state.players[other], "info", "Tu oponente se ha desconectado")
+    if room.phase == "playing":
+        match.end(room, other, "forfeit")
+    elif room.phase == "choosing":
+        state.first = state.turn = 0
+        wait_for_guest(room, room.players[state.players[other]], state.secrets[other])
+    return None
+
+
+@game.on_rematch
+def rematch(room: Room) -> None:
+    state = room.state
+    state.secrets, state.moves, state.guesses = ["", ""], "", (0, 0)
+    state.timeouts, state.winner, state.reason = 0, None, ""
+    state.first = state.turn = 1 - state.first
+    room.phase = "choosing"
+    announce_sides(room)

@@ -1,0 +1,42 @@
+"""Saying no: the exception that a rule raises, and the texts of the refusals that Salas makes itself."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+
+class Refusal(Exception):
+    """Raised by a rule to undo all that it did and tell the sender why."""
+
+    def __init__(self, message: str, code: str = "refused") -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+
+
+_TEXTS = {
+    "no_room": ("Room not found", "Sala no encontrada"),
+    "room_full": ("The room is full", "La sala ya está llena"),
+    "none_open": ("No public room is open", "No hay salas públicas disponibles"),
+    "room_closed": ("The room has been closed", "La sala se ha cerrado"),
+    "room_idle": ("The room was closed for inactivity", "La sala se cerró por inactividad"),
+    "seat_lost": ("You were away too long and lost your seat", "Estuviste ausente y perdiste tu lugar"),
+    "no_show": ("Your opponent did not arrive", "Tu oponente no llegó"),
+    "bad_payload": ("The message is not valid", "El mensaje no es válido"),
+    "rule_error": ("The server could not do that", "El servidor no pudo hacer eso"),
+    "unavailable": ("That is not available here", "Eso no está disponible aquí"),
+    "spectator": ("Spectators cannot play", "Los espectadores no pueden jugar"),
+    "maintenance": ("No new rooms during maintenance", "No se pueden crear salas durante el mantenimiento"),
+    "overloaded": ("The server is busy: try again shortly", "El servidor está ocupado: inténtalo en breve"),
+    "message_size": ("The message is too large", "El mensaje es demasiado grande"),
+    "nesting": ("The message is nested too deeply", "El mensaje tiene demasiados niveles"),
+    "text_length": ("The text is too long", "El texto es demasiado largo"),
+    "event_rate": ("Too many messages: slow down", "Demasiados mensajes: ve más despacio"),
+    "creation_rate": ("Too many new rooms: wait a minute", "Demasiadas salas nuevas: espera un minuto"),
+    "wrong_codes": ("Too many wrong codes: wait a minute", "Demasiados códigos erróneos: espera un minuto"),
+    "waiting_commands": ("Too many messages are waiting", "Hay demasiados mensajes en espera"),
+    "room_bytes": ("The room holds too much data", "La sala tiene demasiados datos"),
+    "spectators": ("The room has too many spectators", "La sala tiene demasiados espectadores"),
+}
+
+ENGLISH: Mapping[str, str] = MappingProxyType({code: pair[0] for code, pair in _TEXTS.items()})
+SPANISH: Mapping[str, str] = MappingProxyType({code: pair[1] for code, pair in _TEXTS.items()})

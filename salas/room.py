@@ -1,0 +1,199 @@
+"""The room that a rule is handed."""
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from random import Random
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+import msgspec
+
+from salas.engine.table import NOTHING, Event, PinsNeeded, Result, Standing, event_text
+from salas.refusal import Refusal
+from salas.values import Player, Setting
+
+if TYPE_CHECKING:
+    from salas.engine.referee import Referee
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+class Room(Generic[S]):
+    """A draft of one room. A rule changes `state` and calls the methods; if it raises, none of it happened."""
+
+    __slots__ = (
+        "_ack",
+        "_events",
+        "_leaver",
+        "_pins",
+        "_referee",
+        "_results",
+        "_table",
+        "_unpinned",
+        "state",
+    )
+
+    def __init__(self, referee: "Referee", ack: tuple[str, int] | None = None) -> None:
+        self._referee = referee
+        self._table = table = copy(referee.table)
+        table.timers = table.timers.copy()
+        self._ack = ack
+        self._events: list[Event] = []
+        self._pins: list[bytes] = []
+        self._unpinned = False
+        self._results: list[Result] = []
+        self._leaver: Player | None = None
+        self.state: S = referee.game._decode_state(table.state or referee.game._blank_state)
+
+    @property
+    def code(self) -> str:
+        return self._referee.code
+
+    @property
+    def now(self) -> float:
+        """Seconds since 1970, by the one clock that all processes share."""
+        return self._referee.now / 1000
+
+    @property
+    def random(self) -> Random:
+        """Randomness that players cannot predict, and that tests can seed."""
+        return self._referee.house.random
+
+    @property
+    def players(self) -> dict[str, Player]:
+        """The players by id, in order of arrival, with the one who is entering. Spectators are not here."""
+        return {seat.player.id: seat.player for seat in self._table.seats if not seat.spectator}
+
+    @property
+    def phase(self) -> str:
+        """One of the game's phases. Operators see rooms counted by it."""
+        return self._table.phase or self._referee.game.phases[0]
+
+    @phase.setter
+    def phase(self, phase: str) -> None:
+        if phase not in self._referee.game.phases:
+            raise ValueError(f"{phase!r} is not among the game's phases")
+        self._table.phase = phase
+
+    def setting(self, setting: Setting[T]) -> T:
+        chosen = self._referee.house.settings.get(self._referee.game.name, {})
+        return cast(T, chosen.get(setting.name, setting.default))
+
+    # Talking
+
+    def send(self, to: str | Iterable[str], event: str, payload: object = NOTHING) -> None:
+        """Send an event to the players with these ids, and to nobody else."""
+        seats = self._table.seats
+        if isinstance(to, str):
+            audience = [seat.number for seat in seats if seat.player.id == to]
+        else:
+            ids = set(to)
+            audience = [seat.number for seat in seats if seat.player.id in ids]
+        if audience:
+            self._events.append(Event(audience, event_text(event, payload)))
+
+    def broadcast(self, event: str, payload: object = NOTHING, *, skip: str = "", pin: bool = False) -> None:
+        """Send a public event to all, spectators too, but `skip`. With `pin`, keep it for `send_pinned`."""
+        text = event_text(event, payload)
+        self._events.append(Event([s.number for s in self._table.seats if s.player.id != skip], text))
+        if pin:
+            self._pins.append(text)
+            self._table.pinned_bytes += len(text)
+
+    def ack(self, payload: object) -> None:
+        """Answer the sender's callback, if there is one, at this place among the events."""
+        if self._ack:
+            everyone = [seat.number for seat in self._table.seats]
+            self._events.append(Event(everyone, msgspec.json.encode((payload,)), self._ack))
+            self._ack = None
+
+    def send_pinned(self, to: str) -> None:
+        """Send one player all that is pinned, in order. However much there is, other rules pay nothing."""
+        earlier = self._referee.pinned if self._referee.table.pinned_bytes and not self._unpinned else []
+        if earlier is None:
+            raise PinsNeeded
+        audience = [seat.number for seat in self._table.seats if seat.player.id == to]
+        self._events += [Event(audience, text) for text in (*earlier, *self._pins)]
+
+    def unpin(self) -> None:
+        """Forget all pinned events."""
+        self._pins.clear()
+        self._unpinned = True
+        self._table.pinned_bytes = 0
+
+    # Time
+
+    def start_timer(self, name: str, seconds: float, key: str = "") -> None:
+        """Run the timer's rule once, after `seconds`. This replaces a running timer of that name and key."""
+        if name not in self._referee.game._timers:
+            raise ValueError(f"the game has no timer named {name!r}")
+        self._table.timers[_timer_id(name, key)] = self._referee.now + round(seconds * 1000)
+
+    def stop_timer(self, name: str, key: str = "") -> None:
+        self._table.timers.pop(_timer_id(name, key), None)
+
+    def time_left(self, name: str, key: str = "") -> float | None:
+        """Seconds until the timer is due, never below 0, or None if it is not running."""
+        due = self._table.timers.get(_timer_id(name, key))
+        return None if due is None else max(0, due - self._referee.now) / 1000
+
+    # Seats and the lobby
+
+    def remove(self, player_id: str) -> None:
+        """Take a player's seat away, once they have been sent the events so far. `on_leave` is not called."""
+        self._dismiss(player_id, "removed")
+
+    def list_in_lobby(self, details: Mapping[str, Any] | None = None) -> None:
+        """Offer the room to strangers, whenever none of its players is away. `details` are public."""
+        self._table.listing = msgspec.json.encode(details or {})
+
+    def unlist(self) -> None:
+        self._table.listing = b""
+
+    # Matches
+
+    def start_match(self) -> None:
+        """Note that a match begins now."""
+        self._table.started = self._referee.now
+        self._table.rematch = {}
+
+    def finish_match(
+        self, ranks: Mapping[str, int], reason: str, *, replay: object = None, rated: bool = True
+    ) -> None:
+        """Record the match. `ranks` gives each player's place by id: 1 is first, and equal places tie.
+
+        `replay` becomes public. In `on_leave`, the ranks may include the player who left.
+        """
+        known = self.players | ({self._leaver.id: self._leaver} if self._leaver else {})
+        standings = [Standing(known[player_id], rank) for player_id, rank in ranks.items()]
+        started = self._table.started or self._referee.now
+        self._results.append(Result(standings, reason, msgspec.json.encode(replay), started, rated))
+        self._table.started = 0
+        self._table.rematch = {s.player.id: bool(s.player.bot) for s in standings}
+
+    # Players' text
+
+    def text(self, text: str) -> str:
+        """A player's line without outer spaces. One past the operator's limit is refused."""
+        return self._within(text, self._referee.house.max_text_length)
+
+    def name(self, text: str) -> str:
+        """Like `text`, under the shorter limit for names and single words."""
+        return self._within(text, self._referee.house.max_name_length)
+
+    def _within(self, text: str, limit: int) -> str:
+        text = text.strip()
+        if len(text) > limit:
+            refusal = self._referee.game.refusal("text_length")
+            raise Refusal(f"{refusal.message} ({len(text)} > {limit})", refusal.code)
+        return text
+
+    def _dismiss(self, player_id: str, reason: str) -> None:
+        seats = self._table.seats
+        if gone := [seat.number for seat in seats if seat.player.id == player_id]:
+            self._events.append(Event(gone, b"", dismissal=reason))
+            self._table.seats = tuple(seat for seat in seats if seat.player.id != player_id)
+
+
+def _timer_id(name: str, key: str) -> str:
+    return f"{name}/{key}" if key else name

@@ -1,0 +1,58 @@
+"""The plain values that pass between Salas and a game."""
+
+import re
+from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+Json: TypeAlias = msgspec.Raw
+"""A payload left as the client wrote it, so that relaying it changes nothing."""
+
+
+class Player(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Someone in a room."""
+
+    id: str
+    """The client's `socket.id`. It stays the same over a recovered connection."""
+    name: str = ""
+    """The nickname given on connecting, if any."""
+    flags: tuple[str, ...] = ()
+    """The keys that the client set to `true` in its `auth`."""
+    user: str = ""
+    """The id that outlasts connections. Empty for a guest."""
+    away: bool = False
+    bot: str = ""
+    """A bot's level. Empty for a person."""
+
+
+class Move(msgspec.Struct, frozen=True):
+    """What a bot sends: an event, as a client would."""
+
+    event: str
+    payload: object = None
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T]):
+    """A value that the operator may change. Made by `Game.setting`, read with `Room.setting`."""
+
+    name: str
+    default: T
+    schema: object
+
+
+def whole_number(value: object) -> int | None:
+    """Read a whole number as people send it (`60`, `60.0`, `" 60 "`), or return None if it is not one."""
+    match value:
+        case bool():
+            return None
+        case int():
+            return value
+        case float() if value.is_integer():
+            return int(value)
+        case str() if found := re.fullmatch(r"([+-]?[0-9]{1,18})(\.0{1,2})?", value.strip()):
+            return int(found[1])
+    return None

@@ -1,0 +1,1 @@
+"""The processes of Salas. Internal: only the `salas` command is public."""

@@ -1,0 +1,1 @@
+"""The `salas` command."""

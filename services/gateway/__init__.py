@@ -1,0 +1,1 @@
+"""Holds the sockets, and nothing that cannot be rebuilt."""

@@ -1,0 +1,1 @@
+"""Plays real games against a deployment, and measures it."""

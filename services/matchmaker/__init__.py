@@ -1,0 +1,1 @@
+"""Brings players together, and keeps the record of their matches."""

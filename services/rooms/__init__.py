@@ -1,0 +1,1 @@
+"""Runs the rules and commits their results."""

@@ -1,0 +1,1 @@
+"""Wakes rooms whose deadline has come."""

@@ -1,0 +1,12 @@
+"""Errors that an operator can act on."""
+
+import re
+
+
+class StartupError(Exception):
+    """Stops a command with this one line."""
+
+
+def without_password(text: str) -> str:
+    """A URL, or a message that may quote one, with the credentials and the query cut out."""
+    return re.sub(r"(://)(?:\S*@)?([^?\s]*)\S*", r"\1\2", text)

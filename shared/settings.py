@@ -1,0 +1,176 @@
+"""Every setting. Each is an environment variable, `SALAS_` and its name in capitals, and a flag."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    IPvAnyNetwork,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from salas.engine.table import Feature
+from shared.errors import StartupError
+
+T = TypeVar("T")
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str | int):
+        return [part.strip() for part in str(value).split(",") if part.strip()]
+    return value
+
+
+def _fold(value: object) -> object:
+    return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
+
+
+def _url_of(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        # The parser's own messages can quote a piece of the password.
+        try:
+            parts = urlsplit(url.strip())
+            valid = parts.scheme in schemes and bool(parts.hostname or parts.scheme == "unix")
+            valid = valid and ("," in parts.netloc or parts.port != 0)
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ValueError(
+                f"expected a URL such as {schemes[0]}://host:port (schemes: {', '.join(schemes)})"
+            )
+        return parts.scheme + url.strip()[len(parts.scheme) :]
+
+    return AfterValidator(check)
+
+
+Many = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
+Word = Annotated[T, BeforeValidator(_fold)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Origin = Annotated[str, AfterValidator(lambda origin: origin.lower().rstrip("/"))]
+RedisUrl = Annotated[
+    str,
+    _url_of(
+        "redis", "rediss", "unix", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster"
+    ),
+]
+AmqpUrl = Annotated[str, _url_of("amqp", "amqps")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SALAS_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
+
+    # Where things are
+    host: str = Field("127.0.0.1", description="Address to listen on; 0.0.0.0 for a LAN.")
+    port: Many[Port] = Field(
+        (9090,),
+        validation_alias="port",
+        min_length=1,
+        description="The gateway's ports, separated by commas.",
+    )
+    admin_host: str | None = Field(None, description="Address of the admin port, if not the same.")
+    admin_port: Port | None = Field(None, description="Port of /metrics, /healthz and /readyz.")
+    redis_url: RedisUrl | None = Field(None, repr=False, description="Redis, Sentinel or Cluster URL.")
+    amqp_url: Many[AmqpUrl] = Field((), repr=False, description="RabbitMQ URLs, separated by commas.")
+    prefix: str = Field("salas", pattern=r"^[\w.-]{1,64}$", description="Prefix of keys and queues.")
+    queue_type: Word[Literal["classic", "quorum"]] = Field(
+        "classic", description="classic, or quorum for a RabbitMQ cluster."
+    )
+    wait_replicas: int = Field(
+        0, ge=0, description="Redis replicas that must hold a move before it is shown."
+    )
+
+    # What is served
+    game: Many[str] = Field((), description="More games to load: modules or .py files.")
+    game_settings: Many[str] = Field((), description="Games' own settings, as GAME.NAME=VALUE.")
+    static_dir: DirectoryPath | None = Field(None, description="A folder to serve at / in place of our page.")
+    disable: Many[Word[Feature]] = Field((), description="Features to switch off.")
+
+    # Connections
+    recovery: Word[Literal["auto", "on", "off"]] = Field(
+        "auto", description="Connection recovery: auto (browsers and clients that ask), on or off."
+    )
+    away_seconds: PositiveFloat = Field(30, description="How long a dropped player's seat is kept.")
+    retention_seconds: PositiveFloat = Field(
+        300, description="How long departed players and rooms are remembered."
+    )
+    drain_seconds: float = Field(3, ge=0, le=10, description="Time over which a stopping gateway lets go.")
+    origins: Many[Origin] = Field(("*",), description="Origins that may connect.")
+    trusted_proxies: Many[IPvAnyNetwork] = Field(
+        (), description="Networks whose X-Forwarded-For is believed."
+    )
+    jwt_key: str | None = Field(
+        None, repr=False, description="A secret or PEM public key; makes tokens required."
+    )
+    jwt_algorithm: Annotated[str, AfterValidator(lambda name: name.upper().replace("EDDSA", "EdDSA"))] = (
+        Field("HS256", description="The one algorithm that tokens may use.")
+    )
+    jwt_audience: str | None = Field(None, description="The audience that tokens must name.")
+    jwt_issuer: str | None = Field(None, description="The issuer that tokens must name.")
+    loadtest_token: str | None = Field(None, repr=False, description="Marks the load tester's players.")
+
+    # Limits
+    rate_limits: Word[bool] = Field(True, description="off lifts the limits on rates.")
+    events_per_second: PositiveFloat = Field(300, description="For a connection; bursts may be 5 s worth.")
+    creations_per_minute: PositiveFloat = Field(120, description="New rooms for an address, on each gateway.")
+    wrong_codes_per_minute: PositiveFloat = Field(120, description="For an address, on each gateway.")
+    api_requests_per_minute: PositiveFloat = Field(600, description="For an address, on each gateway.")
+    max_message_bytes: int = Field(
+        65_536, ge=1024, le=1 << 20, description="Size of one event from a client."
+    )
+    max_nesting: int = Field(32, ge=2, le=128, description="Depth of arrays and objects in a payload.")
+    max_text_length: PositiveInt = Field(500, description="Characters in a chat line.")
+    max_name_length: int = Field(64, ge=8, description="Characters in a name, a word or a room code.")
+    max_connections: PositiveInt = Field(20_000, description="Connections on one gateway.")
+    max_waiting_commands: PositiveInt = Field(5000, description="Unanswered events of one connection.")
+    max_queued_bytes: PositiveInt = Field(4 << 20, description="Bytes waiting from, or for, one connection.")
+    max_log_bytes: PositiveInt = Field(8 << 20, description="A room's recent events, kept for recovery.")
+    max_room_bytes: PositiveInt = Field(1 << 20, description="A room's state and pinned events (its canvas).")
+    max_spectators: PositiveInt = Field(100, description="Spectators in one room.")
+    idle_room_seconds: PositiveFloat = Field(
+        3600, description="A room in which nobody acts is closed after this."
+    )
+
+    # Matchmaking and history
+    bot_offer_seconds: PositiveFloat = Field(10, description="The wait after which quick match offers a bot.")
+    history_days: PositiveFloat = Field(30, description="How long matches and idle players are kept.")
+    history_bytes: PositiveInt = Field(64 << 20, description="The most that history may take of Redis.")
+
+    # Logs
+    log_level: Word[Literal["debug", "info", "warning", "error"]] = Field(
+        "info", description="The least logged."
+    )
+    log_format: Word[Literal["json", "text"]] = Field("json", description="json or text.")
+
+    @model_validator(mode="after")
+    def _admin_port_is_private(self) -> Self:
+        if self.admin_port in self.port:
+            raise ValueError("SALAS_ADMIN_PORT must differ from PORT")
+        return self
+
+
+def variable(name: str) -> str:
+    """The environment variable of a setting."""
+    return "PORT" if name == "port" else f"SALAS_{name.upper()}"
+
+
+def load(**flags: str | Path) -> Settings:
+    """Read the environment, with `flags` on top. A bad value is reported by name and never quoted."""
+    try:
+        return Settings(**flags)  # type: ignore[arg-type]
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ")
+        if not first["loc"]:
+            raise StartupError(problem) from None
+        name = str(first["loc"][0]).lower()
+        raise StartupError(f"bad {variable(name)} (--{name.replace('_', '-')}): {problem}") from None
