@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Room(Generic[S]):
-    """A draft of one room. A rule changes `state` and calls the methods; if it raises, none of it happened."""
+    """A draft of one room. A rule changes `state` and calls the methods; if it raises, all is undone."""
 
     __slots__ = (
         "_ack",
