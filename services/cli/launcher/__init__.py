@@ -1,0 +1,42 @@
+"""Private servers and Salas's services as real processes, for `salas up --cluster`, tests and benchmarks.
+
+async with Launcher() as launcher:
+    servers = await start_servers(launcher)
+    deployment = Deployment(launcher, **servers.urls, rate_limits=False)
+    await deployment.start(gateway=2, rooms=2)
+    await deployment.of("rooms")[0].kill()
+"""
+
+from services.cli.launcher.cluster import run_cluster
+from services.cli.launcher.deployment import SERVICES, Deployment, Service, environment, salas_program
+from services.cli.launcher.launcher import Launcher, MissingProgram, find_program
+from services.cli.launcher.ports import free_port
+from services.cli.launcher.process import Process
+from services.cli.launcher.servers import (
+    RabbitMQ,
+    Redis,
+    Servers,
+    start_rabbitmq,
+    start_redis,
+    start_servers,
+)
+
+__all__ = [
+    "SERVICES",
+    "Deployment",
+    "Launcher",
+    "MissingProgram",
+    "Process",
+    "RabbitMQ",
+    "Redis",
+    "Servers",
+    "Service",
+    "environment",
+    "find_program",
+    "free_port",
+    "run_cluster",
+    "salas_program",
+    "start_rabbitmq",
+    "start_redis",
+    "start_servers",
+]

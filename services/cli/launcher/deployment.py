@@ -1,0 +1,104 @@
+"""Salas's services, each a process of its own, as an operator would run them."""
+
+import asyncio
+import os
+import sysconfig
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+
+from services.cli.launcher.launcher import Launcher, find_program
+from services.cli.launcher.ports import LOOPBACK, free_port, reachable
+from services.cli.launcher.process import Process
+from shared.settings import Settings, variable
+
+SERVICES = ("gateway", "rooms", "matchmaker", "timer")
+PROBE_TIMEOUT = aiohttp.ClientTimeout(total=5)
+
+
+def salas_program() -> Path:
+    """The console script of this environment, whether or not it is activated."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    return find_program("salas", package="salas", path=path)
+
+
+def environment(settings: Mapping[str, object]) -> dict[str, str]:
+    """Our own environment, with exactly these settings in it."""
+    ours = {variable(name) for name in Settings.model_fields}
+    env = {key: value for key, value in os.environ.items() if key.upper() not in ours}
+    for name, value in settings.items():
+        if name not in Settings.model_fields:
+            raise KeyError(f"no setting is called {name}")
+        if value is not None:
+            env[variable(name)] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return env
+
+
+class Service(Process):
+    """`salas KIND`, on free ports unless the settings name some. Ready when /readyz says so."""
+
+    def __init__(self, launcher: Launcher, kind: str, settings: Mapping[str, Any]) -> None:
+        settings = {"host": LOOPBACK, "port": free_port(), "admin_port": free_port(), **settings}
+        self.kind = kind
+        self.port: int = settings["port"] if isinstance(settings["port"], int) else settings["port"][0]
+        self.admin_port: int = settings["admin_port"]
+        self.url = f"http://{reachable(settings['host'])}:{self.port}"
+        self.admin_url = (
+            f"http://{reachable(settings.get('admin_host') or settings['host'])}:{self.admin_port}"
+        )
+        folder = launcher.new_folder(kind)
+        super().__init__(folder.name, [salas_program(), kind], folder, env=environment(settings))
+
+    async def is_ready(self) -> bool:
+        try:
+            async with aiohttp.request("GET", f"{self.admin_url}/readyz", timeout=PROBE_TIMEOUT) as response:
+                return response.status == 200
+        except (aiohttp.ClientError, TimeoutError):
+            return False
+
+
+class Deployment:
+    """Services with common settings. Deployments that differ in `prefix` can share their servers."""
+
+    def __init__(self, launcher: Launcher, **settings: object) -> None:
+        self.launcher = launcher
+        self.settings = settings
+        self.services: list[Service] = []
+
+    def of(self, *kinds: str) -> list[Service]:
+        return [service for service in self.services if service.kind in kinds]
+
+    @property
+    def gateways(self) -> list[Service]:
+        return self.of("gateway", "up")
+
+    @property
+    def urls(self) -> list[str]:
+        return [gateway.url for gateway in self.gateways]
+
+    def spawn(self, kind: str, **settings: object) -> Service:
+        """One more process, which may not be ready yet. The kind `up` is all four services in one."""
+        service = self.launcher.spawn(Service(self.launcher, kind, self.settings | settings))
+        self.services.append(service)
+        return service
+
+    async def add(self, kind: str, **settings: object) -> Service:
+        service = self.spawn(kind, **settings)
+        await service.wait_ready()
+        return service
+
+    async def start(self, *, gateway: int = 1, rooms: int = 1, matchmaker: int = 1, timer: int = 1) -> None:
+        """Add so many of each service, and wait until all are ready."""
+        counts = zip(SERVICES, (gateway, rooms, matchmaker, timer), strict=True)
+        for service in [self.spawn(kind) for kind, count in counts for _ in range(count)]:
+            await service.wait_ready()
+
+    async def stop(self) -> None:
+        """Gateways go first: they need the workers to finish the commands in hand."""
+        await asyncio.gather(*(gateway.stop() for gateway in self.gateways))
+        await asyncio.gather(*(service.stop() for service in self.services))
+
+    async def kill(self) -> None:
+        await asyncio.gather(*(service.kill() for service in self.services))
