@@ -1,0 +1,57 @@
+# Needs Python 3.11 or newer, and nothing else. Pass arguments with ARGS: make test ARGS="-k pica".
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+RUNTIME := $(VENV)/.runtime-installed
+DEV := $(VENV)/.dev-installed
+JS_CLIENT := tests/support/node_modules/.package-lock.json
+UV := $(VENV)/uv/bin/uv
+COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+export PATH := $(BIN):$(PATH)
+
+.PHONY: run test lint bench chaos pins
+
+run: $(RUNTIME)
+	$(BIN)/salas up $(ARGS)
+
+test: $(DEV) $(JS_CLIENT)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(DEV)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(DEV)
+	$(BIN)/python -m bench $(ARGS)
+
+chaos: $(DEV) $(JS_CLIENT)
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+# Keeps the versions already pinned, unless ARGS=--upgrade.
+pins: $(UV)
+	$(COMPILE) $(ARGS) --output-file requirements.txt
+	$(COMPILE) $(ARGS) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Salas needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/salas: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --editable .
+
+$(RUNTIME): requirements.txt | $(BIN)/salas
+	$(BIN)/pip install --quiet --requirement $<
+	@touch $@
+
+$(DEV): requirements-dev.txt | $(BIN)/salas
+	$(BIN)/pip install --quiet --requirement $<
+	@touch $@
+
+$(JS_CLIENT): tests/support/package-lock.json | $(DEV)
+	cd tests/support && $(BIN)/npm ci --no-audit --no-fund
+
+$(UV): | $(BIN)/pip
+	$(BIN)/pip install --quiet --target $(VENV)/uv uv
