@@ -92,10 +92,13 @@ class Room(Generic[S]):
         if audience:
             self._events.append(Event(audience, event_text(event, payload)))
 
-    def broadcast(self, event: str, payload: object = NOTHING, *, skip: str = "", pin: bool = False) -> None:
+    def broadcast(
+        self, event: str, payload: object = NOTHING, *, skip: str | Iterable[str] = (), pin: bool = False
+    ) -> None:
         """Send a public event to all, spectators too, but `skip`. With `pin`, keep it for `send_pinned`."""
         text = event_text(event, payload)
-        self._events.append(Event([s.number for s in self._table.seats if s.player.id != skip], text))
+        skipped = {skip} if isinstance(skip, str) else set(skip)
+        self._events.append(Event([s.number for s in self._table.seats if s.player.id not in skipped], text))
         if pin:
             self._pins.append(text)
             self._table.pinned_bytes += len(text)

@@ -1,0 +1,119 @@
+"""Who is in the room: joining, names, a late joiner's catch-up, and leaving."""
+
+from itertools import chain, count
+
+from msgspec import Struct
+
+from salas import Player
+from salas.games.sketchrace import turns, words
+from salas.games.sketchrace.owner import MIN_PLAYERS
+from salas.games.sketchrace.state import SYSTEM, Room, announce, game, is_running, room_code
+
+MAX_PLAYERS = 16
+CATCH_UP_SECONDS = 0.5
+"""The client needs this long to mount its canvas and chat."""
+
+
+class Arrival(Struct, rename="camel"):
+    room_id: str | int
+    name: str | int | None = None
+
+
+def destination(arrival: Arrival) -> str:
+    return room_code(arrival.room_id)
+
+
+@game.joins("join", code=destination, create=True)
+def join(room: Room, player: Player, arrival: Arrival) -> None:
+    state = room.state
+    typed = "" if arrival.name is None else words.tidy(room.name(str(arrival.name)))
+    name = free_name(room, typed or player.name or "Player")
+    predecessor = next((player_id for player_id, held in state.names.items() if held == name), None)
+    if predecessor:
+        room.remove(predecessor)
+    if len(room.players) > MAX_PLAYERS:
+        raise game.refusal("room_full")
+    state.names[player.id] = name
+    if predecessor:
+        free_seat(room, predecessor)
+    else:
+        list_users(room)
+    if is_running(room):
+        state.arriving.append(player.id)
+        room.start_timer("catch-up", CATCH_UP_SECONDS, key=player.id)
+
+
+def free_name(room: Room, wanted: str) -> str:
+    """The first of `Ana`, `Ana (2)`, … that nobody present has, spelt as its last holder spelt it."""
+    state = room.state
+    here = turns.present(room)
+    taken = {SYSTEM.casefold()} | {name.casefold() for id_, name in state.names.items() if id_ in here}
+    candidates = chain([wanted], (f"{wanted} ({number})" for number in count(2)))
+    name = next(name for name in candidates if name.casefold() not in taken)
+    known = chain(state.names.values(), state.scores, state.drawn)
+    return next((old for old in known if old.casefold() == name.casefold()), name)
+
+
+def users(room: Room) -> list[dict[str, str]]:
+    return [{"id": player_id, "name": name} for player_id, name in room.state.names.items()]
+
+
+def list_users(room: Room) -> None:
+    state = room.state
+    room.broadcast(
+        "user-list",
+        {
+            "users": users(room),
+            "ownerId": state.owner,
+            "gamestarted": is_running(room),
+            "currentRound": state.round,
+        },
+    )
+
+
+@game.timer("catch-up", pacing=True)
+def catch_up(room: Room, player_id: str) -> None:
+    state, turn = room.state, room.state.turn
+    state.arriving.remove(player_id)
+    if not is_running(room):
+        return
+    if turn.drawer in state.names:
+        room.send(player_id, "drawer-selected", {"drawerId": turn.drawer, "name": state.names[turn.drawer]})
+    if turn.word:
+        room.send(
+            player_id, "word-to-guess", turn.word if player_id == turn.drawer else words.mask(turn.word)
+        )
+    if turn.hint and player_id != turn.drawer:
+        room.send(player_id, "word-hint", turns.hint_payload(turn.hint))
+    room.send(player_id, "scores-update", state.scores)
+    room.send_pinned(player_id)
+
+
+@game.on_away
+@game.on_back
+def recount(room: Room, _player: Player) -> None:
+    turns.end_if_all_solved(room)
+
+
+@game.on_leave
+def leave(room: Room, player: Player) -> None:
+    free_seat(room, player.id)
+
+
+def free_seat(room: Room, player_id: str) -> None:
+    state, turn = room.state, room.state.turn
+    name = state.names.pop(player_id)
+    if player_id in state.arriving:
+        state.arriving.remove(player_id)
+        room.stop_timer("catch-up", key=player_id)
+    list_users(room)
+    if not is_running(room):
+        return
+    if len(state.names) < MIN_PLAYERS:
+        announce(room, "Too few players are left to go on")
+        turns.finish(room, "abandoned", leaver={player_id: name})
+    elif player_id == turn.drawer and room.phase != "pause":
+        announce(room, f"{name} has left. The word was: {turn.word}" if turn.word else f"{name} has left")
+        turns.pass_on(room)
+    else:
+        turns.end_if_all_solved(room)

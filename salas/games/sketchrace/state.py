@@ -1,0 +1,88 @@
+"""What a room of SketchRace remembers.
+
+The client forgets its id on a reload, so what must outlast one (scores, who has drawn, who has guessed) is
+kept by name. Anyone can claim a name, so the right to see the word goes by id.
+"""
+
+from msgspec import Struct, field
+
+import salas
+
+SYSTEM = "System"
+
+
+class Settings(Struct, rename="camel"):
+    language: str = "en"
+    rounds: int = 3
+    pick_seconds: int = 7
+    guess_seconds: int = 45
+
+
+class Turn(Struct):
+    drawer: str = ""
+    """An id. Empty while no game runs."""
+    choices: list[str] = []
+    word: str = ""
+    hint: str = ""
+    solved: dict[str, str] = {}
+    """The names that have guessed the word, each with the id that did it."""
+
+
+class Played(Struct, array_like=True):
+    round: int
+    drawer: str
+    word: str
+
+
+class State(Struct):
+    names: dict[str, str] = {}
+    """By id, in order of arrival. The first is the owner."""
+    arriving: list[str] = []
+    """The ids of late joiners who have not had their catch-up yet."""
+    settings: Settings = field(default_factory=Settings)
+    scores: dict[str, int] = {}
+    round: int = 1
+    drawn: list[str] = []
+    """The names that have had their turn in this round."""
+    turn: Turn = field(default_factory=Turn)
+    played: list[Played] = []
+
+    @property
+    def owner(self) -> str:
+        return next(iter(self.names), "")
+
+    @property
+    def insiders(self) -> list[str]:
+        """The ids that may see the word."""
+        return [self.turn.drawer, *self.turn.solved.values()]
+
+    def award(self, player_id: str, points: int) -> None:
+        name = self.names[player_id]
+        self.scores[name] = self.scores.get(name, 0) + points
+
+
+Room = salas.Room[State]
+
+
+def room_code(room_id: str | int) -> str:
+    if code := str(room_id).strip().lower():
+        return code
+    raise salas.Refusal("The room needs a name", "bad_payload")
+
+
+game = salas.Game(
+    "sketchrace", State, phases=("waiting", "picking", "guessing", "pause", "over"), read_code=room_code
+)
+game.allow_spectators()
+
+
+def is_running(room: Room) -> bool:
+    return room.phase not in ("waiting", "over")
+
+
+def announce(room: Room, text: str) -> None:
+    room.broadcast("message", {"message": text, "name": SYSTEM})
+
+
+def whisper(room: Room, to: str, text: str) -> None:
+    room.send(to, "message", {"message": text, "name": SYSTEM})
