@@ -19,11 +19,13 @@ class Request(msgspec.Struct):
     level: str = ""
 
 
-def add(room: Room[Any], _asker: Player, payload: bytes) -> None:
-    """Seat a bot of the level asked for, or of the middle one."""
+def add(room: Room[Any], asker: Player, payload: bytes) -> None:
+    """Seat a bot of the level asked for, or of the middle one. Only whoever has been here longest may ask."""
     game, table = room._referee.game, room._table
     bot, seat_hook = game._hooks.bot, game._hooks.seat
     if bot is None or seat_hook is None or "bots" in room._referee.house.disabled:
+        raise game.refusal("unavailable")
+    if asker.id != next(iter(room.players)):
         raise game.refusal("unavailable")
     try:
         request = msgspec.json.decode(payload, type=Request | None) or Request()
