@@ -10,8 +10,8 @@ from services.cli.launcher.launcher import Launcher, find_program
 from services.cli.launcher.ports import LOOPBACK, free_port
 from services.cli.launcher.process import Process
 
-# Debian's /usr/sbin/rabbitmq-server switches to the rabbitmq user, and calls this.
-DEBIAN_WRAPPER, DEBIAN_SCRIPT = "rabbitmq-script-wrapper", Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+# The rabbitmq-server on Debian's PATH links to a wrapper in this folder, which switches user.
+DEBIAN_SCRIPTS = Path("/usr/lib/rabbitmq/bin")
 
 # The VM shares its cores with the services: it neither spins while idle nor pins its schedulers.
 ERLANG_FLAGS = "+sbwt none +sbwtdcpu none +sbwtdio none +stbt u +P 262144"
@@ -23,7 +23,7 @@ def redis_program() -> Path:
 
 def rabbitmq_program() -> Path:
     program = find_program("rabbitmq-server", package="rabbitmq-server")
-    return DEBIAN_SCRIPT if program.resolve().name == DEBIAN_WRAPPER else program
+    return DEBIAN_SCRIPTS / program.name if program.resolve().parent == DEBIAN_SCRIPTS else program
 
 
 class Redis(Process):
