@@ -9,6 +9,15 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.inbox import PATIENCE
 
 
+async def status(url, **options):
+    """The status of a GET, or None if nobody listens."""
+    try:
+        async with aiohttp.request("GET", url, **options) as response:
+            return response.status
+    except aiohttp.ClientConnectionError:
+        return None
+
+
 async def samples(service):
     async with aiohttp.request("GET", f"{service.admin_url}/metrics", raise_for_status=True) as response:
         families = text_string_to_metric_families(await response.text())
