@@ -1,0 +1,60 @@
+// Building the page. A string given as a child becomes a text node, so players' text stays text.
+
+/**
+ * An element: `h("button.primary", { onclick, "aria-label": "Send" }, "Go")`. The attributes are optional.
+ * Children may be nested in arrays; `false`, `null` and `undefined` are left out, as values of attributes too.
+ */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  if (classes.length) element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (isPresent(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, rest);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(isPresent));
+  return element;
+}
+
+const isPresent = (value) => value !== false && value !== null && value !== undefined;
+
+/** An element that is redrawn only when its data changes, so that focus and scrolling survive other news. */
+export function region(selector, draw) {
+  const element = h(selector);
+  let drawn;
+  return {
+    element,
+    update(...data) {
+      const key = JSON.stringify(data);
+      if (key === drawn) return false;
+      drawn = key;
+      fill(element, draw(...data));
+      return true;
+    },
+  };
+}
+
+export const button = (classes, onclick, ...children) =>
+  h(`button${classes}`, { type: "button", onclick }, ...children);
+
+/** A form that hands its fields to `submit`, as an object, instead of loading a page. */
+export function form(classes, submit, ...children) {
+  function onsubmit(event) {
+    event.preventDefault();
+    submit(Object.fromEntries(new FormData(event.target, event.submitter)));
+  }
+  return h(`form${classes}`, { onsubmit, autocomplete: "off" }, ...children);
+}
+
+/** Call `task` now and at intervals, until `signal` aborts. */
+export function repeat(task, milliseconds, signal) {
+  const timer = setInterval(task, milliseconds);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  task();
+}

@@ -1,0 +1,17 @@
+import { duration } from "../../language.js";
+import { enter } from "../../seat.js";
+import { choice } from "../../ui/parts.js";
+import { table } from "./table.js";
+import { t } from "./texts.js";
+
+export const battlecards = {
+  name: "battlecards",
+  title: "Battlecards",
+  pitch: t.pitch,
+  rules: () => t.rules,
+  options: () => choice("turnSeconds", t.turnTime, [0, 15, 30, 60].map((n) => [n, n ? duration(n) : t.noClock]), 0),
+  create: ({ turnSeconds }) => enter("create_room", { turnSeconds }),
+  join: (code) => enter("join_room", { code }),
+  table,
+  costOfLeaving: (view) => view.phase === "playing" && t.leaving,
+};

@@ -1,0 +1,72 @@
+// A console for a room of Battlecards: send an event, end the turn, and see the traffic.
+
+import { send } from "../../connection.js";
+import { button, form, h, region } from "../../dom.js";
+import { clock } from "../../ui/clock.js";
+import { invite } from "../../ui/invite.js";
+import { log } from "../../ui/log.js";
+import { avatar, awayBadge, badge, field, nameTag } from "../../ui/parts.js";
+import { t } from "./texts.js";
+
+const EXAMPLE = '{"type": "play", "card": "fire", "slot": 2}';
+/** Lines are kept in the tab's storage, which a hundred of the largest events would overflow. */
+const MAX_SHOWN = 2000;
+
+const trafficLine = ({ sent, event, json }) =>
+  h("p", badge(sent ? ".accent" : ".good", null, sent ? t.sent : t.received), h("b", event), h("code", json));
+
+const playerRow = (player, role) =>
+  h("li", avatar(player), h("span.lines", nameTag(player), h("small.muted", t.roles[role])), player.away && awayBadge());
+
+export function table(firstView, signal) {
+  const traffic = log(t.traffic, trafficLine);
+  const status = h("h2", { "aria-live": "polite" });
+  const timer = clock(signal);
+  const players = region("ul.list", (rows) => rows.map(([player, role]) => playerRow(player, role)));
+  const invitation = invite(firstView);
+  const editor = h("textarea", { rows: 3, spellcheck: "false", oninput: () => editor.setCustomValidity("") }, EXAMPLE);
+  const endTurn = button("", () => emit("end_turn"), t.endTurn);
+  const controls = form(".stack", sendEvent, field(t.event, editor), h("div.row", h("button.primary", t.send), endTurn));
+  let longestWait = 0;
+
+  function record(sent, event, payload) {
+    const json = JSON.stringify(payload) ?? "";
+    traffic.add({ sent, event, json: json.length > MAX_SHOWN ? `${json.slice(0, MAX_SHOWN)}…` : json });
+  }
+
+  function emit(event, ...payload) {
+    send(event, ...payload);
+    record(true, event, ...payload);
+  }
+
+  function sendEvent() {
+    try {
+      emit("game_event", JSON.parse(editor.value));
+    } catch (error) {
+      editor.setCustomValidity(t.notJson(error.message));
+      editor.reportValidity();
+    }
+  }
+
+  return {
+    element: h(
+      "div.battlecards",
+      h("section.card", h("header", status, timer.element), players.element, invitation, controls),
+      h("section.card.traffic", h("h2.caption", t.traffic), traffic.element),
+    ),
+    hear: (event, payload) => event.startsWith("salas:") || record(false, event, payload),
+    update({ phase, you, players: seated, state: { role, currentTurn, secondsLeft } }) {
+      const mine = phase === "playing" && role === currentTurn;
+      const otherRole = role === "host" ? "guest" : "host";
+      const text = { waiting: t.waiting, over: t.over }[phase] ?? (mine ? t.yourTurn : t.theirTurn);
+      if (status.textContent !== text) status.textContent = text;
+      players.update(seated.map((player) => [player, player.id === you ? role : otherRole]));
+      invitation.hidden = phase !== "waiting";
+      controls.hidden = phase !== "playing";
+      endTurn.disabled = !mine;
+      // The view does not say how long a whole turn is.
+      longestWait = Math.max(longestWait, secondsLeft ?? 0);
+      timer.set({ left: secondsLeft, total: longestWait, mine });
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { isOn } from "../../api.js";
+import { h } from "../../dom.js";
+import { duration } from "../../language.js";
+import { enter } from "../../seat.js";
+import { checkbox, choice } from "../../ui/parts.js";
+import { peg } from "./board.js";
+import { replay } from "./replay.js";
+import { table } from "./table.js";
+import { t } from "./texts.js";
+
+export const pica = {
+  name: "pica",
+  title: "Pica y Fija",
+  pitch: t.pitch,
+  rules: () => [
+    t.ruleHide,
+    [h("strong", t.aFija, " ", peg("fija")), t.ruleFija],
+    [h("strong", t.aPica, " ", peg("pica")), t.rulePica],
+    t.ruleWin,
+  ],
+  options: () => [
+    choice("seconds", t.turnTime, [15, 30, 60, 120, 300].map((seconds) => [seconds, duration(seconds)]), 60),
+    isOn("lobby") && checkbox("listed", t.public),
+    checkbox("approval", t.approval),
+  ],
+  create: ({ seconds, listed, approval }) =>
+    enter("crearSala", { tiempoTurno: seconds, publica: Boolean(listed), requiereAprobacion: Boolean(approval) }),
+  join: (code) => enter("unirseSala", code),
+  table,
+  costOfLeaving: (view) => view.phase === "playing" && t.opponentWins,
+  describeRoom: ({ details }) => t.perTurn(duration(details.tiempoTurno)),
+  recorded: true,
+  replay,
+};

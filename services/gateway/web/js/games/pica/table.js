@@ -1,0 +1,144 @@
+// A live room of Pica y Fija, drawn from each view.
+
+import { offers } from "../../api.js";
+import { send } from "../../connection.js";
+import { button, h, region } from "../../dom.js";
+import { homeOf } from "../../routes.js";
+import { forRoom } from "../../storage.js";
+import { t as common } from "../../texts.js";
+import { clock } from "../../ui/clock.js";
+import { icon } from "../../ui/icons.js";
+import { announce, confirm, toast } from "../../ui/notices.js";
+import { confetti, nameOf } from "../../ui/parts.js";
+import { board, ending, legend, moveText, playerCard } from "./board.js";
+import { keypad } from "./keypad.js";
+import { scratchPad } from "./scratchpad.js";
+import { t } from "./texts.js";
+import { waitingRoom } from "./waiting.js";
+
+export function table(firstView, signal) {
+  let view = firstView;
+  const waiting = waitingRoom(view);
+  const cards = [0, 1].map(() => region("div.seat", playerCard));
+  const boards = [board(), board()];
+  const timer = clock(signal);
+  const status = region("div.status", statusLines);
+  const pad = keypad((digits) => send(view.phase === "choosing" ? "secret" : "guess", digits), signal);
+  const notes = scratchPad(draw);
+  const afterwards = region("div.stack", whatNext);
+  const resignButton = button(".quiet.small", resign, icon("flag"), t.resign);
+  const match = h(
+    "div.duel",
+    cards[0].element,
+    h("div.versus", timer.element),
+    cards[1].element,
+    boards[0].element,
+    h("section.card.console", status.element, pad.element, notes.element, afterwards.element),
+    boards[1].element,
+    h("footer", legend(), resignButton),
+  );
+  status.element.role = "status";
+
+  async function resign() {
+    if (await confirm({ title: t.resignTitle, text: t.opponentWins, action: t.resign, signal })) send("salas:resign");
+  }
+
+  function draw() {
+    const { phase, state } = view;
+    waiting.element.hidden = phase !== "waiting";
+    match.hidden = phase === "waiting";
+    if (phase === "waiting") return waiting.update(view);
+
+    const players = playersBySide(view);
+    const plays = state.side !== null;
+    const near = state.side ?? 0;
+    match.dataset.phase = phase;
+    for (const [place, side] of [near, 1 - near].entries()) {
+      const isYou = side === state.side;
+      const player = players[side];
+      const moves = state.moves.filter((move) => move.side === side);
+      const [secret, ready] = [state.secrets[side], state.ready[side]];
+      cards[place].update({ player, isYou, secret, ready, onTurn: state.turn === side });
+      boards[place].update(isYou ? t.yourGuesses : t.guessesOf(nameOf(player)), moves, isYou ? notes.marks() : {});
+    }
+
+    const forSecret = phase === "choosing" && plays && !state.ready[near];
+    const guessing = phase === "playing" && plays;
+    pad.element.hidden = !forSecret && !guessing;
+    pad.update({ forSecret, maySend: forSecret || state.turn === near, marks: notes.marks() });
+    notes.element.hidden = !guessing;
+    resignButton.hidden = !guessing || !offers(view.game).resign;
+    status.update(headline(view, players));
+    afterwards.update(phase === "over" && rematchState(view, players[1 - near]));
+  }
+
+  /** What only the difference between two views can tell. */
+  function noticeChanges(before, { phase, state }) {
+    const fresh = state.moves.slice(before.state.moves.length);
+    for (const move of fresh) announce(moveText(playersBySide(view)[move.side], move));
+    // The number stays on the keypad until the server has it, so a dropped connection cannot lose it.
+    const secretTaken = state.ready[state.side] && !before.state.ready[state.side];
+    if (secretTaken || phase === "over" || fresh.some((move) => move.side === state.side)) pad.clear();
+    if (phase !== "playing") notes.clear();
+    if (before.phase === "choosing" && phase === "waiting" && view.you) toast(t.opponentLeft);
+  }
+
+  return {
+    element: h("div", waiting.element, match),
+    update(next) {
+      const before = view;
+      view = next;
+      const { secondsLeft, turnSeconds, turn, side } = view.state;
+      noticeChanges(before, view);
+      timer.set({ left: secondsLeft, total: turnSeconds, mine: turn === side });
+      draw();
+    },
+  };
+}
+
+/** The two players. A view no longer names one who has left, so the tab remembers them. */
+function playersBySide({ players, state }) {
+  const known = forRoom("players");
+  const remembered = (id) => ({ ...known.get()?.find((player) => player.id === id), away: false, gone: true });
+  const bySide = state.players.map((id) => players.find((player) => player.id === id) ?? remembered(id));
+  known.set(bySide);
+  return bySide;
+}
+
+function headline({ phase, state }, players) {
+  const { side, turn } = state;
+  if (phase === "over") {
+    const [text, detail] = ending(state, players);
+    return { text, detail, mood: side !== null && state.winner === side ? "won" : "over" };
+  }
+  if (phase === "playing") {
+    if (turn === side) return { text: t.yourTurn, mood: "act" };
+    return { text: (players[turn].away ? t.isAway : t.turnOf)(nameOf(players[turn])) };
+  }
+  if (side === null) return { text: t.bothChoosing };
+  return state.ready[side] ? { text: t.isChoosing(nameOf(players[1 - side])) } : { text: t.chooseSecret, mood: "act" };
+}
+
+const statusLines = ({ text, detail, mood }) => [
+  mood === "won" && [confetti(), h("span.trophy", icon("trophy"))],
+  h("h2", { "data-mood": mood }, text),
+  detail && h("p.muted", detail),
+];
+
+const rematchState = ({ game, you, rematch }, opponent) => ({
+  game,
+  possible: Boolean(you) && offers(game).rematch && !opponent.gone,
+  asked: rematch.includes(you),
+  invitedBy: rematch.includes(opponent.id) && !opponent.bot && nameOf(opponent),
+});
+
+function whatNext(rematch) {
+  if (!rematch) return null;
+  const { game, possible, asked, invitedBy } = rematch;
+  const again = button(".primary.large", () => send("salas:rematch"), icon("again"), t.rematch);
+  return [
+    possible && invitedBy && h("p.offer", { role: "alert" }, t.wantsRematch(invitedBy)),
+    possible && (asked ? h("p.offer", t.rematchAsked) : again),
+    h("a.button", { href: homeOf(game) }, common.home),
+  ];
+}

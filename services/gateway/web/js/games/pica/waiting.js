@@ -1,0 +1,44 @@
+// Before there are two players: the invitation, and the host's say on who comes in.
+
+import { offers } from "../../api.js";
+import { send } from "../../connection.js";
+import { button, h, region } from "../../dom.js";
+import { t as common } from "../../texts.js";
+import { botButtons } from "../../ui/bots.js";
+import { invite } from "../../ui/invite.js";
+import { avatar, nameTag, waitingDots } from "../../ui/parts.js";
+import { t } from "./texts.js";
+
+export function waitingRoom(view) {
+  const applicants = region("ul.list.applicants", (players) => players.map(applicantRow));
+  applicants.element.ariaLive = "polite";
+
+  const body = region("section.card.notice", (role) => [
+    waitingDots(),
+    h("div", h("h2", role === "applicant" ? t.awaitingHost : t.waiting), role === "host" && h("p.muted", t.sendLink)),
+    role === "host" && [
+      applicants.element,
+      invite(view),
+      botButtons(common.orBot, offers(view.game).bots, (level) => send("salas:add-bot", { level })),
+    ],
+  ]);
+
+  return {
+    element: body.element,
+    update({ you, players, state }) {
+      if (!you) body.update("spectator");
+      else body.update(state.side === null ? "applicant" : "host");
+      applicants.update(players.filter(({ id }) => state.applicants.includes(id)));
+    },
+  };
+}
+
+function applicantRow(player) {
+  const answer = (aceptar) => () => send("responderUnion", { id: player.id, aceptar });
+  return h(
+    "li",
+    avatar(player),
+    h("span.lines", nameTag(player), h("small.muted", t.wantsToJoin)),
+    h("span.row", button(".small", answer(false), t.decline), button(".small.primary", answer(true), t.accept)),
+  );
+}

@@ -1,0 +1,103 @@
+// A room of SketchRace. Views give the state; strokes and chat lines come as events.
+
+import { send } from "../../connection.js";
+import { button, h, region } from "../../dom.js";
+import { clock } from "../../ui/clock.js";
+import { waitingDots } from "../../ui/parts.js";
+import { canvas } from "./canvas.js";
+import { chat } from "./chat.js";
+import { lobby } from "./lobby.js";
+import { scoreboard, standings } from "./scores.js";
+import { t } from "./texts.js";
+import { tools } from "./tools.js";
+
+export const isRunning = ({ phase }) => phase !== "waiting" && phase !== "over";
+
+export function table(firstView, signal) {
+  const between = lobby(firstView);
+  const scores = region("section.card.scores", scoreboard);
+  const talk = chat();
+  const round = h("p.caption");
+  const word = region("div.word", wordLines);
+  const timer = clock(signal);
+  const kit = tools(clear);
+  const drawing = canvas(kit.brush, (segment) => send("drawing", segment));
+  const cover = region("div.cover", coverLines);
+  const easel = h(
+    "section.card.easel",
+    h("header", round, word.element, h("div.time", timer.element)),
+    h("div.paper", drawing.elements, cover.element),
+    kit.element,
+  );
+  word.element.role = "status";
+  cover.element.tabIndex = -1;
+
+  function clear() {
+    drawing.wipe();
+    send("clear-canvas");
+  }
+
+  const listeners = new Map([
+    ["drawing", drawing.paint],
+    ["clear-canvas", drawing.wipe],
+    ["game started", drawing.wipe],
+    ["message", talk.add],
+  ]);
+
+  return {
+    element: h("div.sketchrace", between.element, easel, talk.element, scores.element),
+    hear: (event, payload) => listeners.get(event)?.(payload),
+    // The server's strokes follow. They lack any of ours that the old connection lost.
+    resumed: drawing.wipe,
+    update(view) {
+      const { you, phase, state } = view;
+      const { settings } = state;
+      const draws = you !== null && you === state.drawerId;
+      const picking = phase === "picking";
+      const guessing = phase === "guessing" && !state.word;
+      const drawer = state.users.find(({ id }) => id === state.drawerId)?.name;
+
+      easel.hidden = !isRunning(view);
+      between.element.hidden = isRunning(view);
+      between.update(view);
+      scores.update(standings(view), phase === "waiting");
+      talk.update({ mayTalk: you !== null, guessing });
+      round.textContent = t.round(state.round, settings.rounds);
+      word.update(wordOf(view, draws));
+      timer.set({ left: state.secondsLeft, total: picking ? settings.pickSeconds : settings.guessSeconds, mine: draws || guessing });
+      kit.element.hidden = !draws;
+      drawing.enable(draws && phase === "guessing");
+      cover.element.hidden = !picking;
+      if (cover.update(state.choices, drawer) && picking && draws) cover.element.focus();
+    },
+  };
+}
+
+function wordOf({ phase, state: { word, mask, hint } }, draws) {
+  if (word && phase === "pause") return { caption: t.wordWas, word };
+  if (word) return { caption: draws ? t.drawThis : t.gotIt, word };
+  // The mask has a space after every character; the hint has none.
+  const letters = hint ? [...hint] : [...(mask ?? "")].filter((_, place) => place % 2 === 0);
+  return { caption: letters.length ? (hint ? t.hint : t.guessThis) : null, letters };
+}
+
+function wordLines({ caption, word, letters }) {
+  if (!caption) return null;
+  if (word) return [h("p.caption", caption), h("strong", word)];
+  const length = t.letters(letters.filter((letter) => letter !== " ").length);
+  const spoken = letters.map((letter) => (letter === "_" ? t.blank : letter)).join(" ");
+  return [
+    h("p.caption", caption),
+    h(
+      "strong.letters",
+      { role: "img", "aria-label": `${length}: ${spoken}` },
+      letters.map((letter) => (letter === " " ? h("span.gap") : h("span", letter !== "_" && letter))),
+    ),
+  ];
+}
+
+function coverLines(choices, drawer) {
+  if (!choices.length) return [waitingDots(), h("h2", t.isPicking(drawer))];
+  const pick = (word) => button(".primary", () => send("word-selected", { word }), word);
+  return [h("h2", t.pickWord), h("div.row", { role: "group", "aria-label": t.pickWord }, choices.map(pick))];
+}

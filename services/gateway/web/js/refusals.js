@@ -1,0 +1,47 @@
+// The server refuses in each game's own language, and Pica y Fija's refusals have no code. So they are
+// recognised by their text: these are the ones that a player of this page can meet.
+
+import { pick } from "./language.js";
+
+const REFUSALS = [
+  ["Room not found", "Sala no encontrada"],
+  ["The room is full", "La sala ya está llena"],
+  ["No public room is open", "No hay salas públicas disponibles"],
+  ["The room has been closed", "La sala se ha cerrado"],
+  ["The room was closed for inactivity", "La sala se cerró por inactividad"],
+  ["You were away too long and lost your seat", "Estuviste ausente y perdiste tu lugar"],
+  ["Your opponent did not arrive", "Tu oponente no llegó"],
+  ["The message is not valid", "El mensaje no es válido"],
+  ["The server could not do that", "El servidor no pudo hacer eso"],
+  ["That is not available here", "Eso no está disponible aquí"],
+  ["Spectators cannot play", "Los espectadores no pueden jugar"],
+  ["No new rooms during maintenance", "No se pueden crear salas durante el mantenimiento"],
+  ["The server is busy: try again shortly", "El servidor está ocupado: inténtalo en breve"],
+  ["The message is too large", "El mensaje es demasiado grande"],
+  ["The message is nested too deeply", "El mensaje tiene demasiados niveles"],
+  ["The text is too long", "El texto es demasiado largo"],
+  ["Too many messages: slow down", "Demasiados mensajes: ve más despacio"],
+  ["Too many new rooms: wait a minute", "Demasiadas salas nuevas: espera un minuto"],
+  ["Too many wrong codes: wait a minute", "Demasiados códigos erróneos: espera un minuto"],
+  ["Too many messages are waiting", "Hay demasiados mensajes en espera"],
+  ["The room holds too much data", "La sala tiene demasiados datos"],
+  ["The room has too many spectators", "La sala tiene demasiados espectadores"],
+  ["Room not found.", "Sala no encontrada."],
+  ["The room is full.", "Sala llena."],
+  ["The host turned your request down", "El anfitrión rechazó tu solicitud"],
+  ["The host did not answer your request", "El anfitrión no respondió a tu solicitud"],
+  ["That request is no longer waiting", "La solicitud ya no está pendiente"],
+  ["It is not your turn", "No es tu turno"],
+  ["The game is over", "El juego ya terminó"],
+  ["No game is under way", "No hay ninguna partida en curso"],
+  ["You cannot change your number after the start", "No puedes cambiar tu número después de empezar"],
+  ["Only the room's owner can do that", "Solo quien dirige la sala puede hacer eso"],
+  ["A game is under way", "Hay una partida en curso"],
+  ["A game needs at least two players", "Hacen falta al menos dos jugadores"],
+  ["Only the drawer picks the word", "Solo quien dibuja elige la palabra"],
+];
+
+export function inOwnLanguage(message) {
+  const pair = REFUSALS.find((texts) => texts.includes(message));
+  return pair ? pick(pair) : message;
+}

@@ -1,0 +1,56 @@
+// The frame around any game's table: the way out, the code, the rules, and who is away.
+
+import { h, region } from "../dom.js";
+import { homeOf } from "../routes.js";
+import { t } from "../texts.js";
+import { icon } from "../ui/icons.js";
+import { invite } from "../ui/invite.js";
+import { announce, confirm, inform } from "../ui/notices.js";
+import { badge, iconButton, nameOf, rulesOf } from "../ui/parts.js";
+
+export const topBar = (game, exit, subtitle, ...tools) =>
+  h(
+    "header.topbar",
+    h("a.button.square", { href: homeOf(game.name), "aria-label": exit, title: exit }, icon("back")),
+    h("div.lines", h("h1", game.title), h("small.muted", subtitle)),
+    tools,
+  );
+
+export function roomScreen(game, firstView, signal) {
+  let view = firstView;
+  const table = game.table(view, signal);
+  const audience = region("span", (number) => number > 0 && badge("", "eye", t.watching(number)));
+  const bar = topBar(
+    game,
+    t.leave,
+    [`${t.room} `, h("bdi", view.code)],
+    audience.element,
+    iconButton("link", t.invite, () => inform({ title: t.invite, signal }, invite(view))),
+    iconButton("help", t.howToPlay, () => inform({ title: t.howToPlay, signal }, rulesOf(game))),
+  );
+
+  return {
+    element: h("div.room", bar, table.element),
+    game,
+    title: game.title,
+    hear: (event, payload) => table.hear?.(event, payload),
+    resumed: table.resumed,
+    update(next) {
+      announceAbsences(view.players, next.players);
+      view = next;
+      audience.update(view.spectators);
+      table.update(view);
+    },
+    async mayLeave() {
+      const cost = view.you && game.costOfLeaving(view);
+      return !cost || confirm({ title: t.leaveTitle, text: cost, action: t.leave, signal });
+    },
+  };
+}
+
+function announceAbsences(before, now) {
+  for (const player of now) {
+    const wasAway = before.find(({ id }) => id === player.id)?.away ?? player.away;
+    if (player.away !== wasAway) announce((player.away ? t.wentAway : t.cameBack)(nameOf(player)));
+  }
+}

@@ -1,0 +1,41 @@
+// Ways to get the player's attention.
+
+import { button, h } from "../dom.js";
+import { t } from "../texts.js";
+
+const TOAST_MILLISECONDS = 5000;
+
+export function toast(text) {
+  const element = h("p.toast", text);
+  document.querySelector("#toasts").replaceChildren(element);
+  setTimeout(() => element.remove(), TOAST_MILLISECONDS);
+}
+
+/** Say something to screen readers that others can see for themselves. */
+export function announce(text) {
+  const line = document.querySelector("#announcer").appendChild(h("p", text));
+  setTimeout(() => line.remove(), TOAST_MILLISECONDS);
+}
+
+/** Open a modal dialog. It removes itself once closed, by Escape too, or when `signal` aborts. */
+export function openDialog({ title, signal }, ...children) {
+  const dialog = h("dialog.card", { "aria-label": title }, h("h2", title), children);
+  dialog.addEventListener("close", () => dialog.remove());
+  signal?.addEventListener("abort", () => dialog.close());
+  document.body.appendChild(dialog).showModal();
+  return dialog;
+}
+
+export function inform(heading, ...children) {
+  const dialog = openDialog(heading, children, button("", () => dialog.close(), t.close));
+}
+
+/** Ask before something that cannot be undone. Resolves to whether the player agreed. */
+export function confirm({ title, text, action, signal }) {
+  const dialog = openDialog(
+    { title, signal },
+    h("p.muted", text),
+    h("div.row", button("", () => dialog.close(), t.stay), button(".danger", () => dialog.close("yes"), action)),
+  );
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
+}
