@@ -1,0 +1,132 @@
+"""`python -m bench [SCENARIO...]`."""
+
+import asyncio
+import os
+import platform
+import resource
+import subprocess
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec import json
+from rich.console import Console
+
+from bench.outcome import Outcome, conclude, show, show_targets
+from bench.scenarios import SCENARIOS, Trial
+from bench.stacks import SERVERS, Stacks, install_node_packages, node, operator_settings
+from bench.usage import Figures
+from services.cli.launcher import Launcher
+from services.loadtest.command import finite, writable
+from services.loadtest.tables import figure
+from shared.errors import StartupError
+
+USUAL = [name for name in SCENARIOS if name != "churn"]
+console = Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 120)
+
+
+@dataclass(frozen=True)
+class Choices:
+    servers: list[str]
+    runs: int | None
+    seconds: float | None
+    scale: float
+
+
+async def measure(stacks: Stacks, name: str, choices: Choices) -> Outcome:
+    scenario = SCENARIOS[name]
+    rooms, seconds = max(1, round(scenario.rooms * choices.scale)), choices.seconds or scenario.seconds
+    runs: dict[str, list[Figures]] = {server: [] for server in scenario.servers if server in choices.servers}
+    failures = []
+    console.print(f"\n{name}: {scenario.summary} (rooms: {rooms:,}, seconds: {seconds:g})", style="bold")
+    # The servers take turns, so that a slow minute on the machine falls on all of them.
+    for number in range(1, (choices.runs or scenario.runs) + 1):
+        for server in runs:
+            try:
+                figures = await scenario.run(Trial(stacks, server, rooms, seconds))
+            except StartupError as error:
+                failures.append(f"Run {number} of {server} failed: {error}")
+                continue
+            runs[server].append(figures)
+            aims = ", ".join(f"{aim.figure} {figure(figures.get(aim.figure))}" for aim in scenario.targets)
+            console.print(f"  run {number} of {server}: {aims}", style="dim")
+    return conclude(scenario, rooms, seconds, runs, failures)
+
+
+async def measure_all(names: list[str], choices: Choices, json_file: Path | None) -> dict[str, Outcome]:
+    outcomes: dict[str, Outcome] = {}
+    document = {"machine": machine(), "settings": shown_settings(), "scenarios": outcomes}
+    async with Launcher() as launcher:
+        stacks = Stacks(launcher)
+        for name in names:
+            outcomes[name] = await measure(stacks, name, choices)
+            show(console, outcomes[name])
+            if json_file:
+                json_file.write_bytes(json.format(json.encode(document)) + b"\n")
+    return outcomes
+
+
+def machine() -> dict[str, object]:
+    return {
+        "platform": platform.platform(),
+        "cores": os.cpu_count(),
+        "python": platform.python_version(),
+        "node": subprocess.check_output([node(), "--version"], text=True).strip(),
+    }
+
+
+def shown_settings() -> dict[str, str]:
+    return {name: value for name, value in operator_settings().items() if name != "jwt_key"}
+
+
+def choose(typed: list[str], known: Iterable[str], what: str) -> list[str]:
+    names = [name.strip().lower() for text in typed for name in text.split(",")]
+    for name in names:
+        if name not in known:
+            raise typer.BadParameter(f"no {what} is named {name!r}: choose from {', '.join(known)}")
+    return list(dict.fromkeys(names))
+
+
+def main(
+    scenarios: Annotated[
+        list[str] | None, typer.Argument(help=f"Of {', '.join(SCENARIOS)}. All but churn by default.")
+    ] = None,
+    servers: Annotated[str, typer.Option(help="Which to run.")] = ",".join(SERVERS),
+    runs: Annotated[int | None, typer.Option(min=1, help="Runs of each server; 3, and 1 for churn.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=1, callback=finite, help="Length of each measurement.")
+    ] = None,
+    scale: Annotated[float, typer.Option(min=0.001, callback=finite, help="Multiplies the rooms.")] = 1,
+    json_file: Annotated[
+        Path | None,
+        typer.Option("--json", dir_okay=False, callback=writable, help="Write every figure here."),
+    ] = None,
+) -> None:
+    """Measure Salas and two Node.js servers on loopback. SALAS_ variables reach Salas's services.
+
+    Exits with 1 if a run failed or an answer was wrong. A missed target is only reported.
+    """
+    choices = Choices(choose([servers], SERVERS, "server"), runs, seconds, scale)
+    names = choose(scenarios or USUAL, SCENARIOS, "scenario")
+    names = [name for name in names if set(SCENARIOS[name].servers) & set(choices.servers)]
+    if not names:
+        raise typer.BadParameter("those scenarios run only on salas")
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    try:
+        install_node_packages()
+        outcomes = asyncio.run(measure_all(names, choices, json_file))
+    except StartupError as error:
+        sys.exit(f"bench: {error}")
+    if len(outcomes) > 1:
+        console.print("\nTargets", style="bold")
+        for name, outcome in outcomes.items():
+            show_targets(console, outcome, f"{name:<13}")
+    raise typer.Exit(0 if all(outcome.sound for outcome in outcomes.values()) else 1)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,39 @@
+// The usual way to scale it out: several Node.js processes, the Socket.IO Redis adapter, rooms and deadlines in Redis.
+const Redis = require('ioredis');
+const rules = require('./rules');
+const server = require('http').createServer().listen({ port: process.env.PORT, host: '127.0.0.1', backlog: 4096 }, () => console.log('listening'));
+const store = new Redis(process.env.REDIS_URL, { enableAutoPipelining: true });
+const adapter = require('@socket.io/redis-adapter').createAdapter(store.duplicate(), store.duplicate());
+const io = require('socket.io')(server, { adapter });
+
+store.defineCommand('swap', {
+  numberOfKeys: 2,
+  lua: `if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+        redis.call('SET', KEYS[1], ARGV[2], 'EX', 3600) redis.call('ZADD', KEYS[2], ARGV[3], KEYS[1]) return 1`,
+});
+
+async function apply(code, rule, me, argument) {
+  for (;;) {
+    const before = await store.get(code);
+    const room = JSON.parse(before);
+    const events = [];
+    rule(room, me, argument, (...event) => events.push(event));
+    if (!(await store.swap(code, 'deadlines', before, JSON.stringify(room), Date.now() + room.seconds * 1000))) continue;
+    for (const [p, ...event] of events) (io.sockets.sockets.get(room.ids[p]) ?? io.to(room.ids[p])).emit(...event);
+    return;
+  }
+}
+
+io.on('connection', (socket) => {
+  let code, me;
+  socket.on('crearSala', async ({ tiempoTurno }) => {
+    [code, me] = [rules.newCode(), 0];
+    await store.set(code, JSON.stringify(rules.newRoom(code, socket.id, tiempoTurno)), 'EX', 3600);
+    socket.emit('salaCreada', { codigo: code });
+  });
+  socket.on('unirseSala', (wanted) => {
+    [code, me] = [wanted, 1];
+    apply(code, rules.join, me, socket.id);
+  });
+  for (const event of ['secret', 'guess']) socket.on(event, (digits) => apply(code, rules[event], me, digits));
+});

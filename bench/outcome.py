@@ -1,0 +1,102 @@
+"""What a scenario measured, as data and as a table."""
+
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from bench.scenarios import Scenario
+from bench.stacks import SALAS
+from bench.targets import summarise
+from bench.usage import Figures
+from services.loadtest.tables import figure
+
+COMPARED = (
+    "moves_per_second",
+    "cpu_us_per_move",
+    "p50_ms",
+    "p99_ms",
+    "gateway_kb_per_connection",
+    "kb_per_room",
+)
+BUSY_DRIVER_CORES = 0.85
+VERDICTS = {True: ("met", "green"), False: ("MISSED", "red"), None: ("not judged", "yellow")}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    value: float | None
+    met: bool | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: str
+    rooms: int
+    seconds: float
+    runs: dict[str, list[Figures]]
+    medians: dict[str, Figures]
+    ratios: dict[str, Figures]
+    """Salas's figures over those of each baseline."""
+    targets: list[Verdict]
+    failures: list[str]
+    """Why runs ended without figures."""
+    warnings: list[str]
+
+    @property
+    def sound(self) -> bool:
+        return not self.failures and not any(figures["faults"] for figures in self.medians.values())
+
+
+def conclude(
+    scenario: Scenario, rooms: int, seconds: float, runs: dict[str, list[Figures]], failures: list[str]
+) -> Outcome:
+    medians = {server: summarise(each) for server, each in runs.items() if each}
+    ours = medians.get(SALAS, {})
+    ratios = {
+        server: {name: ours[name] / theirs[name] for name in COMPARED if name in ours and theirs.get(name)}
+        for server, theirs in medians.items()
+        if ours and server != SALAS
+    }
+    warnings = [
+        f"The driver was at its limit against {server}, which may be faster than this."
+        for server, figures in medians.items()
+        if figures.get("driver_cores", 0) >= BUSY_DRIVER_CORES
+    ]
+    if rooms != scenario.rooms:
+        warnings.append(f"The targets are meant for {scenario.rooms:,} rooms.")
+    outcome = Outcome(scenario.summary, rooms, seconds, runs, medians, ratios, [], failures, warnings)
+    # Figures from a run that went wrong prove nothing either way.
+    outcome.targets.extend(
+        Verdict(str(target), target.value(medians), target.is_met(medians) if outcome.sound else None)
+        for target in scenario.targets
+    )
+    return outcome
+
+
+def show(console: Console, outcome: Outcome) -> None:
+    columns = outcome.medians | {f"salas / {server}": ratios for server, ratios in outcome.ratios.items()}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("median", no_wrap=True)
+    for heading in columns:
+        table.add_column(heading, justify="right")
+    names = list(dict.fromkeys(name for figures in outcome.medians.values() for name in figures))
+    wholes = [name.partition(".")[0] for name in names]
+    for name in sorted(names, key=lambda name: wholes.index(name.partition(".")[0])):
+        whole, _, part = name.partition(".")
+        label = f"  {part}" if part and whole in names else name
+        table.add_row(label, *(figure(each[name]) if name in each else "" for each in columns.values()))
+    console.print(table)
+    for problem in [*outcome.failures, *outcome.warnings]:
+        console.print(problem, style="yellow")
+    show_targets(console, outcome)
+
+
+def show_targets(console: Console, outcome: Outcome, prefix: str = "") -> None:
+    for verdict in outcome.targets:
+        word, colour = VERDICTS[verdict.met]
+        console.print(
+            f"{prefix}{word:<10}  {verdict.target}: {figure(verdict.value)}", style=colour, soft_wrap=True
+        )
