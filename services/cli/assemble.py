@@ -1,0 +1,82 @@
+"""Builds services from settings. Each process imports only what it runs."""
+
+from random import SystemRandom
+
+from shared import catalogue, lifecycle
+from shared.bus import Bus
+from shared.bus.memory import MemoryBus
+from shared.bus.rabbit import RabbitBus
+from shared.catalogue import Catalogue
+from shared.errors import StartupError
+from shared.lifecycle import Service
+from shared.settings import Settings
+from shared.store import Keys, Store
+from shared.store.connect import connect
+
+SERVICES = ("gateway", "timer", "matchmaker", "rooms")
+"""In the order of draining: the rooms service has to hear the gateway's goodbyes."""
+
+
+def real_store(settings: Settings) -> Store:
+    if not settings.redis_url:
+        raise StartupError("set SALAS_REDIS_URL (or --redis-url), such as redis://127.0.0.1:6379")
+    return Store(
+        connect(settings.redis_url), Keys(settings.prefix), settings.redis_url, settings.wait_replicas
+    )
+
+
+def real_bus(settings: Settings) -> Bus:
+    if not settings.amqp_url:
+        raise StartupError("set SALAS_AMQP_URL (or --amqp-url), such as amqp://127.0.0.1:5672")
+    return RabbitBus(settings.amqp_url, settings.prefix, settings.queue_type)
+
+
+async def run_one(name: str, settings: Settings) -> None:
+    store = None if name == "gateway" else real_store(settings)
+    await lifecycle.serve(
+        name, settings, [_build(name, settings, catalogue.load(settings), real_bus(settings), store)]
+    )
+
+
+async def run_all(settings: Settings) -> None:
+    """All four services in this process: on the servers that the settings name, or on none."""
+    games = catalogue.load(settings)
+    embedded = not settings.redis_url and not settings.amqp_url
+    if embedded:
+        from fakeredis import FakeAsyncRedis
+
+        store, bus = Store(FakeAsyncRedis(), Keys(settings.prefix, tags=1), "memory"), MemoryBus()
+        services = [_build(name, settings, games, bus, store, in_memory=True) for name in SERVICES]
+    else:
+        services = [
+            _build(name, settings, games, real_bus(settings), real_store(settings)) for name in SERVICES
+        ]
+
+    def announce() -> None:
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        print("Salas is up at", " and ".join(f"http://{host}:{port}" for port in settings.port), flush=True)
+        if embedded:
+            print("State is in memory, and is lost when this process stops.", flush=True)
+
+    await lifecycle.serve("up", settings, services, announce)
+
+
+def _build(
+    name: str, settings: Settings, games: Catalogue, bus: Bus, store: Store | None, *, in_memory: bool = False
+) -> Service:
+    if name == "gateway":
+        from services.gateway.service import Gateway
+
+        return Gateway(settings, games, bus, SystemRandom())
+    assert store
+    if name == "rooms":
+        from services.rooms.worker import RoomsWorker
+
+        return RoomsWorker(settings, games, bus, store, SystemRandom())
+    if name == "matchmaker":
+        from services.matchmaker.worker import Matchmaker
+
+        return Matchmaker(settings, games, bus, store, SystemRandom())
+    from services.timer.timer import Timer
+
+    return Timer(games, bus, store, in_memory=in_memory)

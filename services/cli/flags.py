@@ -1,0 +1,42 @@
+"""Gives a command one flag for each setting."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, get_origin
+
+import typer
+
+from shared.settings import Settings, load, variable
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn `command(settings, ...)` into a Typer command. Flags stay text, for `Settings` to read."""
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    def run(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in Settings.model_fields}
+        flags = {
+            name: ",".join(v) if isinstance(v, list) else v for name, v in given.items() if v is not None
+        }
+        command(load(**flags), **arguments)
+
+    run.__signature__ = inspect.Signature([*own, *map(_flag, Settings.model_fields)])  # type: ignore[attr-defined]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    return run
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    many = get_origin(field.annotation) is tuple
+    default = ",".join(map(str, field.default)) if many else field.default
+    if isinstance(default, bool):
+        default = "on" if default else "off"
+    option = typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=f"{field.description} ({variable(name)})",
+        metavar="VALUE",
+        show_default=str(default) if default not in (None, "") else False,
+        rich_help_panel="Settings",
+    )
+    annotation = Annotated[list[str] | None, option] if many else Annotated[str | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,84 @@
+"""A connection's first errand: resume the seat that the client had, or welcome it as someone new."""
+
+import asyncio
+
+import structlog
+
+from salas import Player
+from services.gateway import metrics, offsets
+from services.gateway.admission import public_id
+from services.gateway.connection import Connection
+from services.gateway.offsets import Place
+from shared.messages import Resume, Seated
+from shared.metrics import count_refusal
+
+RESUME_SECONDS = 15
+
+log = structlog.get_logger()
+
+
+def welcome(connection: Connection, pid: str | None = None) -> None:
+    """Send the CONNECT reply. The `pid` is a secret, and the socket id is its hash."""
+    visitor = connection.visitor
+    pid = pid or connection.hub.random.randbytes(16).hex()
+    connection.player = Player(public_id("pid", pid), visitor.name, visitor.flags, visitor.user)
+    connection.peer.accept(connection.player.id, pid if visitor.recovery else None)
+
+
+def greet(connection: Connection) -> None:
+    """Welcome a client that resumes nothing."""
+    welcome(connection)
+    if connection.visitor.user:
+        connection.tell("salas:hello", {"user": connection.visitor.user, "name": connection.visitor.name})
+
+
+async def resume(connection: Connection, pid: str, offset: object) -> None:
+    """All failures look alike to the client: it is connected, and not recovered."""
+    wrong_codes, address = connection.hub.limits.wrong_codes, connection.visitor.address
+    places = [place for place in offsets.places(offset) if place.room.game in connection.hub.catalogue.games]
+    if places and not wrong_codes.allows(address):
+        count_refusal("wrong_codes")
+        return _postpone(connection)
+    deadline = asyncio.get_running_loop().call_later(RESUME_SECONDS, _postpone, connection)
+    try:
+        for place in places:
+            if await _resume_at(connection, pid, place):
+                metrics.RECOVERIES.labels("recovered").inc()
+                log.debug("recovered", room=str(place.room), socket=connection.player.id)
+                return None
+    finally:
+        deadline.cancel()
+    if places:
+        metrics.RECOVERIES.labels("failed").inc()
+        wrong_codes.charge(address)
+    return greet(connection)
+
+
+async def _resume_at(connection: Connection, pid: str, place: Place) -> bool:
+    verdict: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+    def on_verified(whole: bool) -> None:
+        # At once, since the replay follows in this same turn of the loop.
+        if whole:
+            welcome(connection, pid)
+        verdict.set_result(whole)
+
+    connection.on_verified = on_verified
+    command = Resume(
+        *place.room, connection.id, connection.next_number(), public_id("pid", pid), place.position
+    )
+    if not isinstance(await connection.ask(command, place), Seated):
+        connection.on_verified = None
+        return False
+    feed = connection.feed
+    connection.attach()
+    if await verdict:
+        return True
+    await connection.leave(feed)
+    return False
+
+
+def _postpone(connection: Connection) -> None:
+    """After CONNECT_ERROR a client never tries again. After a closed transport it does, with the same pid."""
+    metrics.RECOVERIES.labels("postponed").inc()
+    connection.hang_up()

@@ -1,0 +1,118 @@
+"""Carries messages to one queue in batches, and again each second until they are answered."""
+
+import asyncio
+import time
+from collections.abc import Hashable, Iterator
+from itertools import islice, takewhile
+
+from msgspec import Raw
+
+from services.gateway.metrics import RESENDS
+from shared.bus import RESEND_SECONDS, Bus
+from shared.messages import FORMAT, Envelope, Value, encode
+
+WINDOW = 4
+"""Unanswered batches, resends included."""
+BATCH_ITEMS = 1000
+BATCH_BYTES = 1 << 20
+LINGER_SECONDS = 0.004
+"""Under load, the pause in which the next batch fills. An idle gateway sends at once."""
+OVERLOAD_SECONDS = 0.5
+PATROL_SECONDS = 0.05
+
+
+class _Once(bytes):
+    """The key of a message that is not resent: the message itself, so that equal ones travel as one."""
+
+
+class Courier:
+    def __init__(self, bus: Bus, queue: str, gateway: str, batch_ids: Iterator[int]) -> None:
+        self._bus = bus
+        self._queue = queue
+        self._gateway = gateway
+        self._batch_ids = batch_ids
+        self._unsent: dict[Hashable, Value] = {}
+        self._unanswered: dict[Hashable, tuple[Value, float]] = {}
+        """Oldest first."""
+        self._window: dict[int, float] = {}
+        self._stirred = asyncio.Event()
+        self._backlog_since: float | None = None
+        self._now = asyncio.get_running_loop().time
+
+    def post(self, key: Hashable, message: Value) -> None:
+        """Send a message until `settle(key)`. It replaces any other under that key."""
+        self._unanswered.pop(key, None)
+        self._unsent[key] = message
+        self._stirred.set()
+
+    def post_once(self, message: Value) -> None:
+        """Send a message that needs no answer."""
+        self.post(_Once(encode(message)), message)
+
+    def settle(self, key: Hashable) -> None:
+        if self._unanswered.pop(key, None) is None:
+            self._unsent.pop(key, None)
+
+    def answered(self, batch: int) -> None:
+        if self._window.pop(batch, None) is not None and self._unsent:
+            self._stirred.set()
+
+    def start_over(self) -> None:
+        """The broker is back, and has lost whatever it held."""
+        self._window.clear()
+        self._resend_older_than(self._now())
+
+    @property
+    def overloaded(self) -> bool:
+        """Whether messages have been waiting for room in the window for a while."""
+        return self._backlog_since is not None and self._now() - self._backlog_since > OVERLOAD_SECONDS
+
+    async def run(self) -> None:
+        await asyncio.gather(self._send_batches(), self._patrol())
+
+    async def _send_batches(self) -> None:
+        while True:
+            await self._stirred.wait()
+            self._stirred.clear()
+            while self._unsent and len(self._window) < WINDOW and self._bus.ready:
+                busy = len(self._unsent) > 1 or bool(self._window)
+                await self._bus.send(self._queue, self._next_batch())
+                if busy:
+                    await asyncio.sleep(LINGER_SECONDS)
+            if not self._unsent:
+                self._backlog_since = None
+            elif self._backlog_since is None:
+                self._backlog_since = self._now()
+
+    def _next_batch(self) -> bytes:
+        now, items, size = self._now(), [], 0
+        for key, message in list(islice(self._unsent.items(), BATCH_ITEMS)):
+            item = encode(message)
+            items.append(Raw(item))
+            del self._unsent[key]
+            if type(key) is not _Once:
+                self._unanswered[key] = (message, now)
+            size += len(item)
+            if size > BATCH_BYTES:
+                break
+        if not self._unsent:
+            self._backlog_since = None
+        batch = next(self._batch_ids)
+        self._window[batch] = now
+        return encode(Envelope(FORMAT, self._gateway, time.time(), [batch], items))
+
+    async def _patrol(self) -> None:
+        while True:
+            await asyncio.sleep(PATROL_SECONDS)
+            cutoff = self._now() - RESEND_SECONDS
+            self._window = {batch: sent for batch, sent in self._window.items() if sent > cutoff}
+            self._resend_older_than(cutoff)
+
+    def _resend_older_than(self, cutoff: float) -> None:
+        overdue = list(takewhile(lambda item: item[1][1] <= cutoff, self._unanswered.items()))
+        for key, (message, _) in overdue:
+            self.post(key, message)
+        if overdue:
+            RESENDS.inc(len(overdue))
+        if self._unsent:
+            self._stirred.set()

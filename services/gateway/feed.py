@@ -1,0 +1,77 @@
+"""One seat's view of a room's log.
+
+Invariants:
+- Commits pass in order, each once, and only if they continue the history that has passed so far.
+- Live and replayed commits go through the same filter.
+"""
+
+from typing import Any
+
+from salas import Game
+from services.gateway import offsets
+from services.gateway.offsets import Place
+from services.gateway.peer import Peer
+from shared.messages import Commit, Position, RoomId
+
+
+class Feed:
+    __slots__ = ("_name", "_next_id", "_skip", "dismissal", "entered", "game", "position", "room", "seat")
+
+    def __init__(self, game: Game[Any], place: Place, since: Position, seat: int, entered: int) -> None:
+        self.game = game
+        self.room: RoomId = place.room
+        self.seat = seat
+        self.entered = entered
+        """The number of the command that took the seat."""
+        self.position = place.position or since
+        self.dismissal = ""
+        """Why the seat has ended, once the log says that it has."""
+        self._skip, self._next_id = place.skip, place.next_id
+        self._name = offsets.name(place.room)
+
+    @property
+    def offset(self) -> bytes:
+        whole = b"%b.%d.%d" % (self._name, self.position.number, self.position.id)
+        return b"%b.%d.%d" % (whole, self._skip, self._next_id) if self._skip else whole
+
+    def follows(self, commit: Commit) -> bool:
+        """Whether this commit is the next one."""
+        position = self.position
+        if commit.number != position.number + 1 or commit.parent != position.id:
+            return False
+        return not self._skip or commit.id == self._next_id
+
+    def begins_with(self, page: list[Commit]) -> bool:
+        """Whether a replay holds all that the client missed, and all that it has seen still stands."""
+        return self.follows(page[0]) if page else not self._skip
+
+    def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
+        """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
+        seat, events, before = self.seat, commit.events, self.position
+        mine = [n for n in range(self._skip, len(events)) if seat in events[n].to]
+        self.position, self._skip = Position(commit.number, commit.id), 0
+        frames = []
+        for n in mine:
+            event = events[n]
+            if event.dismissal:
+                self.dismissal = event.dismissal
+                break
+            if event.ack:
+                # A callback dies with its connection, and the next connection may reuse its number.
+                if event.ack[0] == connection:
+                    frames.append(peer.ack(event.ack[1], event.text))
+            elif suffix is None:
+                frames.append(peer.event(event.text, None))
+            elif n == mine[-1]:
+                frames.append(peer.event(event.text, self.offset + suffix))
+            else:
+                partway = b"%b.%d.%d.%d.%d%b" % (
+                    self._name,
+                    before.number,
+                    before.id,
+                    n + 1,
+                    commit.id,
+                    suffix,
+                )
+                frames.append(peer.event(event.text, partway))
+        return frames

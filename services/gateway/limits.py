@@ -1,0 +1,72 @@
+"""Limits on what one connection, or one address, may send."""
+
+import asyncio
+import math
+import re
+from itertools import accumulate
+
+from shared.settings import Settings
+
+EVENT_BURST_SECONDS = 5
+
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+
+def nested_beyond(payload: bytes, limit: int) -> bool:
+    """Whether valid JSON has arrays or objects more than `limit` deep."""
+    if len(payload) <= 2 * limit or payload.count(b"[") + payload.count(b"{") <= limit:
+        return False
+    brackets = _STRING.sub(b"", payload).translate(None, _NOT_BRACKETS)
+    return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > limit
+
+
+class Rate:
+    """A token bucket, kept as the one time at which it will be full again."""
+
+    def __init__(self, per_second: float, burst_seconds: float) -> None:
+        self.cost = 1 / per_second
+        self.slack = max(0, burst_seconds - self.cost)
+
+    def allows(self, full_at: float, now: float) -> bool:
+        return full_at - now <= self.slack + self.cost / 2
+
+    def charge(self, full_at: float, now: float) -> float:
+        return max(full_at, now) + self.cost
+
+
+class Quota:
+    """A rate for each address, with a burst of one minute's worth."""
+
+    def __init__(self, per_minute: float) -> None:
+        self._rate = Rate(per_minute / 60, 60)
+        self._full_at: dict[str, float] = {}
+        self._now = asyncio.get_running_loop().time
+
+    def allows(self, address: str | None) -> bool:
+        """An address of None is exempt."""
+        return address is None or self._rate.allows(self._full_at.get(address, 0), self._now())
+
+    def charge(self, address: str | None) -> None:
+        if address is not None:
+            self._full_at[address] = self._rate.charge(self._full_at.get(address, 0), self._now())
+
+    def forget_idle(self) -> None:
+        now = self._now()
+        self._full_at = {address: full_at for address, full_at in self._full_at.items() if full_at > now}
+
+
+class Limits:
+    def __init__(self, settings: Settings) -> None:
+        def unless_off(rate: float) -> float:
+            return rate if settings.rate_limits else math.inf
+
+        self.events = Rate(unless_off(settings.events_per_second), EVENT_BURST_SECONDS)
+        self.creations = Quota(unless_off(settings.creations_per_minute))
+        self.wrong_codes = Quota(unless_off(settings.wrong_codes_per_minute))
+        self.api_requests = Quota(unless_off(settings.api_requests_per_minute))
+
+    def forget_idle(self) -> None:
+        for quota in (self.creations, self.wrong_codes, self.api_requests):
+            quota.forget_idle()

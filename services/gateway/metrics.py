@@ -1,0 +1,28 @@
+"""The gateway's metrics."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from shared.metrics import SECONDS
+
+CONNECTIONS = Gauge("salas_connections", "Clients connected to this gateway.")
+PLAYERS = Gauge("salas_players", "Clients of this gateway that are in a room.", ["game"])
+LATENCY = Histogram(
+    "salas_command_latency_seconds",
+    "From forwarding a player's events to delivering the result.",
+    buckets=SECONDS,
+)
+RESENDS = Counter("salas_resends_total", "Commands and questions sent again for want of an answer.")
+GAP_REPAIRS = Counter("salas_gap_repairs_total", "Times that a connection's missed events were fetched.")
+RECOVERIES = Counter("salas_recoveries_total", "Attempts to resume a connection.", ["outcome"])
+MATCHMAKING = Counter(
+    "salas_matchmaking_total", "Searches for a room or a rival.", ["game", "kind", "outcome"]
+)
+MATCHMAKING_WAIT = Histogram(
+    "salas_matchmaking_wait_seconds",
+    "From the start of a search to a seat.",
+    ["game", "kind"],
+    buckets=(*SECONDS, 30, 60, 120),
+)
+
+for _outcome in ("recovered", "failed", "postponed"):
+    RECOVERIES.labels(_outcome)

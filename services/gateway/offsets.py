@@ -1,0 +1,52 @@
+"""The offset that a client keeps for us: its room and its place in that room's log, down to the event.
+
+    ROOM.NUMBER.ID              all events of that commit have been sent
+    ROOM.NUMBER.ID.SKIP.NEXT    and so have the first SKIP events of the following commit, whose id is NEXT
+    -                           in no room
+    ...~ROOM                    and an entry into this other room has been forwarded
+
+An offset is untrusted. It only says where to look: the `pid` is what proves a right to a seat.
+"""
+
+import re
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import NamedTuple
+
+from shared.messages import Position, RoomId
+
+NOWHERE = b"-"
+
+_ROOM = r"[\w=-]{1,1500}"
+_OFFSET = re.compile(
+    rf"(?:-|({_ROOM})\.(\d{{1,15}})\.(\d{{1,15}})(?:\.(\d{{1,9}})\.(\d{{1,15}}))?)(?:~({_ROOM}))?", re.ASCII
+)
+
+
+class Place(NamedTuple):
+    room: RoomId
+    position: Position | None = None
+    skip: int = 0
+    next_id: int = 0
+
+
+def name(room: RoomId) -> bytes:
+    return urlsafe_b64encode(str(room).encode())
+
+
+def places(offset: object) -> list[Place]:
+    """Where the client's seat may be, the likelier first."""
+    if not isinstance(offset, str) or not (found := _OFFSET.fullmatch(offset)):
+        return []
+    room, number, commit, skip, next_id, entering = found.groups()
+    try:
+        candidates = [Place(_room(entering))] if entering else []
+        if room:
+            position = Position(int(number), int(commit))
+            candidates.append(Place(_room(room), position, int(skip or 0), int(next_id or 0)))
+    except ValueError:
+        return []
+    return candidates
+
+
+def _room(text: str) -> RoomId:
+    return RoomId.parse(urlsafe_b64decode(text).decode())

@@ -1,0 +1,111 @@
+"""The gateway as a process: its public ports, its routes, and its drain."""
+
+import asyncio
+import contextlib
+from datetime import UTC, datetime
+from functools import partial
+from random import Random
+
+from aiohttp import web
+
+from services.gateway import pages
+from services.gateway.hub import Hub
+from services.gateway.transport import engine, plain
+from services.gateway.transport.socketio import Session
+from services.gateway.transport.wire import FRAME_BYTES
+from shared.bus import Bus
+from shared.catalogue import Catalogue
+from shared.lifecycle import listen
+from shared.metrics import count_refusal
+from shared.settings import Settings
+
+DRAIN_STEP_SECONDS = 0.05
+LAST_COMMANDS_SECONDS = 2
+GOODBYE_SECONDS = 4
+
+_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
+
+
+class Gateway:
+    def __init__(self, settings: Settings, catalogue: Catalogue, bus: Bus, random: Random) -> None:
+        self._settings = settings
+        self._hub = Hub(settings, catalogue, bus, random)
+        self._engine = engine.Server(partial(Session, self._hub), settings.max_queued_bytes)
+        self._plain_sockets = 0
+        self._listening = False
+        self._draining = False
+
+    async def run(self) -> None:
+        app = web.Application(client_max_size=FRAME_BYTES)
+        for method in ("GET", "POST", "OPTIONS"):
+            app.router.add_route(method, "/socket.io/", self._socket_io)
+        app.router.add_get("/ws", self._plain)
+        app.router.add_get("/ping", _ping)
+        pages.add_routes(app, self._settings.static_dir)
+        # Cancelling is how a poll learns that its client has gone.
+        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
+        await runner.setup()
+        try:
+            for port in dict.fromkeys(self._settings.port):
+                await listen(runner, self._settings.host, port, "PORT")
+            self._listening = True
+            await self._hub.run()
+        finally:
+            await runner.cleanup()
+
+    async def missing(self) -> str | None:
+        if not self._listening:
+            return "not listening yet"
+        return None if self._hub.bus.ready else "cannot reach RabbitMQ"
+
+    async def drain(self) -> None:
+        """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""
+        self._draining = True
+        hub, spread = self._hub, self._settings.drain_seconds
+        staying = [connection for connection in hub.connections.values() if not connection.closed]
+        total, started = len(staying), hub.now()
+        while staying:
+            await asyncio.sleep(DRAIN_STEP_SECONDS)
+            elapsed = hub.now() - started
+            due = len(staying) - int(total * max(0, 1 - elapsed / spread) if spread else 0)
+            overdue = elapsed > spread + LAST_COMMANDS_SECONDS
+            going = {connection for connection in staying[:due] if overdue or not connection.busy}
+            for connection in going:
+                connection.peer.close()
+            staying = [connection for connection in staying if connection not in going]
+        for socket in list(self._engine.sockets.values()):
+            socket.hang_up()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(GOODBYE_SECONDS):
+                while hub.connections:
+                    await asyncio.sleep(DRAIN_STEP_SECONDS)
+
+    async def _socket_io(self, request: web.Request) -> web.StreamResponse:
+        self._check(request, is_new="sid" not in request.query)
+        response: web.StreamResponse = await self._engine.handle_request(request)
+        return response
+
+    async def _plain(self, request: web.Request) -> web.StreamResponse:
+        self._check(request, is_new=True)
+        self._plain_sockets += 1
+        try:
+            return await plain.serve(self._hub, request)
+        finally:
+            self._plain_sockets -= 1
+
+    def _check(self, request: web.Request, *, is_new: bool) -> None:
+        """Refuse in HTTP: a client tries again after that, as it never does after a CONNECT_ERROR."""
+        if not self._hub.admission.origin_allowed(request):
+            raise web.HTTPForbidden(text="This origin may not connect")
+        if is_new and self._draining:
+            raise web.HTTPServiceUnavailable(text="This gateway is stopping", headers=_ANY_ORIGIN)
+        if is_new and len(self._engine.sockets) + self._plain_sockets >= self._settings.max_connections:
+            count_refusal("connections")
+            raise web.HTTPServiceUnavailable(
+                text="This gateway has too many connections", headers=_ANY_ORIGIN
+            )
+
+
+async def _ping(request: web.Request) -> web.Response:
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return web.json_response({"ok": True, "time": now, "host": request.host}, headers=_ANY_ORIGIN)

@@ -1,0 +1,71 @@
+"""/ws: the same events as JSON frames, for clients with no Socket.IO library."""
+
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+
+from services.gateway.admission import Denied
+from services.gateway.hub import Hub
+from services.gateway.peer import Handshake
+from services.gateway.transport.handshake import UNREADABLE, read_auth, refusal_code, size_of
+from services.gateway.transport.wire import Wire
+from shared.messages import Action
+
+HEARTBEAT_SECONDS = 25
+_NULL = msgspec.Raw(b"null")
+
+
+class _Frame(msgspec.Struct, gc=False):
+    event: str
+    data: msgspec.Raw = _NULL
+    ack: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
+
+
+_decode_frame = msgspec.json.Decoder(_Frame, strict=False).decode
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class _Peer:
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+
+    def accept(self, socket_id: str, pid: str | None) -> None:
+        self.say("connect", {"sid": socket_id})
+
+    def say(self, event: str, data: dict[str, str]) -> None:
+        self.send([msgspec.json.encode({"event": event, "data": data})])
+
+    def event(self, text: bytes, offset: bytes | None) -> bytes:
+        return msgspec.json.encode(dict(zip(("event", "data"), _split(text), strict=False)))
+
+    def ack(self, callback: int, text: bytes) -> bytes:
+        return b'{"ack":%d,"data":%b}' % (callback, text[1:-1])
+
+    def send(self, frames: list[bytes]) -> None:
+        self._wire.send(frames)
+
+    def close(self) -> None:
+        self._wire.close()
+
+
+async def serve(hub: Hub, request: web.Request) -> web.StreamResponse:
+    wire = await Wire.open(request, hub.settings.max_queued_bytes, HEARTBEAT_SECONDS)
+    peer = _Peer(wire)
+    try:
+        auth = read_auth(request.query.get("auth", ""), hub.settings)
+        connection = hub.connect(peer, Handshake(hub.admission.address(request), False, False, auth))
+    except Denied as denial:
+        peer.say("connect_error", {"message": str(denial)})
+        return wire.response
+    try:
+        async for text in wire.texts():
+            try:
+                frame = _decode_frame(text)
+            except UNREADABLE as error:
+                connection.reject(refusal_code(error), Action("", b"", None))
+            else:
+                connection.receive(Action(frame.event, bytes(frame.data), frame.ack), size_of(text))
+    finally:
+        connection.close(dropped=False)
+    return wire.response

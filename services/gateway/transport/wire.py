@@ -1,0 +1,75 @@
+"""A WebSocket that takes all of a player's frames in one write, and does not wait for a slow reader."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from struct import Struct
+
+from aiohttp import WSMsgType, web
+
+from shared.metrics import count_refusal
+
+CLOSE_SECONDS = 2
+FRAME_BYTES = 2 << 20
+"""A larger frame ends the connection. A smaller one that is past the operator's limit is refused politely."""
+
+_SHORT = [bytes((0x81, length)) for length in range(126)]
+_MEDIUM = Struct("!BBH").pack
+_LONG = Struct("!BBQ").pack
+_GOING_AWAY = b"\x88\x02" + (1001).to_bytes(2)
+
+
+class Wire:
+    __slots__ = ("_closing", "_limit", "_transport", "response")
+
+    def __init__(self, response: web.WebSocketResponse, transport: asyncio.Transport, limit: int) -> None:
+        self.response = response
+        self._transport = transport
+        self._limit = limit
+        self._closing = False
+
+    @classmethod
+    async def open(cls, request: web.Request, limit: int, heartbeat: float | None = None) -> "Wire":
+        # Compression would cost over 100 KB a connection, to shorten messages that are short already.
+        response = web.WebSocketResponse(compress=False, max_msg_size=FRAME_BYTES, heartbeat=heartbeat)
+        await response.prepare(request)
+        assert request.transport
+        return cls(response, request.transport, limit)
+
+    async def texts(self) -> AsyncIterator[str]:
+        """The text frames, until the connection ends."""
+        receive = self.response.receive
+        while True:
+            message = await receive()
+            if message.type is WSMsgType.TEXT:
+                yield message.data
+            elif message.type is not WSMsgType.BINARY:
+                return
+
+    def send(self, texts: list[bytes]) -> None:
+        transport = self._transport
+        if self._closing or transport.is_closing():
+            return
+        if transport.get_write_buffer_size() > self._limit:
+            count_refusal("slow_reader")
+            self._closing = True
+            transport.abort()
+            return
+        parts: list[bytes] = []
+        for text in texts:
+            size = len(text)
+            header = (
+                _SHORT[size]
+                if size < 126
+                else _MEDIUM(0x81, 126, size)
+                if size < 65536
+                else _LONG(0x81, 127, size)
+            )
+            parts += (header, text)
+        transport.write(b"".join(parts))
+
+    def close(self) -> None:
+        """Start the closing handshake. What the client sends before it notices is still read."""
+        if not self._closing and not self._transport.is_closing():
+            self._closing = True
+            self._transport.write(_GOING_AWAY)
+            asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._transport.abort)

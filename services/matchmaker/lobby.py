@@ -1,0 +1,45 @@
+"""Offers each seeker the oldest open public room. The join that follows decides who gets it."""
+
+from collections.abc import Sequence
+from random import Random
+
+import msgspec
+
+from shared.messages import Find, Offer
+from shared.store import Script, Store
+
+RESERVATION_MS = 500
+SPARE = 8
+"""Rooms read from each tag beyond what the seekers need, since other matchmakers may have reserved some."""
+
+_OLDEST = Script("oldest", __package__)
+_RESERVE = Script("reserve", __package__)
+
+
+async def offer_rooms(
+    store: Store, game: str, test: bool, seekers: Sequence[Find], random: Random
+) -> list[Offer]:
+    depth = len(seekers) + max(len(seeker.exclude) for seeker in seekers) + SPARE
+    codes = await _open_rooms(store, game, test, depth)
+    if not codes:
+        return [Offer(seeker.id, None) for seeker in seekers]
+    positions = await store.run_one(
+        _RESERVE,
+        [store.keys.reservations(game)],
+        RESERVATION_MS,
+        msgspec.json.encode(codes),
+        msgspec.json.encode([dict.fromkeys(seeker.exclude, True) for seeker in seekers]),
+    )
+    offers = []
+    for seeker, position in zip(seekers, positions, strict=True):
+        # A reservation is only a hint. While any room is open, a seeker may still race for it.
+        choices = [codes[position - 1]] if position else [c for c in codes if c not in seeker.exclude]
+        offers.append(Offer(seeker.id, random.choice(choices) if choices else None))
+    return offers
+
+
+async def _open_rooms(store: Store, game: str, test: bool, depth: int) -> list[str]:
+    groups = store.split(range(store.keys.tags), lambda tag: tag)
+    calls = [([store.keys.lobby(tag, game, test) for tag in group], (depth,)) for group in groups]
+    found = [value for reply in await store.run(_OLDEST, calls) for value in reply]
+    return [code.decode() for _, code in sorted(zip(map(float, found[1::2]), found[::2], strict=True))]

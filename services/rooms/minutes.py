@@ -1,0 +1,190 @@
+"""Turns a sitting into one atomic write, and the updates to publish once it has succeeded. No I/O."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import msgspec
+
+from salas.engine import play
+from services.rooms.sitting import Sitting
+from shared.messages import Commit, Position, Update, encode
+from shared.store import Keys
+from shared.store.records import FORMAT, Match
+from shared.store.rooms import Operation, Write
+
+ROOM_TTL_MS = 7 * 86_400_000
+"""Renewed at every wake. It clears up only after a deployment that has stopped for good."""
+MARK_MS = 15_000
+UNNOTICED_MS = 65_000
+"""How old an offset can be when its client drops: a missed heartbeat (45 s) and its refresh (20 s)."""
+
+# A room is woken this long after a commit, to tell gateways where its log stands and to check that they live.
+AFTER_TIMER_MS = 1000  # No gateway would resend what a timer did.
+AFTER_COMMAND_MS = 5000
+WHEN_QUIET_MS = 10_000
+SLACK_MS = 1000
+"""Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
+
+decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
+
+
+class Minutes:
+    def __init__(self, sitting: Sitting, keys: Keys, version: int) -> None:
+        self.sitting = sitting
+        self._keys = keys
+        self._commit: Commit | None = None
+        self._operations: list[Operation] = []
+        record = sitting.record
+        self.write = Write(sitting.room, record.version)
+        if not sitting.dirty:
+            return
+        if not record.version and sitting.phase_before is None and not record.links:
+            # Its key expired, or never was: only the indexes may still name it.
+            self.write = Write(sitting.room, 0, operations=list(self._strike_off()))
+            return
+
+        entry = self._append(version)
+        self._pin()
+        self._index()
+        self._post_results()
+        if record.links:
+            self._trim()
+            self._schedule()
+        else:
+            self._bury()
+        expected, record.version = record.version, version
+        self.write = Write(
+            sitting.room, expected, encode(record), record.log.head.number, entry, self._operations
+        )
+
+    def updates(self) -> Iterator[tuple[str, Update]]:
+        room, record = self.sitting.room, self.sitting.record
+        listeners: dict[str, list[tuple[str, int]]] = {}
+        for link in record.links:
+            if link.connection:
+                listeners.setdefault(link.gateway, []).append((link.connection, link.seat))
+        for gateway, seats in listeners.items():
+            yield gateway, Update(room.game, room.code, seats, record.log.head, self._commit)
+
+    @property
+    def _key(self) -> str:
+        return self._keys.room(self.sitting.room)
+
+    @property
+    def _tag(self) -> int:
+        return self._keys.tag(self.sitting.room)
+
+    def _append(self, version: int) -> bytes:
+        record, events = self.sitting.record, self.sitting.referee.events
+        if not events or not record.links:
+            return b""
+        log = record.log
+        self._commit = Commit(log.head.number + 1, version, log.head.id, events)
+        entry = encode(self._commit)
+        log.head = Position(log.head.number + 1, version)
+        log.size += len(entry)
+        return entry
+
+    def _pin(self) -> None:
+        record, referee = self.sitting.record, self.sitting.referee
+        if referee.unpinned:
+            self._delete(f"p{n}" for n in range(1, record.pins + 1))
+            record.pins = 0
+        if referee.new_pins:
+            record.pins += 1
+            self._operations.append(("HSET", self._key, f"p{record.pins}", encode(referee.new_pins)))
+
+    def _index(self) -> None:
+        sitting, record = self.sitting, self.sitting.record
+        (game, code), table = sitting.room, record.table
+        if table.state and table.phase != sitting.phase_before:
+            phases = sitting.referee.game.phases
+            phase = phases.index(table.phase) if table.phase in phases else 0
+            self._operations.append(("ZADD", self._keys.census(self._tag, game), phase, code))
+        elif not table.state and sitting.phase_before is not None:
+            self._operations.append(("ZREM", self._keys.census(self._tag, game), code))
+
+        record.listed_at = (record.listed_at or sitting.referee.now) if table.listing else 0
+        if (is_open := play.is_open(sitting.referee)) != record.in_lobby:
+            lobby = self._keys.lobby(self._tag, game, record.test)
+            self._operations.append(
+                ("ZADD", lobby, record.listed_at, code) if is_open else ("ZREM", lobby, code)
+            )
+            record.in_lobby = is_open
+
+    def _post_results(self) -> None:
+        sitting, referee = self.sitting, self.sitting.referee
+        if not referee.results or sitting.record.test or "history" in referee.house.disabled:
+            return
+        for result in referee.results:
+            match = Match(
+                FORMAT, referee.house.random.randbytes(12).hex(), sitting.room.game, referee.now, result
+            )
+            self._operations.append(("RPUSH", self._keys.outbox(self._tag), encode(match)))
+
+    def _trim(self) -> None:
+        sitting, log, now = self.sitting, self.sitting.record.log, self.sitting.referee.now
+        at, number, _ = log.marks[-1] if log.marks else (0, log.trimmed, 0)
+        if now - at >= MARK_MS and log.head.number > number:
+            log.marks.append((now, log.head.number, log.size))
+        horizon = now - sitting.policy.away_ms - UNNOTICED_MS
+        # Only a wake has a fresh outlook, and just after an outage the old entries are still needed.
+        while log.marks and log.marks[0][0] < horizon and sitting.woken and now >= sitting.outlook.steady_at:
+            _, number, size = log.marks.pop(0)
+            self._delete(range(log.trimmed + 1, number + 1))
+            log.trimmed, log.size = number, log.size - size
+            log.marks = [(at, later, held - size) for at, later, held in log.marks]
+
+    def _schedule(self) -> None:
+        sitting, record, now = self.sitting, self.sitting.record, self.sitting.referee.now
+        if not sitting.woken:
+            due = now + AFTER_COMMAND_MS
+        else:
+            due = now + (AFTER_TIMER_MS if self._commit else WHEN_QUIET_MS)
+        for deadline in record.table.timers.values():
+            due = min(due, deadline)
+        for link in record.links:
+            if link.expires:
+                due = min(due, link.expires)
+            elif link.gateway not in sitting.outlook.gateways:
+                due = min(due, now + SLACK_MS if sitting.woken else record.due or due)
+        if record.table.state:
+            due = min(due, max(record.idle_at, sitting.outlook.steady_at))
+        if record.log.marks:
+            stale = record.log.marks[0][0] + sitting.policy.away_ms + UNNOTICED_MS + MARK_MS
+            due = min(due, max(stale, sitting.outlook.steady_at))
+
+        if sitting.woken or not record.due <= due <= record.due + SLACK_MS:
+            self._operations.append(("ZADD", self._keys.due(self._tag), due, str(sitting.room)))
+            if sitting.woken or not record.due:
+                self._operations.append(("PEXPIRE", self._key, ROOM_TTL_MS))
+            record.due = due
+
+    def _bury(self) -> None:
+        """Leave a tombstone: the memos, for as long as a command could still be on its way."""
+        record, log = self.sitting.record, self.sitting.record.log
+        self._delete(range(log.trimmed + 1, log.head.number + 1))
+        log.trimmed, log.size, log.marks = log.head.number, 0, []
+        record.due = 0
+        self._operations.append(("ZREM", self._keys.due(self._tag), str(self.sitting.room)))
+        self._operations.append(("PEXPIRE", self._key, self.sitting.policy.retention_ms))
+
+    def _strike_off(self) -> Iterator[Operation]:
+        room, keys, tag = self.sitting.room, self._keys, self._tag
+        yield "ZREM", keys.due(tag), str(room)
+        for index in (
+            keys.census(tag, room.game),
+            keys.lobby(tag, room.game),
+            keys.lobby(tag, room.game, True),
+        ):
+            yield "ZREM", index, room.code
+
+    def _delete(self, fields: Iterable[str | int]) -> None:
+        # Lua can pass only so many arguments in one call.
+        remaining = iter(fields)
+        while chunk := tuple(islice(remaining, 1000)):
+            self._operations.append(("HDEL", self._key, *chunk))
+
+
+def pinned_events(fields: list[bytes]) -> list[bytes]:
+    return list(chain.from_iterable(map(decode_pins, fields)))

@@ -1,0 +1,199 @@
+"""The rooms worker: take the batches at hand, load their rooms, run the rules, commit, publish, ack."""
+
+import asyncio
+import time
+from collections import Counter
+from random import Random
+
+import structlog
+
+from salas.engine.table import PinsNeeded
+from services.rooms import metrics
+from services.rooms.minutes import Minutes, pinned_events
+from services.rooms.sitting import Policy, Sitting
+from shared.bus import ROOMS, Bus, Inbox, Mail
+from shared.catalogue import Catalogue
+from shared.logs import describe
+from shared.messages import COMMANDS, Attach, Command, Commit, Envelope, Position, Replay, RoomId, items
+from shared.metrics import count_refusal
+from shared.settings import Settings
+from shared.store import Store, StoreError, pulses
+from shared.store.records import Record, UnknownFormat, decode_record
+from shared.store.rooms import CLAIM_MS, Rooms
+
+STALE_SECONDS = 60
+"""An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
+ATTEMPTS = 12
+LOSSES_BEFORE_CLAIM = 2
+
+Agenda = dict[RoomId, list[tuple[str, Command]]]
+
+log = structlog.get_logger()
+
+
+class RoomsWorker:
+    def __init__(
+        self, settings: Settings, catalogue: Catalogue, bus: Bus, store: Store, random: Random
+    ) -> None:
+        self._games = catalogue.games
+        self._bus = bus
+        self._store = store
+        self._rooms = Rooms(store)
+        self._random = random
+        self._inbox = Inbox(bus, ROOMS)
+        self._policy = Policy(
+            catalogue.house(settings, random),
+            away_ms=round(settings.away_seconds * 1000),
+            retention_ms=round(settings.retention_seconds * 1000),
+            idle_ms=round(settings.idle_room_seconds * 1000),
+            max_log_bytes=settings.max_log_bytes,
+        )
+        self._outlook = pulses.Outlook()
+        self._store_failed = False
+        for game in self._games:
+            metrics.RULE_ERRORS.labels(game)
+
+    async def run(self) -> None:
+        await asyncio.gather(self._bus.run(), self._inbox.serve(self._handle))
+
+    async def drain(self) -> None:
+        await self._inbox.stop()
+
+    async def missing(self) -> str | None:
+        return await self._store.missing() if self._bus.ready else "cannot reach RabbitMQ"
+
+    async def _handle(self, envelopes: list[Envelope]) -> None:
+        mail = Mail(self._bus)
+        agenda, needs_outlook = self._read(envelopes, mail)
+        try:
+            if needs_outlook or self._store_failed:
+                await self._pulse({envelope.gateway for envelope in envelopes} - {""})
+            for losses in range(ATTEMPTS):
+                agenda = await self._attempt(agenda, mail, claim=losses >= LOSSES_BEFORE_CLAIM)
+                await mail.send()
+                if not agenda:
+                    return
+                if losses >= LOSSES_BEFORE_CLAIM:
+                    await asyncio.sleep(CLAIM_MS / 1000 / (ATTEMPTS - losses))
+            metrics.SKIPPED.labels("conflict").inc(len(agenda))
+        except StoreError:
+            self._store_failed = True
+
+    def _read(self, envelopes: list[Envelope], mail: Mail) -> tuple[Agenda, bool]:
+        """Sort the commands by room, and say whether this batch calls for a pulse and a fresh outlook."""
+        agenda: Agenda = {}
+        needs_outlook = False
+        count = 0
+        for envelope in envelopes:
+            gateway, waited = envelope.gateway, time.time() - envelope.sent
+            if waited > STALE_SECONDS:
+                log.warning("dropped a stale batch; if this goes on, check the clocks", seconds=round(waited))
+                metrics.SKIPPED.labels("stale").inc(len(envelope.items))
+                continue
+            metrics.QUEUE_WAIT.observe(max(0, waited))
+            mail.answered(envelope)
+            # Batches that no gateway sent hold wakes, which must not be judged on an old outlook.
+            needs_outlook |= not envelope.items or gateway not in self._outlook.gateways
+            count += len(envelope.items)
+            for command in items(envelope, COMMANDS):
+                agenda.setdefault(RoomId(command.game, command.code), []).append((gateway, command))
+        if count:
+            metrics.BATCH_SIZE.observe(count)
+        return agenda, needs_outlook
+
+    async def _pulse(self, gateways: set[str]) -> None:
+        now, self._outlook = await pulses.record(self._store, gateways, after_failure=self._store_failed)
+        self._store_failed = False
+        metrics.HELD.set(now < self._outlook.steady_at)
+
+    async def _attempt(self, agenda: Agenda, mail: Mail, *, claim: bool) -> Agenda:
+        """Run and commit every room once. Returns the rooms that lost the race."""
+        version = self._random.getrandbits(48) + 1
+        if claim:
+            await self._rooms.claim(agenda, version)
+        drafts = []
+        for room, (stored, now) in (await self._rooms.load(agenda)).items():
+            try:
+                try:
+                    sitting = self._sit(room, stored, now, agenda[room], None)
+                except PinsNeeded:
+                    fields = await self._rooms.pinned(room, decode_record(stored or b"").pins)
+                    sitting = self._sit(room, stored, now, agenda[room], pinned_events(fields))
+                drafts.append(Minutes(sitting, self._store.keys, version))
+            except UnknownFormat:
+                log.warning("left a room to a worker that knows its game, events and format", room=str(room))
+                metrics.SKIPPED.labels("unknown").inc(len(agenda[room]))
+            except StoreError:
+                raise
+            except Exception:
+                log.exception("could not run a room", room=str(room))
+                metrics.SKIPPED.labels("error").inc(len(agenda[room]))
+
+        # What was only read need not be checked, unless it has to reach a replica before it is shown.
+        check_all = self._store.wait_replicas > 0 or claim
+        losers = await self._rooms.commit([d.write for d in drafts if d.sitting.dirty or check_all], version)
+        winners = [draft for draft in drafts if draft.sitting.room not in losers]
+        for draft in winners:
+            for gateway, notice in draft.sitting.notices:
+                mail.add(gateway, notice)
+            if not _only_attaches(draft.sitting):
+                for gateway, update in draft.updates():
+                    mail.add(gateway, update)
+        self._report([draft.sitting for draft in winners])
+        await self._replay([draft.sitting for draft in winners if draft.sitting.replays], mail)
+        if lost := len(drafts) - len(winners):
+            metrics.CONFLICTS.inc(lost)
+        return {room: commands for room, commands in agenda.items() if room in losers} if lost else {}
+
+    def _sit(
+        self,
+        room: RoomId,
+        stored: bytes | None,
+        now: int,
+        commands: list[tuple[str, Command]],
+        pinned: list[bytes] | None,
+    ) -> Sitting:
+        if (game := self._games.get(room.game)) is None:
+            raise UnknownFormat
+        record = decode_record(stored) if stored else Record()
+        sitting = Sitting(game, room, record, now, self._policy, self._outlook, pinned)
+        sitting.hold(commands)
+        return sitting
+
+    async def _replay(self, sittings: list[Sitting], mail: Mail) -> None:
+        wanted = [(s, gateway, attach) for s in sittings for gateway, attach in s.replays]
+        behind = {
+            (s.room, attach.position.number + 1, s.record.log.head.number): None
+            for s, _, attach in wanted
+            if attach.position.number < s.record.log.head.number
+        }
+        pages = dict(zip(behind, await self._rooms.log(list(behind)), strict=True))
+        for sitting, gateway, attach in wanted:
+            head = sitting.record.log.head
+            page = pages.get((sitting.room, attach.position.number + 1, head.number), [])
+            mail.add(gateway, Replay(attach, page if _continues(attach, page, head) else None, head))
+
+    def _report(self, sittings: list[Sitting]) -> None:
+        applied: Counter[tuple[str, str]] = Counter()
+        for sitting in sittings:
+            game = sitting.room.game
+            for event in sitting.applied:
+                applied[game, event] += 1
+            for late in sitting.lateness:
+                metrics.LATENESS.observe(late / 1000)
+            for code in sitting.referee.refused:
+                count_refusal(code)
+            for player, fault in sitting.faults:
+                log.error("a rule raised", room=str(sitting.room), socket=player, **describe(fault))
+                metrics.RULE_ERRORS.labels(game).inc()
+        for labels, count in applied.items():
+            metrics.COMMANDS.labels(*labels).inc(count)
+
+
+def _only_attaches(sitting: Sitting) -> bool:
+    return bool(sitting.replays) and not sitting.notices and not sitting.dirty
+
+
+def _continues(attach: Attach, page: list[Commit], head: Position) -> bool:
+    """Whether the log goes on from where the gateway is. After a failover it may have been rewritten."""
+    return page[0].parent == attach.position.id if page else attach.position == head

@@ -1,0 +1,71 @@
+"""The timer: claims the rooms that are due and asks the rooms service to wake them."""
+
+import asyncio
+import contextlib
+import time
+
+from msgspec import Raw
+
+from services.timer.survey import Survey
+from shared.bus import ROOMS, Bus
+from shared.catalogue import Catalogue
+from shared.messages import FORMAT, Envelope, RoomId, Wake, encode
+from shared.store import Script, Store, StoreError
+
+CLAIM_MS = 1000
+CLAIMS_PER_TAG = 64
+WAKES_PER_BATCH = 500
+PULSE_SECONDS = 0.25
+LONGEST_NAP = 0.1
+"""A deadline that is set for sooner than this may be noticed late by the difference."""
+SHORTEST_NAP = 0.02
+"""Deadlines this close together travel in one batch."""
+
+_CLAIM = Script("claim", __package__)
+
+
+class Timer:
+    def __init__(self, catalogue: Catalogue, bus: Bus, store: Store, *, in_memory: bool = False) -> None:
+        self._bus = bus
+        self._store = store
+        self._survey = Survey(catalogue, store, in_memory=in_memory)
+        self._busy = asyncio.Lock()
+        tags = store.split(range(store.keys.tags), lambda tag: tag)
+        self._claims = [
+            ([store.keys.due(tag) for tag in group], (CLAIM_MS, CLAIMS_PER_TAG)) for group in tags
+        ]
+
+    async def run(self) -> None:
+        await asyncio.gather(self._bus.run(), self._watch(), self._pulse(), self._survey.run())
+
+    async def drain(self) -> None:
+        await self._busy.acquire()
+
+    async def missing(self) -> str | None:
+        return await self._store.missing() if self._bus.ready else "cannot reach RabbitMQ"
+
+    async def _watch(self) -> None:
+        while True:
+            nap = LONGEST_NAP
+            if self._bus.ready:
+                async with self._busy:
+                    with contextlib.suppress(StoreError):
+                        nap = await self._wake_due_rooms()
+            await asyncio.sleep(min(LONGEST_NAP, max(SHORTEST_NAP, nap)))
+
+    async def _wake_due_rooms(self) -> float:
+        """Returns the seconds until the next room is due."""
+        replies = await self._store.run(_CLAIM, self._claims)
+        wakes = [Raw(encode(Wake(*RoomId.parse(room.decode())))) for rooms, _ in replies for room in rooms]
+        for start in range(0, len(wakes), WAKES_PER_BATCH):
+            await self._send(wakes[start : start + WAKES_PER_BATCH])
+        wait_ms: int = min(wait for _, wait in replies)
+        return wait_ms / 1000
+
+    async def _pulse(self) -> None:
+        while True:
+            await self._send([])
+            await asyncio.sleep(PULSE_SECONDS)
+
+    async def _send(self, wakes: list[Raw]) -> None:
+        await self._bus.send(ROOMS, encode(Envelope(FORMAT, "", time.time(), [], wakes)))

@@ -1,0 +1,79 @@
+"""What a bus offers, and the loop of a worker that feeds on one."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+import structlog
+
+from shared.messages import Envelope, open_envelope
+
+ROOMS = "rooms"
+MATCHMAKER = "matchmaker"
+
+RESEND_SECONDS = 1.0
+"""A gateway resends after this long, and a queued message expires as soon, so overload cannot feed itself."""
+
+log = structlog.get_logger()
+
+
+class Parcel(NamedTuple):
+    body: bytes
+    ack: Callable[[], Awaitable[None]]
+    """Acknowledges this parcel and all before it."""
+
+
+class Bus(ABC):
+    """One process's connection. Subscribe first, then `run`."""
+
+    ready: bool = False
+
+    @abstractmethod
+    def work_on(self, queue: str, receive: Callable[[Parcel], None]) -> None:
+        """Compete with other workers for a queue's messages."""
+
+    @abstractmethod
+    def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
+        """Take one gateway's messages. `connected` is called after each gap in which some may be lost."""
+
+    @abstractmethod
+    async def send(self, queue: str, body: bytes) -> None:
+        """Publish to a queue of workers. A failure is one more lost message, and raises nothing."""
+
+    @abstractmethod
+    async def send_to_gateway(self, gateway: str, body: bytes) -> None: ...
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Stay connected until cancelled."""
+
+
+class Inbox:
+    """Hands a worker all the envelopes at hand, and acknowledges them once it has dealt with them."""
+
+    def __init__(self, bus: Bus, queue: str) -> None:
+        self._parcels: list[Parcel] = []
+        self._arrival = asyncio.Event()
+        self._busy = asyncio.Lock()
+        bus.work_on(queue, self._receive)
+
+    def _receive(self, parcel: Parcel) -> None:
+        self._parcels.append(parcel)
+        self._arrival.set()
+
+    async def serve(self, handle: Callable[[list[Envelope]], Awaitable[None]]) -> None:
+        while True:
+            await self._arrival.wait()
+            async with self._busy:
+                self._arrival.clear()
+                parcels, self._parcels = self._parcels, []
+                try:
+                    await handle([opened for parcel in parcels if (opened := open_envelope(parcel.body))])
+                except Exception:
+                    log.exception("a batch failed; its senders will repeat it")
+                await parcels[-1].ack()
+
+    async def stop(self) -> None:
+        """Wait for the batch in hand, and take no more. The broker gives the rest to other workers."""
+        await self._busy.acquire()

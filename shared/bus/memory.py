@@ -1,0 +1,34 @@
+"""The bus of `salas up`: all services in one process, each with one subscriber."""
+
+import asyncio
+from collections.abc import Callable
+
+from shared.bus.base import Bus, Parcel
+
+
+async def _nothing_to_ack() -> None:
+    pass
+
+
+class MemoryBus(Bus):
+    ready = True
+
+    def __init__(self) -> None:
+        self._workers: dict[str, Callable[[Parcel], None]] = {}
+        self._gateways: dict[str, Callable[[bytes], None]] = {}
+
+    def work_on(self, queue: str, receive: Callable[[Parcel], None]) -> None:
+        self._workers[queue] = receive
+
+    def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
+        self._gateways[gateway] = receive
+
+    async def send(self, queue: str, body: bytes) -> None:
+        self._workers[queue](Parcel(body, _nothing_to_ack))
+
+    async def send_to_gateway(self, gateway: str, body: bytes) -> None:
+        if receive := self._gateways.get(gateway):
+            asyncio.get_running_loop().call_soon(receive, body)
+
+    async def run(self) -> None:
+        await asyncio.Event().wait()

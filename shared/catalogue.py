@@ -1,0 +1,107 @@
+"""The games that a deployment serves: the built-in ones, installed ones, and the operator's."""
+
+import importlib
+import importlib.util
+import pkgutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from random import Random
+from types import ModuleType
+from typing import Any
+
+import msgspec
+
+from salas import Game
+from salas.engine.table import House
+from shared.errors import StartupError
+from shared.settings import Settings
+
+BUILT_IN = "salas.games"
+ENTRY_POINTS = "salas.games"
+
+
+class Catalogue:
+    def __init__(self, games: Iterable[Game[Any]]) -> None:
+        self.games: dict[str, Game[Any]] = {}
+        self.entries: dict[str, Game[Any]] = {}
+        """The game that each entry event chooses."""
+        for game in games:
+            if self.games.setdefault(game.name, game) is not game:
+                raise StartupError(f"two games are named {game.name!r}")
+            self.entries |= dict.fromkeys(game._entries, game)
+        for game in self.games.values():
+            for event in (*game._entries, *game._events):
+                if (owner := self.entries.get(event, game)) is not game:
+                    raise StartupError(f"the entry event {event!r} of {owner.name} clashes with {game.name}")
+
+    def house(self, settings: Settings, random: Random) -> House:
+        return House(
+            random,
+            self._game_settings(settings.game_settings),
+            frozenset(settings.disable),
+            settings.max_text_length,
+            settings.max_name_length,
+            settings.max_room_bytes,
+            settings.max_spectators,
+        )
+
+    def _game_settings(self, assignments: Iterable[str]) -> dict[str, dict[str, object]]:
+        known = {
+            f"{game.name}.{s.name}": (game, s)
+            for game in self.games.values()
+            for s in game._settings.values()
+        }
+        chosen: dict[str, dict[str, object]] = {}
+        for assignment in assignments:
+            name, _, text = (part.strip() for part in assignment.partition("="))
+            if name.lower() not in known:
+                raise StartupError(f"bad SALAS_GAME_SETTINGS: {name!r} is not one of {', '.join(known)}")
+            game, setting = known[name.lower()]
+            try:
+                value = msgspec.convert(text, setting.schema, strict=False)
+            except msgspec.ValidationError as error:
+                raise StartupError(f"bad SALAS_GAME_SETTINGS: {name}: {error}") from None
+            chosen.setdefault(game.name, {})[setting.name] = value
+        return chosen
+
+
+def load(settings: Settings) -> Catalogue:
+    """Load every game, and check the operator's settings for them."""
+    catalogue = Catalogue(_game_in(source, loader) for source, loader in _sources(settings))
+    catalogue.house(settings, Random())
+    return catalogue
+
+
+def _sources(settings: Settings) -> Iterator[tuple[str, Callable[[], object]]]:
+    for module in pkgutil.iter_modules(importlib.import_module(BUILT_IN).__path__, f"{BUILT_IN}."):
+        yield module.name, partial(importlib.import_module, module.name)
+    for point in entry_points(group=ENTRY_POINTS):
+        yield point.value, point.load
+    for source in dict.fromkeys(settings.game):
+        yield source, partial(_import_file if source.endswith(".py") else importlib.import_module, source)
+
+
+def _game_in(source: str, loader: Callable[[], object]) -> Game[Any]:
+    try:
+        loaded = loader()
+    except Exception as error:
+        raise StartupError(f"cannot load the game {source}: {type(error).__name__}: {error}") from None
+    game = getattr(loaded, "game", loaded)
+    if not isinstance(game, Game):
+        raise StartupError(f"cannot load the game {source}: it has no `game = salas.Game(...)`")
+    return game
+
+
+def _import_file(source: str) -> ModuleType:
+    """Its folder stays off `sys.path`, where a `shared` of the studio's could shadow ours."""
+    path = Path(source).expanduser().resolve()
+    name = f"salas_game:{path.with_suffix('')}".replace(".", "_")
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]

@@ -1,0 +1,53 @@
+"""Structured logs. Payloads, game state, tokens and pids are never handed to the logger."""
+
+import logging
+import sys
+import traceback
+from types import TracebackType
+
+import structlog
+from structlog.typing import EventDict, Processor
+
+from shared.settings import Settings
+
+# These quote packets, URLs or queries. What matters of their failures is logged where it is handled.
+_SILENCED = ("aiormq", "aio_pika", "engineio", "socketio", "redis", "aiohttp.access", "aiohttp.websocket")
+
+
+def describe(error: BaseException) -> dict[str, object]:
+    """An exception's type and place. Its message is left out, since it may quote a secret."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return {"error": type(error).__name__, "stack": [f"{f.filename}:{f.lineno} in {f.name}" for f in frames]}
+
+
+def _describe_exception(_logger: object, _method: str, entry: EventDict) -> EventDict:
+    info: bool | tuple[type, BaseException, TracebackType] | None = entry.pop("exc_info", None)
+    error = info[1] if isinstance(info, tuple) else sys.exception() if info else None
+    return {**entry, **describe(error)} if error else entry
+
+
+def configure(settings: Settings, service: str) -> None:
+    def name_service(_logger: object, _method: str, entry: EventDict) -> EventDict:
+        return {**entry, "service": service}
+
+    steps: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        name_service,
+        _describe_exception,
+    ]
+    render: Processor = (
+        structlog.processors.JSONRenderer()
+        if settings.log_format == "json"
+        else structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), repr_native_str=True)
+    )
+    structlog.configure(
+        processors=[*steps, render],
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=steps))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    for name in _SILENCED:
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)

@@ -1,0 +1,268 @@
+"""All that travels on the bus.
+
+Messages are MessagePack arrays. A new field goes last and has a default; a new kind takes a new tag, and a
+process that does not know it leaves it for one that does. Anything else needs a new `FORMAT`.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import structlog
+from msgspec import Raw, Struct
+
+from salas import Player
+from salas.engine.table import Event
+
+FORMAT = 1
+
+log = structlog.get_logger()
+encode = msgspec.msgpack.Encoder().encode
+
+
+class RoomId(NamedTuple):
+    game: str
+    code: str
+
+    def __str__(self) -> str:
+        return f"{self.game}:{self.code}"
+
+    @classmethod
+    def parse(cls, text: str) -> "RoomId":
+        game, _, code = text.partition(":")
+        return cls(game, code)
+
+
+class Value(Struct, array_like=True, gc=False):
+    pass
+
+
+class Envelope(Value):
+    """One message on the bus. With no items it is a pulse, or says only that batches were answered."""
+
+    format: int
+    gateway: str
+    """The gateway that sent it, if one did."""
+    sent: float
+    batches: list[int]
+    """From a gateway, this batch's id. To a gateway, the batches that it answers."""
+    items: list[Raw]
+
+
+class Position(Struct, frozen=True, array_like=True, gc=False):
+    """A place in a room's history: just after this commit."""
+
+    number: int
+    id: int
+
+
+class Commit(Value):
+    number: int
+    id: int
+    parent: int
+    events: list[Event]
+
+
+# To the rooms service
+
+
+class Action(Value):
+    """An event as a client sent it."""
+
+    event: str
+    payload: bytes
+    ack: int | None
+
+
+class ToRoom(Value):
+    game: str
+    code: str
+
+
+class Numbered(ToRoom):
+    """A command that its gateway sends until it is answered, and that takes effect once."""
+
+    connection: str
+    number: int
+
+
+class Enter(Numbered, tag=1):
+    player: Player
+    action: Action
+    room: Literal["new", "existing", "any"]
+    recovery: bool
+    test: bool
+    missing: str = "no_room"
+    """The refusal if the room has to exist and does not."""
+
+
+class Act(Numbered, tag=2):
+    actions: list[Action]
+    """Numbered consecutively, so that the last has the command's number."""
+
+
+class Gone(Numbered, tag=3):
+    seat: int
+    dropped: bool
+    """The player did not mean to go."""
+
+
+class Resume(Numbered, tag=4):
+    player: str
+    position: Position | None
+    """None resumes from the moment of joining."""
+
+
+class Attach(ToRoom, tag=5):
+    """Asks for the commits after `position`."""
+
+    connection: str
+    seat: int
+    position: Position
+
+
+class Wake(ToRoom, tag=6):
+    """Something in the room may be due. The room's own timers decide what, so a stale one does nothing."""
+
+
+class Close(ToRoom, tag=7):
+    """An operator closes the room."""
+
+
+Command = Enter | Act | Gone | Resume | Attach | Wake | Close
+
+
+# To the matchmaker
+
+
+class Request(Value):
+    id: int
+
+
+class Find(Request, tag=20):
+    game: str
+    test: bool
+    exclude: list[str]
+
+
+class Ticket(Request, tag=21):
+    """A wait for a quick match. Its gateway repeats it until it is paired, so it needs no other keeper."""
+
+    game: str
+    test: bool
+    ticket: str
+    holder: str
+    """A user's id, or a guest's player id. A holder has one ticket, the newest."""
+    user: str
+    issued: float
+    cancel: bool = False
+
+
+class Query(Request, tag=22):
+    """A request to the HTTP API."""
+
+    name: str
+    parameters: dict[str, str]
+
+
+Question = Find | Ticket | Query
+
+
+# To a gateway
+
+
+class Answer(Value):
+    connection: str
+    number: int
+
+
+class Done(Answer, tag=40):
+    pass
+
+
+class Seated(Answer, tag=41):
+    seat: int
+    since: Position
+    created: bool = False
+
+
+class Refused(Answer, tag=42):
+    code: str
+    message: str
+
+
+class Update(Value, tag=43):
+    """Where a room's history stands, with the commit that took it there if that has just been made."""
+
+    game: str
+    code: str
+    listeners: list[tuple[str, int]]
+    """Connections of this gateway, and their seats."""
+    head: Position
+    commit: Commit | None
+
+
+class Replay(Value, tag=44):
+    """The answer to `Attach`: a page of the log, or None if the log does not continue from there."""
+
+    attach: Attach
+    commits: list[Commit] | None
+    head: Position
+
+
+class Unseated(Value, tag=45):
+    """The connection does not hold this seat: it has expired, or another connection has resumed it."""
+
+    game: str
+    code: str
+    connection: str
+    number: int
+    """The connection's last command that the room knew of: a seat entered after it is not meant."""
+    displaced: bool = False
+
+
+class Reply(Value):
+    id: int
+
+
+class Offer(Reply, tag=60):
+    code: str | None
+
+
+class Pairing(Reply, tag=61):
+    status: Literal["waiting", "paired", "ended"]
+    """`ended`: cancelled, or replaced by a newer ticket of the same holder."""
+    code: str = ""
+
+
+class Document(Reply, tag=62):
+    status: int
+    body: bytes
+
+
+Notice = Done | Seated | Refused | Update | Replay | Unseated | Offer | Pairing | Document
+
+_decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
+decode_commit = msgspec.msgpack.Decoder(Commit).decode
+COMMANDS = msgspec.msgpack.Decoder(Command)
+QUESTIONS = msgspec.msgpack.Decoder(Question)
+NOTICES = msgspec.msgpack.Decoder(Notice)
+
+
+def open_envelope(body: bytes) -> Envelope | None:
+    try:
+        envelope = _decode_envelope(body)
+    except msgspec.DecodeError:
+        envelope = None
+    if envelope is None or envelope.format != FORMAT:
+        log.warning("ignored a message in an unknown format")
+        return None
+    return envelope
+
+
+def items(envelope: Envelope, decoder: msgspec.msgpack.Decoder[Any]) -> Iterator[Any]:
+    for item in envelope.items:
+        try:
+            yield decoder.decode(item)
+        except msgspec.DecodeError:
+            log.warning("ignored an item of an unknown kind")

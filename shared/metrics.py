@@ -1,0 +1,42 @@
+"""Metrics that more than one service has. No label ever holds a room, a player or a client's text."""
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+BUILD_INFO = Gauge("salas_build_info", "Always 1.", ["service", "version"])
+DEPENDENCY_UP = Gauge("salas_dependency_up", "Whether this process reaches the server.", ["server"])
+LOOP_LAG = Histogram("salas_event_loop_lag_seconds", "How late the event loop runs a timer.", buckets=SECONDS)
+REFUSALS = Counter("salas_refusals_total", "Input or connections refused at a limit.", ["limit"])
+
+LIMITS = frozenset(
+    {
+        "message_size",
+        "nesting",
+        "text_length",
+        "event_rate",
+        "creation_rate",
+        "wrong_codes",
+        "api_rate",
+        "connections",
+        "waiting_commands",
+        "slow_reader",
+        "room_bytes",
+        "spectators",
+        "room_idle",
+        "overloaded",
+        "maintenance",
+        "origin",
+        "token",
+    }
+)
+for _limit in LIMITS:
+    REFUSALS.labels(_limit)
+
+
+def count_refusal(code: str) -> None:
+    """Count a refusal if a limit caused it. A game's own refusals are part of play."""
+    if code in LIMITS:
+        REFUSALS.labels(code).inc()

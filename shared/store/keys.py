@@ -1,0 +1,55 @@
+"""The key layout. A room and the indexes that name it share a hash tag, so one script can change them all."""
+
+from dataclasses import dataclass
+from zlib import crc32
+
+from shared.messages import RoomId
+
+
+@dataclass(frozen=True)
+class Keys:
+    prefix: str
+    tags: int = 64
+    """Part of the stored format. Only a store in memory may use another number."""
+
+    def tag(self, room: RoomId) -> int:
+        return crc32(room.code.encode()) % self.tags
+
+    def room(self, room: RoomId) -> str:
+        """A hash: `r` the record, `v` its version, `c` a claim, `N` log entries, `pN` pinned events."""
+        return f"{self.prefix}:{{{self.tag(room)}}}:room:{room.game}:{room.code}"
+
+    def due(self, tag: int) -> str:
+        """A sorted set of rooms, by when each is next to be woken."""
+        return f"{self.prefix}:{{{tag}}}:due"
+
+    def lobby(self, tag: int, game: str, test: bool = False) -> str:
+        """A sorted set of the codes of open public rooms, by when each was listed."""
+        return f"{self.prefix}:{{{tag}}}:{'test-lobby' if test else 'lobby'}:{game}"
+
+    def census(self, tag: int, game: str) -> str:
+        """A sorted set of the codes of all rooms, scored by the index of their phase."""
+        return f"{self.prefix}:{{{tag}}}:census:{game}"
+
+    def outbox(self, tag: int) -> str:
+        """A list of finished matches that history has yet to record."""
+        return f"{self.prefix}:{{{tag}}}:outbox"
+
+    def reservations(self, game: str) -> str:
+        """A sorted set of the codes that a matchmaker has just offered, by when each hint ends."""
+        return f"{self.prefix}:{{lobby}}:reservations:{game}"
+
+    @property
+    def pulse(self) -> str:
+        """A hash: `last`, the time of the latest pulse, and `steady`, when the latest outage is over."""
+        return f"{self.prefix}:{{pulse}}:times"
+
+    @property
+    def gateways(self) -> str:
+        """A sorted set of gateways, by their latest pulse."""
+        return f"{self.prefix}:{{pulse}}:gateways"
+
+    @property
+    def maintenance(self) -> str:
+        """Exists while no new rooms may open."""
+        return f"{self.prefix}:{{pulse}}:maintenance"

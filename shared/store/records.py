@@ -1,0 +1,92 @@
+"""What is stored for a room. These are MessagePack arrays: a new field goes last and has a default.
+
+Any other change needs a new `FORMAT`, which must be readable one release before it is written.
+"""
+
+import msgspec
+
+from salas.engine.table import Result, Table
+from shared.messages import Position, Value
+
+FORMAT = 1
+
+
+class Link(Value):
+    """Ties a seat to its connection. If the game ends the seat, the link stays until the player knows."""
+
+    seat: int
+    player: str
+    gateway: str
+    connection: str
+    """Empty once the connection has said that it is gone."""
+    done: int
+    """The connection's last command that took effect."""
+    since: Position
+    recovery: bool
+    expires: int = 0
+    """When the seat ends, if its player is away."""
+
+
+class Memo(Value):
+    """What a room remembers of a connection that holds no seat, so that no command of it runs twice."""
+
+    done: int
+    until: int
+    refusal: tuple[str, str] | None = None
+
+
+class Log(Value):
+    """The extent of a room's log."""
+
+    head: Position = Position(0, 0)
+    trimmed: int = 0
+    """Entries up to this number are gone."""
+    size: int = 0
+    marks: list[tuple[int, int, int]] = msgspec.field(default_factory=list)
+    """Now and then the time, the head's number and the size, so as to trim without reading."""
+
+
+class Record(Value):
+    format: int = FORMAT
+    version: int = 0
+    table: Table = msgspec.field(default_factory=Table)
+    links: list[Link] = msgspec.field(default_factory=list)
+    memos: dict[str, Memo] = msgspec.field(default_factory=dict)
+    log: Log = msgspec.field(default_factory=Log)
+    pins: int = 0
+    """How many fields hold pinned events."""
+    due: int = 0
+    """The room's score in the index of deadlines."""
+    idle_at: int = 0
+    listed_at: int = 0
+    """When it was first offered to strangers. It keeps its place in the lobby while its host is away."""
+    in_lobby: bool = False
+    test: bool = False
+    """It belongs to the load tester."""
+
+
+class Match(msgspec.Struct):
+    """An entry of the outbox."""
+
+    format: int
+    id: str
+    game: str
+    ended: int
+    result: Result
+
+
+class UnknownFormat(Exception):
+    """A newer release wrote this, or sent it. It is left for a newer process."""
+
+
+_decode_record = msgspec.msgpack.Decoder(Record).decode
+
+
+def decode_record(stored: bytes) -> Record:
+    try:
+        record = _decode_record(stored)
+    except msgspec.DecodeError:
+        raise UnknownFormat from None
+    if record.format != FORMAT:
+        raise UnknownFormat
+    return record

@@ -1,0 +1,84 @@
+"""Loading rooms, and committing them with a compare-and-set."""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+from shared.messages import Commit, RoomId, decode_commit
+from shared.store.client import Argument, Call, Script, Store
+
+CLAIM_MS = 50
+PAGE_BYTES = 256 << 10
+
+_LOAD = Script("load")
+_CLAIM = Script("claim")
+_COMMIT = Script("commit")
+_FIELDS = Script("fields")
+
+Operation = tuple[Argument, ...]
+"""A Redis command: its name, one key, and its arguments."""
+
+
+class Write(NamedTuple):
+    """One room's part of a commit. All of it happens, if the room is still at the `expected` version."""
+
+    room: RoomId
+    expected: int
+    record: bytes = b""
+    number: int = 0
+    entry: bytes = b""
+    operations: Sequence[Operation] = ()
+
+
+class Rooms:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._keys = store.keys
+
+    async def load(self, rooms: Iterable[RoomId]) -> dict[RoomId, tuple[bytes | None, int]]:
+        """Each room's record, and the time by the clock of the Redis that holds it."""
+        groups = self._store.split(rooms, self._keys.tag)
+        replies = await self._store.run(
+            _LOAD, [([self._keys.room(r) for r in group], ()) for group in groups]
+        )
+        return {
+            room: (record, now)
+            for group, (now, records) in zip(groups, replies, strict=True)
+            for room, record in zip(group, records, strict=True)
+        }
+
+    async def claim(self, rooms: Iterable[RoomId], version: int) -> None:
+        """Turn other writers away for a moment, unless one of them has done so first."""
+        groups = self._store.split(rooms, self._keys.tag)
+        await self._store.run(
+            _CLAIM, [([self._keys.room(r) for r in g], (version, CLAIM_MS)) for g in groups]
+        )
+
+    async def commit(self, writes: Sequence[Write], version: int) -> Container[RoomId]:
+        """Write the rooms as `version`, and return those that lost the race."""
+        groups = self._store.split(writes, lambda write: self._keys.tag(write.room))
+        replies = await self._store.run(
+            _COMMIT, [self._call(group, version) for group in groups], replicated=True
+        )
+        return {group[n - 1].room for group, losers in zip(groups, replies, strict=True) for n in losers}
+
+    def _call(self, writes: Sequence[Write], version: int) -> Call:
+        keys = {self._keys.room(write.room): n for n, write in enumerate(writes, start=1)}
+        arguments: list[Argument] = [version, len(writes)]
+        for _, expected, record, number, entry, operations in writes:
+            flat: list[Argument] = []
+            for name, key, *rest in operations:
+                flat += (len(rest), name, keys.setdefault(str(key), len(keys) + 1), *rest)
+            arguments += (expected, record, number, entry, len(flat), *flat)
+        return list(keys), arguments
+
+    async def log(self, spans: Sequence[tuple[RoomId, int, int]]) -> list[list[Commit]]:
+        """For each room, a page of the commits from one number up to another. It stops short at a hole."""
+        calls = [([self._keys.room(room)], ("", first, last, PAGE_BYTES)) for room, first, last in spans]
+        return [[decode_commit(entry) for entry in page] for page in await self._store.run(_FIELDS, calls)]
+
+    async def pinned(self, room: RoomId, count: int) -> list[bytes]:
+        """The fields that hold a room's pinned events."""
+        fields: list[bytes] = await self._store.run_one(
+            _FIELDS, [self._keys.room(room)], "p", 1, count, 1 << 30
+        )
+        return fields
