@@ -120,9 +120,9 @@ class Poller:
         (reply,) = await self.get()
         self.id = json.loads(reply[2:])["sid"]
 
-    async def post(self, body):
+    async def post(self, body, **options):
         """Returns the status. `body` is text, bytes, or an asynchronous iterator of bytes."""
-        async with self._http.post(self.url, data=body) as response:
+        async with self._http.post(self.url, data=body, **options) as response:
             return response.status
 
     async def get(self):
