@@ -50,4 +50,20 @@ export const send = (event, ...values) => void socket.emit(event, ...values);
 export const reconnect = () => void socket.disconnect().connect();
 
 /** The player's public id. It never comes if the operator has switched identity off. */
-export const user = new Promise((resolve) => socket.once("salas:hello", (hello) => resolve(hello.user)));
+export const user = new Promise((resolve) => {
+  // A resumed connection is not greeted again.
+  const known = forTab("user");
+  if (hasSeat() && known.get()) resolve(known.get());
+  socket.on("salas:hello", (hello) => {
+    known.set(hello.user);
+    resolve(hello.user);
+  });
+});
+
+/** Listen to the socket's events until `signal` aborts. */
+export function listen(listeners, signal) {
+  for (const [event, listener] of Object.entries(listeners)) {
+    socket.on(event, listener);
+    signal.addEventListener("abort", () => socket.off(event, listener));
+  }
+}

@@ -34,7 +34,7 @@ function forget() {
 
 export function refused(message) {
   toast(inOwnLanguage(message));
-  if (status !== "entering") return;
+  if (status !== "entering" && status !== "outside") return;
   status = "outside";
   forget();
 }

@@ -45,7 +45,7 @@ function playNow(game, signal) {
   return h(
     "section.card",
     h("h2", t.playNow),
-    hasQueue && button(".primary.large", () => quickMatch(game.name, signal), icon("bolt"), t.quickMatch),
+    hasQueue && button(".primary.large", quickMatch(game.name, signal), icon("bolt"), t.quickMatch),
     botButtons(hasQueue ? t.orBot : t.playBot, bots, (level) => enter("salas:play-bot", { game: game.name, level })),
   );
 }

@@ -1,10 +1,10 @@
 import { translate } from "../../language.js";
 
 export const t = translate({
-  pitch: ["A console for the card game’s relay. Two players.", "Una consola para el juego de cartas. Para dos."],
+  pitch: ["A console for the card game's relay. Two players.", "Una consola para el juego de cartas. Para dos."],
   rules: [
     [
-      "The cards and their rules live in Battlecards’ own client. This is a console for trying its rooms.",
+      "The cards and their rules live in Battlecards' own client. This is a console for trying its rooms.",
       "An event is any JSON. The server passes it to the other player.",
       "The server keeps the turn, and a clock if the room asks for one.",
     ],
@@ -23,7 +23,7 @@ export const t = translate({
   ],
   waiting: ["Waiting for an opponent", "Esperando rival"],
   yourTurn: ["Your turn", "Tu turno"],
-  theirTurn: ["Your opponent’s turn", "Turno de tu rival"],
+  theirTurn: ["Your opponent's turn", "Turno de tu rival"],
   over: ["Your opponent has left", "Tu rival se fue"],
   event: ["Event, as JSON", "Evento, en JSON"],
   notJson: [(why) => `That is not JSON: ${why}`, (why) => `Eso no es JSON: ${why}`],

@@ -56,6 +56,7 @@ export function board() {
     if (!moves.length) return h("p.empty", t.noGuesses);
     return h("ol", moves.map((move) => guessRow(move, marks, move === fresh)));
   });
+  rows.element.tabIndex = 0; // So that the keyboard can scroll it.
   const element = h("section.card.board", heading, rows.element);
   return {
     element,

@@ -13,7 +13,7 @@ export const t = translate({
   turnTime: ["Time for each turn", "Tiempo por turno"],
   perTurn: [(time) => `${time} a turn`, (time) => `${time} por turno`],
   public: ["List it among the open rooms", "Mostrarla entre las salas abiertas"],
-  approval: ["I approve who joins (never listed)", "Yo apruebo quién entra (no se muestra)"],
+  approval: ["I approve who joins (keeps it unlisted)", "Yo apruebo quién entra (sala no pública)"],
 
   waiting: ["Waiting for an opponent", "Esperando rival"],
   sendLink: ["Send this link to a friend.", "Envía este enlace a alguien."],
@@ -30,8 +30,8 @@ export const t = translate({
   secret: ["Secret number", "Número secreto"],
   hidden: ["hidden", "oculto"],
   yourTurn: ["Your turn", "Tu turno"],
-  turnOf: [(name) => `${name}’s turn`, (name) => `Turno de ${name}`],
-  isAway: [(name) => `${name} is away: waiting for them`, (name) => `${name} está ausente: esperando`],
+  turnOf: [(name) => `${name}'s turn`, (name) => `Turno de ${name}`],
+  isAway: [(name) => `${name} is away`, (name) => `${name} está ausente`],
 
   keypad: ["Keypad", "Teclado"],
   yourNumber: ["Your number", "Tu número"],
@@ -50,7 +50,7 @@ export const t = translate({
   ],
 
   yourGuesses: ["Your guesses", "Tus intentos"],
-  guessesOf: [(name) => `${name}’s guesses`, (name) => `Intentos de ${name}`],
+  guessesOf: [(name) => `${name}'s guesses`, (name) => `Intentos de ${name}`],
   noGuesses: ["No guesses yet", "Aún sin intentos"],
 
   youWon: ["You won!", "¡Ganaste!"],

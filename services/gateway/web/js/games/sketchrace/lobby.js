@@ -27,7 +27,7 @@ export function lobby(view) {
   const start = region("div.stack.centred", (alone, owner, again) => {
     if (alone) return h("p.offer", t.needCompany);
     if (owner) return h("p.offer", t.ownerStarts(owner));
-    return button(".primary.large", () => send("start-game"), again ? t.playAgain : t.start);
+    return button(".bright.large", () => send("start-game"), again ? t.playAgain : t.start);
   });
   start.element.ariaLive = "polite";
 

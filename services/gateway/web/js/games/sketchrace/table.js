@@ -44,8 +44,9 @@ export function table(firstView, signal) {
     ["message", talk.add],
   ]);
 
+  const element = h("div.sketchrace", between.element, easel, talk.element, scores.element);
   return {
-    element: h("div.sketchrace", between.element, easel, talk.element, scores.element),
+    element,
     hear: (event, payload) => listeners.get(event)?.(payload),
     // The server's strokes follow. They lack any of ours that the old connection lost.
     resumed: drawing.wipe,
@@ -57,6 +58,7 @@ export function table(firstView, signal) {
       const guessing = phase === "guessing" && !state.word;
       const drawer = state.users.find(({ id }) => id === state.drawerId)?.name;
 
+      element.dataset.phase = phase;
       easel.hidden = !isRunning(view);
       between.element.hidden = isRunning(view);
       between.update(view);
@@ -78,16 +80,16 @@ function wordOf({ phase, state: { word, mask, hint } }, draws) {
   if (word) return { caption: draws ? t.drawThis : t.gotIt, word };
   // The mask has a space after every character; the hint has none.
   const letters = hint ? [...hint] : [...(mask ?? "")].filter((_, place) => place % 2 === 0);
-  return { caption: letters.length ? (hint ? t.hint : t.guessThis) : null, letters };
+  return { caption: hint && t.hint, letters };
 }
 
 function wordLines({ caption, word, letters }) {
-  if (!caption) return null;
   if (word) return [h("p.caption", caption), h("strong", word)];
+  if (!letters.length) return null;
   const length = t.letters(letters.filter((letter) => letter !== " ").length);
   const spoken = letters.map((letter) => (letter === "_" ? t.blank : letter)).join(" ");
   return [
-    h("p.caption", caption),
+    h("p.caption", caption ?? length),
     h(
       "strong.letters",
       { role: "img", "aria-label": `${length}: ${spoken}` },

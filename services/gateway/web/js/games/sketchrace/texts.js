@@ -39,7 +39,6 @@ export const t = translate({
   pickWord: ["Pick a word to draw", "Elige qué dibujar"],
   isPicking: [(name) => `${name} is picking a word`, (name) => `${name} está eligiendo palabra`],
   drawThis: ["Draw this", "Dibuja esto"],
-  guessThis: ["Guess the word", "Adivina la palabra"],
   hint: ["Here is a hint", "Aquí va una pista"],
   gotIt: ["You got it!", "¡Acertaste!"],
   wordWas: ["The word was", "La palabra era"],
