@@ -1,6 +1,6 @@
 """A player for bots, at three levels. It keeps nothing between moves, and knows only its own view.
 
-easy    guesses a number that agrees with its last two clues
+easy    guesses a number that agrees with its last three clues
 medium  guesses a number that agrees with all its clues
 hard    follows the book while more than two numbers are left
 """
@@ -34,7 +34,7 @@ def play(view: View, level: str, random: Random) -> Move | None:
 def choose(clues: list[Clue], level: str, random: Random) -> str:
     if level == "hard" and (guess := from_book(clues, random)):
         return guess
-    return random.choice(fitting(clues[-2:] if level == "easy" else clues))
+    return random.choice(fitting(clues[-3:] if level == "easy" else clues))
 
 
 def from_book(clues: list[Clue], random: Random) -> str | None:
