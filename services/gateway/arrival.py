@@ -8,6 +8,7 @@ from salas import Player
 from services.gateway import metrics, offsets
 from services.gateway.admission import public_id
 from services.gateway.connection import Connection
+from services.gateway.feed import Feed
 from services.gateway.offsets import Place
 from shared.messages import Resume, Seated
 from shared.metrics import count_refusal
@@ -22,14 +23,16 @@ def welcome(connection: Connection, pid: str | None = None) -> None:
     visitor = connection.visitor
     pid = pid or connection.hub.random.randbytes(16).hex()
     connection.player = Player(public_id("pid", pid), visitor.name, visitor.flags, visitor.user)
-    connection.peer.accept(connection.player.id, pid if visitor.recovery else None)
+    connection.downlink.peer.accept(connection.player.id, pid if visitor.recovery else None)
 
 
 def greet(connection: Connection) -> None:
     """Welcome a client that resumes nothing."""
     welcome(connection)
     if connection.visitor.user:
-        connection.tell("salas:hello", {"user": connection.visitor.user, "name": connection.visitor.name})
+        connection.downlink.tell(
+            "salas:hello", {"user": connection.visitor.user, "name": connection.visitor.name}
+        )
 
 
 async def resume(connection: Connection, pid: str, offset: object) -> None:
@@ -55,30 +58,30 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
 
 
 async def _resume_at(connection: Connection, pid: str, place: Place) -> bool:
-    verdict: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+    downlink = connection.downlink
+    unusable: asyncio.Future[Feed | None] = asyncio.get_running_loop().create_future()
 
     def on_verified(whole: bool) -> None:
         # At once, since the replay follows in this same turn of the loop.
+        unusable.set_result(None if whole else downlink.feed)
         if whole:
             welcome(connection, pid)
-        verdict.set_result(whole)
+        else:
+            downlink.follow(None)
 
-    connection.on_verified = on_verified
-    command = Resume(
-        *place.room, connection.id, connection.next_number(), public_id("pid", pid), place.position
-    )
+    downlink.on_verified = on_verified
+    player = public_id("pid", pid)
+    command = Resume(*place.room, connection.id, connection.next_number(), player, place.position)
     if not isinstance(await connection.ask(command, place), Seated):
-        connection.on_verified = None
+        downlink.on_verified = None
         return False
-    feed = connection.feed
-    connection.attach()
-    if await verdict:
-        return True
+    downlink.attach()
+    feed = await unusable
     await connection.leave(feed)
-    return False
+    return feed is None
 
 
 def _postpone(connection: Connection) -> None:
     """After CONNECT_ERROR a client never tries again. After a closed transport it does, with the same pid."""
     metrics.RECOVERIES.labels("postponed").inc()
-    connection.hang_up()
+    connection.downlink.hang_up()

@@ -39,7 +39,7 @@ async def by_entry_event(connection: Connection, action: Action) -> None:
                 entry.creates,
             )
     except Refusal as refusal:
-        connection.refuse(refusal, action, game)
+        connection.downlink.refuse(refusal, action, game)
 
 
 def read_code(connection: Connection, game: Game[Any], locate: Reader, payload: bytes) -> str:
@@ -103,7 +103,7 @@ async def _find(connection: Connection, game: Game[Any], action: Action, none_ev
     metrics.MATCHMAKING.labels(game.name, "lobby", "none").inc()
     if none_event is None:
         raise game.refusal("none_open")
-    connection.tell(none_event, game.refusal("none_open").message)
+    connection.downlink.tell(none_event, game.refusal("none_open").message)
 
 
 async def enter(
@@ -117,7 +117,7 @@ async def enter(
     """Ask for a seat. The present one is given up only when the new room has accepted."""
     visitor, before, place = connection.visitor, connection.feed, Place(RoomId(game.name, code))
     if before is None or before.room != place.room:
-        connection.announce_entry(place)
+        connection.downlink.announce_entry(place.room)
     number = connection.next_number()
     command = Enter(
         game.name,
@@ -132,21 +132,17 @@ async def enter(
         missing,
     )
     answer = await connection.ask(command, place)
-    connection.announce_entry(None)
-    if isinstance(answer, Seated) and not (
-        before and (before.room, before.seat) == (place.room, answer.seat)
-    ):
+    if isinstance(answer, Seated) and not (before and before.is_for(place.room, answer.seat)):
         log.debug("entered", room=str(place.room), socket=connection.player.id)
         connection.cancel_ticket()
-        if before:
-            await connection.leave(before)
+        await connection.leave(before)
     return answer
 
 
 async def leave(connection: Connection, _action: Action) -> None:
     """`salas:leave`."""
-    await connection.leave()
-    connection.tell("salas:left", {"reason": "left"})
+    await connection.leave(connection.feed)
+    connection.downlink.tell("salas:left", {"reason": "left"})
 
 
 def obstacle_to_new_room(connection: Connection) -> str:

@@ -51,7 +51,7 @@ def _feature(
                     raise game.refusal("unavailable")
                 await errand(connection, game, choice, action)
             except Refusal as refusal:
-                connection.refuse(refusal, action, game)
+                connection.downlink.refuse(refusal, action, game)
 
         return handle
 
@@ -79,13 +79,13 @@ async def quick_match(connection: Connection, game: Game[Any], _choice: Choice, 
 
 async def cancel(connection: Connection, _action: Action) -> None:
     connection.cancel_ticket()
-    connection.tell("salas:cancelled")
+    connection.downlink.tell("salas:cancelled")
 
 
 def join_queue(connection: Connection, game: Game[Any]) -> None:
     connection.cancel_ticket()
     if not connection.closed:
-        connection.tell("salas:queued", {"game": game.name})
+        connection.downlink.tell("salas:queued", {"game": game.name})
         connection.ticket = asyncio.create_task(_wait_for_rival(connection, game))
 
 
@@ -99,7 +99,7 @@ async def _wait_for_rival(connection: Connection, game: Game[Any]) -> None:
     try:
         while isinstance(pairing := await hub.ask(ticket), Pairing) and pairing.status == "waiting":
             if bot and hub.now() - started >= hub.settings.bot_offer_seconds:
-                connection.tell("salas:bot-offer", {"game": game.name, "levels": bot.levels})
+                connection.downlink.tell("salas:bot-offer", {"game": game.name, "levels": bot.levels})
                 bot = None
             await asyncio.sleep(POLL_SECONDS)
     except asyncio.CancelledError:
@@ -109,7 +109,7 @@ async def _wait_for_rival(connection: Connection, game: Game[Any]) -> None:
     if not isinstance(pairing, Pairing) or pairing.status != "paired":
         metrics.MATCHMAKING.labels(game.name, "quick", "replaced").inc()
         connection.ticket = None
-        connection.tell("salas:cancelled")
+        connection.downlink.tell("salas:cancelled")
         return
 
     this_wait, code = connection.ticket, pairing.code
@@ -127,8 +127,8 @@ async def _wait_for_rival(connection: Connection, game: Game[Any]) -> None:
         try:
             entering.raise_refusal(answer)
         except Refusal as refusal:
-            connection.refuse(refusal, action, game)
-            connection.tell("salas:cancelled")
+            connection.downlink.refuse(refusal, action, game)
+            connection.downlink.tell("salas:cancelled")
 
     connection.schedule(take_seat)
 

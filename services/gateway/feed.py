@@ -8,6 +8,7 @@ Invariants:
 from typing import Any
 
 from salas import Game
+from salas.engine import play
 from services.gateway import offsets
 from services.gateway.offsets import Place
 from services.gateway.peer import Peer
@@ -15,8 +16,6 @@ from shared.messages import Commit, Position, RoomId
 
 
 class Feed:
-    __slots__ = ("_name", "_next_id", "_skip", "dismissal", "entered", "game", "position", "room", "seat")
-
     def __init__(self, game: Game[Any], place: Place, since: Position, seat: int, entered: int) -> None:
         self.game = game
         self.room: RoomId = place.room
@@ -26,6 +25,8 @@ class Feed:
         self.position = place.position or since
         self.dismissal = ""
         """Why the seat has ended, once the log says that it has."""
+        self.untold = False
+        """Whether the position has moved on since the client was last sent an offset."""
         self._skip, self._next_id = place.skip, place.next_id
         self._name = offsets.name(place.room)
 
@@ -33,6 +34,13 @@ class Feed:
     def offset(self) -> bytes:
         whole = b"%b.%d.%d" % (self._name, self.position.number, self.position.id)
         return b"%b.%d.%d" % (whole, self._skip, self._next_id) if self._skip else whole
+
+    def is_for(self, room: tuple[str, str], seat: int) -> bool:
+        return self.seat == seat and self.room == room
+
+    def accepts(self, event: str) -> bool:
+        """Whether this is an event for the room, and no entry or stray."""
+        return play.knows_event(self.game, event)
 
     def follows(self, commit: Commit) -> bool:
         """Whether this commit is the next one."""
@@ -49,7 +57,7 @@ class Feed:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
         seat, events, before = self.seat, commit.events, self.position
         mine = [n for n in range(self._skip, len(events)) if seat in events[n].to]
-        self.position, self._skip = Position(commit.number, commit.id), 0
+        self.position, self._skip, self.untold = Position(commit.number, commit.id), 0, True
         frames = []
         for n in mine:
             event = events[n]
@@ -64,6 +72,7 @@ class Feed:
                 frames.append(peer.event(event.text, None))
             elif n == mine[-1]:
                 frames.append(peer.event(event.text, self.offset + suffix))
+                self.untold = False
             else:
                 partway = b"%b.%d.%d.%d.%d%b" % (
                     self._name,

@@ -95,12 +95,16 @@ class Hub:
             return lambda connection: handler(connection, action)
         return None
 
-    async def dismissed(self, connection: Connection, feed: Feed) -> None:
+    def dismissed(self, connection_id: str, feed: Feed) -> None:
         """The room has ended this seat, and waits to hear that its player knows."""
-        await connection.leave(feed)
-        if feed.dismissal == "no_show" and not connection.feed:
-            metrics.MATCHMAKING.labels(feed.game.name, "quick", "no_show").inc()
-            features.join_queue(connection, feed.game)
+
+        async def confirm(connection: Connection) -> None:
+            await connection.leave(feed)
+            if feed.dismissal == "no_show" and not connection.feed:
+                metrics.MATCHMAKING.labels(feed.game.name, "quick", "no_show").inc()
+                features.join_queue(connection, feed.game)
+
+        self.connections[connection_id].schedule(confirm)
 
     def closed(self, connection: Connection) -> None:
         metrics.CONNECTIONS.dec()
@@ -153,7 +157,7 @@ class Hub:
                 connection.on_answer(notice)
         elif isinstance(notice, Replay):
             if connection := self.connections.get(notice.attach.connection):
-                connection.on_replay(notice)
+                connection.downlink.on_replay(notice)
         elif isinstance(notice, Unseated):
             self._unseat(notice)
         elif (reply := self._questions.get(notice.id)) and not reply.done():
@@ -163,8 +167,8 @@ class Hub:
         room = (update.game, update.code)
         for connection_id, seat in update.listeners:
             connection = self.connections.get(connection_id)
-            if connection and (feed := connection.feed) and feed.seat == seat and feed.room == room:
-                connection.on_update(feed, update.head, update.commit)
+            if connection and (feed := connection.downlink.feed) and feed.is_for(room, seat):
+                connection.downlink.on_update(feed, update.head, update.commit)
             elif not (connection and connection.busy):
                 # A seat that nobody here holds. Number 0 is no command's, so its answer changes nothing.
                 self.to_rooms.post_once(Gone(*room, connection_id, 0, seat, dropped=connection is None))
@@ -174,14 +178,14 @@ class Hub:
         feed = connection.feed if connection else None
         if connection and feed and feed.room == (notice.game, notice.code) and feed.entered <= notice.number:
             if notice.displaced and connection.player.id:
-                connection.tell("salas:displaced")
-            connection.hang_up()
+                connection.downlink.tell("salas:displaced")
+            connection.unseat()
 
     def _reconnected(self) -> None:
         self.to_rooms.start_over()
         self.to_matchmaker.start_over()
         for connection in self.connections.values():
-            connection.attach()
+            connection.downlink.attach()
 
     async def _keep_house(self) -> None:
         while True:

@@ -8,7 +8,7 @@ from random import Random
 
 from aiohttp import web
 
-from services.gateway import pages
+from services.gateway import api, pages
 from services.gateway.hub import Hub
 from services.gateway.transport import engine, plain
 from services.gateway.transport.socketio import Session
@@ -41,6 +41,7 @@ class Gateway:
             app.router.add_route(method, "/socket.io/", self._socket_io)
         app.router.add_get("/ws", self._plain)
         app.router.add_get("/ping", _ping)
+        api.add_routes(app, self._hub)
         pages.add_routes(app, self._settings.static_dir)
         # Cancelling is how a poll learns that its client has gone.
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
@@ -71,7 +72,7 @@ class Gateway:
             overdue = elapsed > spread + LAST_COMMANDS_SECONDS
             going = {connection for connection in staying[:due] if overdue or not connection.busy}
             for connection in going:
-                connection.peer.close()
+                connection.downlink.peer.close()
             staying = [connection for connection in staying if connection not in going]
         for socket in list(self._engine.sockets.values()):
             socket.hang_up()

@@ -148,7 +148,17 @@ class Sitting:
             return
         ack = None if action.ack is None else (command.connection, action.ack)
         earlier = self.links.of_player(command.player.id)
-        if earlier and command.room != "new" and (seat := referee.seat(earlier.seat)):
+        if earlier and earlier.connection != command.connection:
+            # One of the player's two connections is a ghost. The seat's is, only if it is away.
+            memo = self.record.memos.get(command.connection)
+            if not earlier.expires or (memo and not memo.refusal):
+                self._refuse(gateway, command, referee.game.refusal("unavailable"))
+                return
+            self.links.end(earlier)
+            referee.close_if_deserted()
+            earlier, self.dirty = None, True
+        seat = referee.seat(earlier.seat) if earlier else None
+        if earlier and seat and command.room != "new" and (action.event == play.WATCH or not seat.spectator):
             self._take_seat(gateway, command, earlier)
             play.reenter(referee, seat, ack)
             return

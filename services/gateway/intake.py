@@ -1,0 +1,76 @@
+"""The events of one connection that have yet to be forwarded, and the limits that they must pass."""
+
+from collections.abc import Callable
+
+from services.gateway.downlink import Downlink
+from services.gateway.limits import Rate, nested_beyond
+from shared.messages import Action
+from shared.metrics import count_refusal
+from shared.settings import Settings
+
+GROUP_ACTIONS = 256
+GROUP_BYTES = 128 << 10
+
+
+class Intake:
+    def __init__(self, settings: Settings, rate: Rate, downlink: Downlink) -> None:
+        self.waiting: list[Action] = []
+        self._settings = settings
+        self._rate = rate
+        self._downlink = downlink
+        self._bytes = 0
+        self._bucket = 0.0
+        self._warned_at = -1.0
+
+    def add(self, action: Action, size: int, now: float) -> None:
+        settings = self._settings
+        if not self._within_rate(action, now):
+            return
+        if size > settings.max_message_bytes:
+            self._downlink.refuse_with("message_size", action)
+        elif nested_beyond(action.payload, settings.max_nesting):
+            self._downlink.refuse_with("nesting", action)
+        elif len(self.waiting) >= settings.max_waiting_commands or self._bytes > settings.max_queued_bytes:
+            self._refuse_flood("waiting_commands", action, now)
+        else:
+            self.waiting.append(action)
+            self._bytes += len(action.payload) + len(action.event)
+
+    def reject(self, code: str, action: Action, now: float) -> None:
+        """Refuse a packet that could not be read. It counts against the rate like any other."""
+        if self._within_rate(action, now):
+            self._downlink.refuse_with(code, action)
+
+    def take(self, belongs: Callable[[str], bool] | None = None) -> list[Action]:
+        """The first event, and as many that follow and `belong` with it as make a group."""
+        count = size = 0
+        for action in self.waiting:
+            if count and (
+                count == GROUP_ACTIONS or size > GROUP_BYTES or not (belongs and belongs(action.event))
+            ):
+                break
+            count += 1
+            size += len(action.payload) + len(action.event)
+        group = self.waiting[:count]
+        del self.waiting[:count]
+        self._bytes -= size
+        return group
+
+    def clear(self) -> None:
+        self.waiting.clear()
+        self._bytes = 0
+
+    def _within_rate(self, action: Action, now: float) -> bool:
+        if not self._rate.allows(self._bucket, now):
+            self._refuse_flood("event_rate", action, now)
+            return False
+        self._bucket = self._rate.charge(self._bucket, now)
+        return True
+
+    def _refuse_flood(self, code: str, action: Action, now: float) -> None:
+        """A flood is not answered with a flood: but for callbacks, the client is told once a second."""
+        if action.ack is None and now - self._warned_at < 1:
+            count_refusal(code)
+        else:
+            self._warned_at = now
+            self._downlink.refuse_with(code, action)
