@@ -36,13 +36,15 @@ class Wire:
         return cls(response, request.transport, limit)
 
     async def texts(self) -> AsyncIterator[str]:
-        """The text frames, until the connection ends."""
+        """Each frame's text, until the connection ends. A binary frame has none."""
         receive = self.response.receive
         while True:
             message = await receive()
             if message.type is WSMsgType.TEXT:
                 yield message.data
-            elif message.type is not WSMsgType.BINARY:
+            elif message.type is WSMsgType.BINARY:
+                yield ""
+            else:
                 return
 
     def send(self, texts: list[bytes]) -> None:
