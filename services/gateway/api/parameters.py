@@ -1,0 +1,51 @@
+"""From a request's path and query, as people type them, to clean parameters."""
+
+import re
+from collections.abc import Collection
+
+from aiohttp import web
+
+from salas import whole_number
+from shared.api import ApiError, Route
+
+DEFAULT_LIMIT = 20
+MAX_LIMIT = 100
+
+
+def read(route: Route, request: web.Request, games: Collection[str]) -> dict[str, str]:
+    given = _query(route, request)
+    parameters = {name: _identifier(name, value) for name, value in request.match_info.items()}
+    if "game" in given or "game" in route.required:
+        parameters["game"] = given.get("game", "").lower()
+        if parameters["game"] not in games:
+            raise ApiError("bad_request", f"`game` must be one of {', '.join(games)}")
+    if "cursor" in given:
+        parameters["cursor"] = given["cursor"]
+    if "limit" in route.query:
+        limit = whole_number(given.get("limit", DEFAULT_LIMIT))
+        if limit is None or limit < 1:
+            raise ApiError("bad_request", f"`limit` must be a whole number from 1 to {MAX_LIMIT}")
+        parameters["limit"] = str(min(limit, MAX_LIMIT))
+    return parameters
+
+
+def _query(route: Route, request: web.Request) -> dict[str, str]:
+    """An empty parameter is as good as none. A misspelt one is refused, or a filter would silently fail."""
+    given: dict[str, str] = {}
+    for typed, text in request.query.items():
+        name, value = typed.strip().lower(), text.strip()
+        if not value:
+            continue
+        if name not in route.query:
+            known = ", ".join(route.query) or "no parameters"
+            raise ApiError("bad_request", f"unknown parameter {name!a}: {route.path} takes {known}")
+        if given.setdefault(name, value) != value:
+            raise ApiError("bad_request", f"`{name}` is given twice")
+    return given
+
+
+def _identifier(name: str, text: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,64}", text.strip(), re.ASCII):
+        raise ApiError("bad_request", f"`{name}` must be up to 64 letters, digits, - and _")
+    # A match's id is hexadecimal. In a user's, case matters.
+    return text.strip().lower() if name == "id" else text.strip()

@@ -1,0 +1,59 @@
+"""The lobby as a list: one order over the indexes of all tags."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import msgspec
+
+from shared import api
+from shared.messages import RoomId
+from shared.store import Script, Store
+from shared.store.records import decode_record
+from shared.store.rooms import Rooms
+
+_LISTED = Script("listed", __package__)
+
+
+class Listed(NamedTuple):
+    at: int
+    game: str
+    code: str
+
+
+async def open_rooms(
+    store: Store, games: Sequence[str], limit: int, after: Listed | None
+) -> api.Page[api.OpenRoom]:
+    listed = await _listed(store, games, limit + 1, after or Listed(0, "", ""))
+    page = [RoomId(game, code) for _, game, code in listed[:limit]]
+    stored = await Rooms(store).load(page)
+    rooms = [shown for room in page if (shown := _describe(room, stored[room][0]))]
+    return api.Page(rooms, api.write_cursor(listed[limit - 1] if len(listed) > limit else None))
+
+
+async def _listed(store: Store, games: Sequence[str], count: int, after: Listed) -> list[Listed]:
+    groups = store.split(((tag, game) for tag in range(store.keys.tags) for game in games), lambda x: x[0])
+    calls = [([store.keys.lobby(*lobby) for lobby in group], (after.at, count)) for group in groups]
+    lobbies = [
+        _read(game, found)
+        for group, reply in zip(groups, await store.run(_LISTED, calls), strict=True)
+        for (_, game), found in zip(group, reply, strict=True)
+    ]
+    return list(islice((room for room in heapq.merge(*lobbies) if room > after), count))
+
+
+def _read(game: str, found: list[bytes]) -> Iterator[Listed]:
+    for code, score in zip(found[::2], found[1::2], strict=True):
+        yield Listed(int(float(score)), game, code.decode())
+
+
+def _describe(room: RoomId, stored: bytes | None) -> api.OpenRoom | None:
+    """The record has the last word: since the index was read, the code may have passed to a private room."""
+    record = decode_record(stored) if stored else None
+    if record is None or not record.in_lobby or record.test:
+        return None
+    players = [seat.player for seat in record.table.seats if not seat.spectator]
+    host = players[0].name if players else ""
+    details = msgspec.json.decode(record.table.listing)
+    return api.OpenRoom(room.game, room.code, host, len(players), api.moment(record.listed_at), details)

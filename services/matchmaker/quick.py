@@ -1,0 +1,81 @@
+"""Quick match. Tickets live in Redis, and one script does all that happens to them."""
+
+import contextlib
+from collections.abc import Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+import msgspec
+
+from salas import Game
+from shared.messages import Pairing, RoomId, Ticket
+from shared.store import Script, Store
+from shared.store.annals import Career
+from shared.store.history import History
+from shared.store.records import UnknownFormat
+from shared.store.rooms import Rooms
+
+WINDOW = 100
+"""The difference in rating that is accepted at once."""
+WIDENING = 100
+"""How much more is accepted for each second that the older of two tickets has waited."""
+LAPSE_MS = 2000
+"""A ticket that has not been polled for this long is not paired. One lost poll takes less."""
+MEMORY_MS = 60_000
+"""A ticket is forgotten this long after its last poll, and a poll that is this old is ignored."""
+
+_TICKETS = Script("tickets", __package__)
+_RULES = msgspec.json.encode({"window": WINDOW, "widening": WIDENING, "lapse": LAPSE_MS, "memory": MEMORY_MS})
+
+
+class Poll(NamedTuple):
+    ticket: Ticket
+    sent: float
+
+
+async def poll_tickets(
+    store: Store, game: Game[Any], test: bool, polls: Sequence[Poll], random: Random
+) -> list[Pairing | None]:
+    """The answer to each poll. One that is too old to trust gets none."""
+    ratings = await _ratings(store, game.name, [ticket.user for ticket, _ in polls if ticket.user])
+    codes = await _unused_codes(store, game, len(polls) // 2 + 1, random)
+    described = [
+        {
+            "id": ticket.ticket,
+            "holder": ticket.holder,
+            "issued": repr(ticket.issued),  # As a number, Lua's JSON would round it.
+            "rating": ratings.get(ticket.user, Career().rating),
+            "cancel": ticket.cancel,
+            "sent": round(sent * 1000),
+        }
+        for ticket, sent in polls
+    ]
+    tag = f"{store.keys.prefix}:{{{'test-quick' if test else 'quick'}:{game.name}}}"
+    answers = await store.run_one(
+        _TICKETS,
+        [f"{tag}:{name}" for name in ("tickets", "polled", "queue", "holders")],
+        _RULES,
+        msgspec.json.encode(described),
+        msgspec.json.encode(codes),
+        replicated=True,
+    )
+    return [
+        Pairing(ticket.id, answer[0].decode(), answer[1].decode()) if answer else None
+        for (ticket, _), answer in zip(polls, answers, strict=True)
+    ]
+
+
+async def _ratings(store: Store, game: str, users: Sequence[str]) -> dict[str, int]:
+    if users:
+        # Better a match between unequals than none.
+        with contextlib.suppress(UnknownFormat):
+            profiles = await History(store).profiles(users)
+            return {user: p.careers[game].rating for user, p in profiles.items() if game in p.careers}
+    return {}
+
+
+async def _unused_codes(store: Store, game: Game[Any], count: int, random: Random) -> list[str]:
+    """A pair opens its room by entering it, so a code in use would send it into somebody else's."""
+    drawn = dict.fromkeys(RoomId(game.name, game._new_code(random)) for _ in range(count))
+    stored = await Rooms(store).load(drawn)
+    return [room.code for room in drawn if not stored[room][0]]

@@ -1,0 +1,215 @@
+"""The HTTP API's routes and documents. Gateways describe them, and matchmakers fill them in."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from salas.engine.table import Feature
+
+T = TypeVar("T")
+
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class Body(Struct, rename="camel"):
+    pass
+
+
+class Page(Body, Generic[T]):
+    """Part of a list. `next` is the cursor of the following part, or null at the end."""
+
+    items: list[T]
+    next: str | None
+
+
+class GameOffer(Body):
+    """A game, and what it offers on this server."""
+
+    name: str
+    quick_match: bool
+    bots: list[str]
+    spectators: bool
+    rematch: bool
+    resign: bool
+
+
+class Games(Page[GameOffer]):
+    """All the games, and the features that are switched on."""
+
+    features: list[Feature]
+
+
+class OpenRoom(Body):
+    """A public room that waits for players. `host` is a nickname, and `details` are the game's own."""
+
+    game: str
+    code: str
+    host: str
+    players: int
+    opened_at: Time
+    details: dict[str, Any]
+
+
+class Participant(Body):
+    """`user` is null for a guest or a bot, and `bot` is a bot's level. Rank 1 is first; equal ranks tie."""
+
+    user: str | None
+    name: str
+    bot: str | None
+    rank: int
+
+
+class FinishedMatch(Body):
+    """A match that has ended. `reason` is the game's own word for how."""
+
+    id: str
+    game: str
+    started_at: Time
+    ended_at: Time
+    reason: str
+    rated: bool
+    players: list[Participant]
+
+
+class ReplayedMatch(FinishedMatch):
+    """A match with its moves, in the game's own format."""
+
+    replay: Any
+
+
+class Statistics(Body):
+    """A player's results in one game. `rating` is null until a rated match."""
+
+    played: int
+    won: int
+    drawn: int
+    lost: int
+    rating: int | None
+
+
+class PlayerRecord(Body):
+    """A player's latest nickname, and statistics by game."""
+
+    user: str
+    name: str
+    games: dict[str, Statistics]
+
+
+class Leader(Body):
+    """A line of the leaderboard."""
+
+    rank: int
+    user: str
+    name: str
+    rating: int
+    played: int
+    won: int
+
+
+class Problem(Body):
+    """`code` is for programs, and `message` for people."""
+
+    code: str
+    message: str
+
+
+class Failure(Body):
+    """The body of every error."""
+
+    error: Problem
+
+
+STATUSES = {
+    "bad_request": 400,
+    "origin": 403,
+    "not_found": 404,
+    "disabled": 404,
+    "read_only": 405,
+    "api_rate": 429,
+    "unavailable": 503,
+}
+
+
+class ApiError(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.status = STATUSES[code]
+        self.body = msgspec.json.encode(Failure(Problem(code, message)))
+
+
+class Route(NamedTuple):
+    name: str
+    path: str
+    summary: str
+    document: Any
+    needs: tuple[Feature, ...] = ()
+    query: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+
+
+_PAGED = ("cursor", "limit")
+_HISTORY: tuple[Feature, ...] = ("api", "history")
+
+ROUTES = (
+    Route("games", "/api/games", "The games, and what each offers", Games),
+    Route(
+        "lobby",
+        "/api/lobby",
+        "Open public rooms, oldest first",
+        Page[OpenRoom],
+        ("api", "lobby"),
+        ("game", *_PAGED),
+    ),
+    Route(
+        "matches",
+        "/api/matches",
+        "Finished matches, newest first",
+        Page[FinishedMatch],
+        _HISTORY,
+        ("game", *_PAGED),
+    ),
+    Route("match", "/api/matches/{id}", "One match", FinishedMatch, _HISTORY),
+    Route("replay", "/api/matches/{id}/replay", "One match, with its moves", ReplayedMatch, _HISTORY),
+    Route("player", "/api/players/{user}", "A player's statistics", PlayerRecord, _HISTORY),
+    Route(
+        "player_matches",
+        "/api/players/{user}/matches",
+        "A player's matches, newest first",
+        Page[FinishedMatch],
+        _HISTORY,
+        _PAGED,
+    ),
+    Route(
+        "leaderboard",
+        "/api/leaderboard",
+        "A game's rated players, best first",
+        Page[Leader],
+        _HISTORY,
+        ("game", *_PAGED),
+        required=("game",),
+    ),
+    Route("openapi", "/api/openapi.json", "This description", dict[str, Any], ("api",)),
+)
+
+
+def moment(milliseconds: int) -> datetime:
+    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
+
+
+def write_cursor(position: object) -> str | None:
+    """A cursor names the last item of a page, so it stays good whatever is added or removed."""
+    if position is None:
+        return None
+    return urlsafe_b64encode(msgspec.msgpack.encode(position)).decode().rstrip("=")
+
+
+def read_cursor(cursor: str, shape: type[T]) -> T | None:
+    if not cursor:
+        return None
+    try:
+        return msgspec.msgpack.decode(urlsafe_b64decode(cursor + "=="), type=shape)
+    except (ValueError, msgspec.DecodeError):
+        raise ApiError("bad_request", "`cursor` must be the `next` of a page of this list") from None

@@ -1,0 +1,166 @@
+"""What is stored of history. These are MessagePack arrays: a new field goes last and has a default.
+
+History is one hash of entries, and one sorted set, in lexical order, that holds every list of them. A line of
+that index is `LIST ORDER FIELD`: the list's name, a number of fixed width, and the entry's field in the hash.
+"""
+
+from typing import TypeVar
+
+import msgspec
+
+from shared import api
+from shared.messages import Value
+from shared.store.records import UnknownFormat
+
+FORMAT = 1
+
+ALL_MATCHES = "m"
+ALL_PLAYERS = "p"
+
+FIRST_MU, FIRST_SIGMA = 25.0, 25 / 3
+_TOP = 10**12
+"""A leaderboard's order counts down from here, so that the best comes first."""
+
+
+def matches_of_game(game: str) -> str:
+    return f"g:{game}"
+
+
+def matches_of_user(user: str) -> str:
+    return f"u:{user}"
+
+
+def leaders_of_game(game: str) -> str:
+    return f"l:{game}"
+
+
+def match_field(match_id: str) -> str:
+    return f"m:{match_id}"
+
+
+def replay_field(match_id: str) -> str:
+    return f"r:{match_id}"
+
+
+def profile_field(user: str) -> str:
+    return f"p:{user}"
+
+
+def place(order: int, field: str) -> str:
+    """An index line without the name of its list."""
+    return f"{order:013d} {field}"
+
+
+class Stored(Value):
+    format: int
+
+
+class Ledger(Stored):
+    """History's own accounts. Every change rewrites it."""
+
+    match_bytes: int = 0
+    player_bytes: int = 0
+    receipts: list[bytes] = msgspec.field(default_factory=list)
+    """Digests of the recorded entries that may still be in an outbox."""
+
+
+class Side(Value):
+    """A player's part in a match. A guest or a bot has no user."""
+
+    user: str
+    name: str
+    bot: str
+    rank: int
+
+
+class Summary(Stored):
+    """A match without its replay, which lists never need and so has a field of its own."""
+
+    id: str
+    game: str
+    started: int
+    ended: int
+    reason: str
+    rated: bool
+    sides: list[Side]
+    weight: int = 0
+    """What the ledger was charged for it, in bytes."""
+
+    @property
+    def field(self) -> str:
+        return match_field(self.id)
+
+    def lines(self) -> list[str]:
+        users = dict.fromkeys(side.user for side in self.sides if side.user)
+        lists = (ALL_MATCHES, matches_of_game(self.game), *map(matches_of_user, users))
+        return [f"{name} {place(self.ended, self.field)}" for name in lists]
+
+    def public(self) -> api.FinishedMatch:
+        players = [api.Participant(s.user or None, s.name, s.bot or None, s.rank) for s in self.sides]
+        started, ended = api.moment(self.started), api.moment(self.ended)
+        return api.FinishedMatch(self.id, self.game, started, ended, self.reason, self.rated, players)
+
+    def with_replay(self, replay: bytes) -> api.ReplayedMatch:
+        return api.ReplayedMatch(**msgspec.structs.asdict(self.public()), replay=msgspec.Raw(replay))
+
+
+class Career(Value):
+    """A player's results in one game."""
+
+    won: int = 0
+    drawn: int = 0
+    lost: int = 0
+    rated: bool = False
+    mu: float = FIRST_MU
+    sigma: float = FIRST_SIGMA
+
+    @property
+    def played(self) -> int:
+        return self.won + self.drawn + self.lost
+
+    @property
+    def rating(self) -> int:
+        """The skill that the player almost surely has, on a scale that starts at 1000."""
+        return round(1000 + 40 * (self.mu - 3 * self.sigma))
+
+    def public(self) -> api.Statistics:
+        rating = self.rating if self.rated else None
+        return api.Statistics(self.played, self.won, self.drawn, self.lost, rating)
+
+
+class Profile(Stored):
+    user: str
+    name: str = ""
+    ended: int = 0
+    """When the player's latest match ended."""
+    careers: dict[str, Career] = msgspec.field(default_factory=dict)
+    weight: int = 0
+
+    @property
+    def field(self) -> str:
+        return profile_field(self.user)
+
+    def lines(self) -> list[str]:
+        boards = [
+            f"{leaders_of_game(game)} {place(_TOP - career.rating, self.field)}"
+            for game, career in self.careers.items()
+            if career.rated
+        ]
+        return [f"{ALL_PLAYERS} {place(self.ended, self.field)}", *boards]
+
+    def public(self) -> api.PlayerRecord:
+        games = {game: career.public() for game, career in self.careers.items()}
+        return api.PlayerRecord(self.user, self.name, games)
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def decode(stored: bytes, kind: type[S]) -> S:
+    try:
+        entry = msgspec.msgpack.decode(stored, type=kind)
+    except msgspec.DecodeError:
+        raise UnknownFormat from None
+    if entry.format != FORMAT:
+        raise UnknownFormat
+    return entry
