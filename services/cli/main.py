@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 import uvloop
 
-from services.cli import assemble
+from services.cli import admin, assemble
+from services.cli.export import export
 from services.cli.flags import with_settings
 from services.cli.launcher import run_cluster
 from services.loadtest.command import loadtest
@@ -60,6 +61,8 @@ _add_service("rooms", "Run a rooms worker, which applies the rules.")
 _add_service("matchmaker", "Run a matchmaker, which also keeps the history.")
 _add_service("timer", "Run a timer, which ends turns.")
 app.command()(loadtest)
+app.command()(export)
+app.add_typer(admin.app, name="admin")
 
 
 def main() -> None:

@@ -1,0 +1,46 @@
+"""`salas export`."""
+
+import asyncio
+import sys
+from typing import BinaryIO
+
+import msgspec
+
+from services.cli import assemble
+from services.cli.flags import with_settings
+from shared import logs
+from shared.errors import StartupError, without_password
+from shared.settings import Settings
+from shared.store import Store, StoreError
+from shared.store.annals import ALL_MATCHES, Summary
+from shared.store.history import History
+from shared.store.records import UnknownFormat
+
+PAGE = 100
+
+
+@with_settings
+def export(settings: Settings) -> None:
+    """Write the history to standard output as JSON Lines: each match with its replay, oldest first."""
+    # A failure is reported below, and is not tried again as the store's warning would promise.
+    logs.configure(settings.model_copy(update={"log_level": "error"}), "export")
+    try:
+        asyncio.run(_export(assemble.real_store(settings), sys.stdout.buffer))
+    except StoreError as error:
+        raise StartupError(without_password(f"cannot read {settings.redis_url}: {error.__cause__}")) from None
+    except UnknownFormat:
+        raise StartupError("the history was written by a newer release: export it with that one") from None
+
+
+async def _export(store: Store, output: BinaryIO) -> None:
+    history, encoder, after = History(store), msgspec.json.Encoder(), None
+    async with store.client:
+        while True:
+            matches, _, after = await history.page(Summary, ALL_MATCHES, PAGE, after)
+            # A match may be trimmed between the two reads.
+            replays = await history.replays([match.id for match in matches])
+            output.write(
+                encoder.encode_lines(m.with_replay(replays[m.id]) for m in matches if m.id in replays)
+            )
+            if after is None:
+                return output.flush()
