@@ -156,9 +156,9 @@ class Room(Generic[S]):
     # Matches
 
     def start_match(self) -> None:
-        """Note that a match begins now."""
+        """Note that a match begins now. Before it, a player whose quick-match rival leaves queues again."""
         self._table.started = self._referee.now
-        self._table.rematch = {}
+        self._table.rematch, self._table.paired = {}, False
 
     def finish_match(
         self, ranks: Mapping[str, int], reason: str, *, replay: object = None, rated: bool = True
@@ -171,7 +171,7 @@ class Room(Generic[S]):
         standings = [Standing(known[player_id], rank) for player_id, rank in ranks.items()]
         started = self._table.started or self._referee.now
         self._results.append(Result(standings, reason, msgspec.json.encode(replay), started, rated))
-        self._table.started = 0
+        self._table.started, self._table.paired = 0, False
         self._table.rematch = {s.player.id: bool(s.player.bot) for s in standings}
 
     # Players' text

@@ -46,6 +46,9 @@ def enter(referee: Referee, player: Player, event: str, payload: bytes, ack: Ack
             raise game.refusal("unavailable")
         if event == FOUND and not is_open(referee):
             raise game.refusal("room_full")
+        if event == MATCHED and not is_new and NO_SHOW_TIMER not in room._table.timers:
+            raise game.refusal("room_full")
+        room._table.paired |= event == MATCHED
         game._hooks.seat(room, player)
         if event == PLAY_BOT:
             bots.add(room, player, payload)
@@ -104,6 +107,9 @@ def settle(referee: Referee) -> None:
     if not referee.changed:
         return
     referee.changed = False
+    table = referee.table
+    if table.paired and NO_SHOW_TIMER not in table.timers and sum(not s.spectator for s in table.seats) < 2:
+        referee.close("no_show")
     for seat in referee.table.seats:
         if seat.player.bot:
             referee.table.timers.setdefault(bots.TIMER, referee.now + bots.THINK_MS)

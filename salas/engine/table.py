@@ -39,6 +39,8 @@ class Table(Struct, array_like=True, gc=False):
     started: int = 0
     rematch: dict[str, bool] = {}
     """The players of the match just finished, and whether each wants another."""
+    paired: bool = False
+    """Quick match filled the room, and its first match has not started."""
 
 
 class Event(Struct, array_like=True, gc=False, omit_defaults=True):

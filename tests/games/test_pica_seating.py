@@ -218,3 +218,19 @@ def test_a_no_show_closes_the_room(arena):
     assert arena.lobby == {}
     arena.advance(8)
     assert ana.take() == [("error", "Tu oponente no llegó"), ("salas:left", {"reason": "no_show"})]
+
+
+def test_a_rival_who_leaves_before_the_start_is_a_no_show(arena):
+    ana, ben = arena.connect("ana"), arena.connect("ben")
+    arena.quick_match(ana, ben)
+    ben.leave()
+    assert ana.take()[-1] == ("salas:left", {"reason": "no_show"})
+
+
+def test_a_rival_who_leaves_after_the_start_forfeits(arena):
+    ana, ben = arena.connect("ana"), arena.connect("ben")
+    arena.quick_match(ana, ben)
+    ana.send("secret", "1234")
+    ben.send("secret", "5678")
+    ben.leave()
+    assert ana.view["state"]["reason"] == "forfeit"

@@ -176,10 +176,21 @@ def test_below_two_players_the_game_ends():
 
 @pytest.mark.parametrize("go", ["leave", "drop"])
 def test_the_turn_does_not_wait_for_a_guesser_who_is_gone(go):
-    _, ana, ben, cai = guessing()
+    arena, ana, ben, cai = guessing()
     say(ben, "zeppelin")
     getattr(cai, go)()
-    assert ana.take()[-1] == ("scores-update", {"Ana": 15, "Ben": 20})
+    arena.advance(3 if go == "drop" else 0)
+    assert ana.payloads("scores-update")[-1] == {"Ana": 15, "Ben": 20}
+
+
+def test_the_turn_waits_for_a_guesser_who_reconnects_at_once():
+    arena, ana, ben, cai = guessing()
+    say(ben, "zeppelin")
+    cai.drop()
+    arena.advance(2)
+    cai.come_back()
+    arena.advance(5)
+    assert ana.view["phase"] == "guessing"
 
 
 def test_no_bonus_is_earned_from_guessers_who_are_all_away():

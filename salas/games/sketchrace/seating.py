@@ -12,6 +12,8 @@ from salas.games.sketchrace.state import SYSTEM, Room, announce, game, is_runnin
 MAX_PLAYERS = 16
 CATCH_UP_SECONDS = 0.5
 """The client needs this long to mount its canvas and chat."""
+RECONNECT_SECONDS = 3
+"""The last guesser has this long to come back, so that a gateway's restart does not end the turn."""
 
 
 class Arrival(Struct, rename="camel"):
@@ -90,8 +92,18 @@ def catch_up(room: Room, player_id: str) -> None:
 
 
 @game.on_away
+def away(room: Room, _player: Player) -> None:
+    room.start_timer("recount", RECONNECT_SECONDS)
+
+
 @game.on_back
-def recount(room: Room, _player: Player) -> None:
+def back(room: Room, _player: Player) -> None:
+    if room.time_left("recount") is None:
+        recount(room)
+
+
+@game.timer("recount")
+def recount(room: Room) -> None:
     turns.end_if_all_solved(room)
 
 
