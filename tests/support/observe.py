@@ -6,27 +6,32 @@ import inspect
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
+from services.cli.launcher import Deployment
 from tests.support.inbox import PATIENCE
+
+TIMEOUT = aiohttp.ClientTimeout(total=PATIENCE)
 
 
 async def status(url, **options):
     """The status of a GET, or None if nobody listens."""
     try:
-        async with aiohttp.request("GET", url, **options) as response:
+        async with aiohttp.request("GET", url, timeout=TIMEOUT, **options) as response:
             return response.status
     except aiohttp.ClientConnectionError:
         return None
 
 
 async def samples(service):
-    async with aiohttp.request("GET", f"{service.admin_url}/metrics", raise_for_status=True) as response:
+    url = f"{service.admin_url}/metrics"
+    async with aiohttp.request("GET", url, raise_for_status=True, timeout=TIMEOUT) as response:
         families = text_string_to_metric_families(await response.text())
     return [sample for family in families for sample in family.samples]
 
 
-async def metric(deployment, name, **labels):
-    """The sum, over all running services, of the samples that have this name and these labels."""
-    scrapes = await asyncio.gather(*(samples(service) for service in deployment.services if service.running))
+async def metric(source, name, **labels):
+    """The sum of the samples with this name and these labels, in a service or a deployment's running ones."""
+    services = source.services if isinstance(source, Deployment) else [source]
+    scrapes = await asyncio.gather(*(samples(service) for service in services if service.running))
     return sum(
         sample.value
         for scrape in scrapes
