@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import cast
 
 import msgspec
 
@@ -32,18 +33,18 @@ class Minutes:
     def __init__(self, sitting: Sitting, keys: Keys, version: int) -> None:
         self.sitting = sitting
         self._keys = keys
-        self._commit: Commit | None = None
+        self._entry = b""
         self._operations: list[Operation] = []
         record = sitting.record
-        self.write = Write(sitting.room, record.version)
         if not sitting.dirty:
+            self.write = Write(sitting.room, record.version)
             return
         if not record.version and sitting.phase_before is None and not record.links:
             # Its key expired, or never was: only the indexes may still name it.
             self.write = Write(sitting.room, 0, operations=list(self._strike_off()))
             return
 
-        entry = self._append(version)
+        self._append(version)
         self._pin()
         self._index()
         self._post_results()
@@ -54,17 +55,21 @@ class Minutes:
             self._bury()
         expected, record.version = record.version, version
         self.write = Write(
-            sitting.room, expected, encode(record), record.log.head.number, entry, self._operations
+            sitting.room, expected, encode(record), record.log.head.number, self._entry, self._operations
         )
 
-    def updates(self) -> Iterator[tuple[str, Update]]:
-        room, record = self.sitting.room, self.sitting.record
+    def updates(self) -> list[tuple[str, bytes]]:
+        """An encoded `Update` for each gateway that has a listener."""
+        (game, code), record = self.sitting.room, self.sitting.record
         listeners: dict[str, list[tuple[str, int]]] = {}
         for link in record.links:
             if link.connection:
                 listeners.setdefault(link.gateway, []).append((link.connection, link.seat))
-        for gateway, seats in listeners.items():
-            yield gateway, Update(room.game, room.code, seats, record.log.head, self._commit)
+        commit = cast(Commit, msgspec.Raw(self._entry)) if self._entry else None
+        head = record.log.head
+        return [
+            (gateway, encode(Update(game, code, seats, head, commit))) for gateway, seats in listeners.items()
+        ]
 
     @property
     def _key(self) -> str:
@@ -74,16 +79,13 @@ class Minutes:
     def _tag(self) -> int:
         return self._keys.tag(self.sitting.room)
 
-    def _append(self, version: int) -> bytes:
+    def _append(self, version: int) -> None:
         record, events = self.sitting.record, self.sitting.referee.events
-        if not events or not record.links:
-            return b""
-        log = record.log
-        self._commit = Commit(log.head.number + 1, version, log.head.id, events)
-        entry = encode(self._commit)
-        log.head = Position(log.head.number + 1, version)
-        log.size += len(entry)
-        return entry
+        if events and record.links:
+            log = record.log
+            self._entry = encode(Commit(log.head.number + 1, version, log.head.id, events))
+            log.head = Position(log.head.number + 1, version)
+            log.size += len(self._entry)
 
     def _pin(self) -> None:
         record, referee = self.sitting.record, self.sitting.referee
@@ -140,9 +142,8 @@ class Minutes:
         if not sitting.woken:
             due = now + AFTER_COMMAND_MS
         else:
-            due = now + (AFTER_TIMER_MS if self._commit else WHEN_QUIET_MS)
-        for deadline in record.table.timers.values():
-            due = min(due, deadline)
+            due = now + (AFTER_TIMER_MS if self._entry else WHEN_QUIET_MS)
+        due = min((due, *record.table.timers.values()))
         for link in record.links:
             if link.expires:
                 due = min(due, link.expires)

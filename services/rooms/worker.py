@@ -2,20 +2,18 @@
 
 import asyncio
 import time
-from collections import Counter
 from random import Random
 
 import structlog
 
 from salas.engine.table import PinsNeeded
 from services.rooms import metrics
-from services.rooms.minutes import Minutes, pinned_events
+from services.rooms.minutes import pinned_events
+from services.rooms.outcome import Outcome, conclude, report
 from services.rooms.sitting import Policy, Sitting
 from shared.bus import ROOMS, Bus, Inbox, Mail
 from shared.catalogue import Catalogue
-from shared.logs import describe
 from shared.messages import COMMANDS, Attach, Command, Commit, Envelope, Position, Replay, RoomId, items
-from shared.metrics import count_refusal
 from shared.settings import Settings
 from shared.store import Store, StoreError, pulses
 from shared.store.records import Record, UnknownFormat, decode_record
@@ -115,11 +113,10 @@ class RoomsWorker:
         for room, (stored, now) in (await self._rooms.load(agenda)).items():
             try:
                 try:
-                    sitting = self._sit(room, stored, now, agenda[room], None)
+                    drafts.append(self._sit(room, stored, now, agenda[room], version, None))
                 except PinsNeeded:
                     fields = await self._rooms.pinned(room, decode_record(stored or b"").pins)
-                    sitting = self._sit(room, stored, now, agenda[room], pinned_events(fields))
-                drafts.append(Minutes(sitting, self._store.keys, version))
+                    drafts.append(self._sit(room, stored, now, agenda[room], version, pinned_events(fields)))
             except UnknownFormat:
                 log.warning("left a room to a worker that knows its game, events and format", room=str(room))
                 metrics.SKIPPED.labels("unknown").inc(len(agenda[room]))
@@ -131,19 +128,16 @@ class RoomsWorker:
 
         # What was only read need not be checked, unless it has to reach a replica before it is shown.
         check_all = self._store.wait_replicas > 0 or claim
-        losers = await self._rooms.commit([d.write for d in drafts if d.sitting.dirty or check_all], version)
-        winners = [draft for draft in drafts if draft.sitting.room not in losers]
-        for draft in winners:
-            for gateway, notice in draft.sitting.notices:
-                mail.add(gateway, notice)
-            if not _only_attaches(draft.sitting):
-                for gateway, update in draft.updates():
-                    mail.add(gateway, update)
-        self._report([draft.sitting for draft in winners])
-        await self._replay([draft.sitting for draft in winners if draft.sitting.replays], mail)
-        if lost := len(drafts) - len(winners):
-            metrics.CONFLICTS.inc(lost)
-        return {room: commands for room, commands in agenda.items() if room in losers} if lost else {}
+        losers = await self._rooms.commit([d.write for d in drafts if d.dirty or check_all], version)
+        winners = [draft for draft in drafts if draft.room not in losers] if losers else drafts
+        for winner in winners:
+            mail.add_encoded(winner.mail)
+        report(winners)
+        await self._replay([winner for winner in winners if winner.replays], mail)
+        if not losers:
+            return {}
+        metrics.CONFLICTS.inc(len(drafts) - len(winners))
+        return {room: commands for room, commands in agenda.items() if room in losers}
 
     def _sit(
         self,
@@ -151,47 +145,27 @@ class RoomsWorker:
         stored: bytes | None,
         now: int,
         commands: list[tuple[str, Command]],
+        version: int,
         pinned: list[bytes] | None,
-    ) -> Sitting:
+    ) -> Outcome:
         if (game := self._games.get(room.game)) is None:
             raise UnknownFormat
         record = decode_record(stored) if stored else Record()
         sitting = Sitting(game, room, record, now, self._policy, self._outlook, pinned)
         sitting.hold(commands)
-        return sitting
+        return conclude(sitting, self._store.keys, version)
 
-    async def _replay(self, sittings: list[Sitting], mail: Mail) -> None:
-        wanted = [(s, gateway, attach) for s in sittings for gateway, attach in s.replays]
+    async def _replay(self, outcomes: list[Outcome], mail: Mail) -> None:
+        wanted = [(o.room, o.head, gateway, attach) for o in outcomes for gateway, attach in o.replays]
         behind = {
-            (s.room, attach.position.number + 1, s.record.log.head.number): None
-            for s, _, attach in wanted
-            if attach.position.number < s.record.log.head.number
+            (room, attach.position.number + 1, head.number): None
+            for room, head, _, attach in wanted
+            if attach.position.number < head.number
         }
         pages = dict(zip(behind, await self._rooms.log(list(behind)), strict=True))
-        for sitting, gateway, attach in wanted:
-            head = sitting.record.log.head
-            page = pages.get((sitting.room, attach.position.number + 1, head.number), [])
+        for room, head, gateway, attach in wanted:
+            page = pages.get((room, attach.position.number + 1, head.number), [])
             mail.add(gateway, Replay(attach, page if _continues(attach, page, head) else None, head))
-
-    def _report(self, sittings: list[Sitting]) -> None:
-        applied: Counter[tuple[str, str]] = Counter()
-        for sitting in sittings:
-            game = sitting.room.game
-            for event in sitting.applied:
-                applied[game, event] += 1
-            for late in sitting.lateness:
-                metrics.LATENESS.observe(late / 1000)
-            for code in sitting.referee.refused:
-                count_refusal(code)
-            for player, fault in sitting.faults:
-                log.error("a rule raised", room=str(sitting.room), socket=player, **describe(fault))
-                metrics.RULE_ERRORS.labels(game).inc()
-        for labels, count in applied.items():
-            metrics.COMMANDS.labels(*labels).inc(count)
-
-
-def _only_attaches(sitting: Sitting) -> bool:
-    return bool(sitting.replays) and not sitting.notices and not sitting.dirty
 
 
 def _continues(attach: Attach, page: list[Commit], head: Position) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 
 from msgspec import Raw
 
@@ -15,11 +16,15 @@ MESSAGE_BYTES = 4 << 20
 class Mail:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._notices: defaultdict[str, list[Notice]] = defaultdict(list)
+        self._notices: defaultdict[str, list[bytes]] = defaultdict(list)
         self._batches: defaultdict[str, list[int]] = defaultdict(list)
 
     def add(self, gateway: str, notice: Notice) -> None:
-        self._notices[gateway].append(notice)
+        self._notices[gateway].append(encode(notice))
+
+    def add_encoded(self, notices: Iterable[tuple[str, bytes]]) -> None:
+        for gateway, notice in notices:
+            self._notices[gateway].append(notice)
 
     def answered(self, envelope: Envelope) -> None:
         """Free the place that this batch holds in its gateway's window."""
@@ -30,8 +35,7 @@ class Mail:
         for gateway in {**self._notices, **self._batches}:
             items: list[Raw] = []
             size = 0
-            for notice in self._notices.pop(gateway, ()):
-                item = encode(notice)
+            for item in self._notices.pop(gateway, ()):
                 size += len(item)
                 if size > MESSAGE_BYTES and items:
                     await self._send(gateway, [], items)

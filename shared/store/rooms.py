@@ -1,6 +1,6 @@
 """Loading rooms, and committing them with a compare-and-set."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from shared.messages import Commit, RoomId, decode_commit
@@ -53,7 +53,7 @@ class Rooms:
             _CLAIM, [([self._keys.room(r) for r in g], (version, CLAIM_MS)) for g in groups]
         )
 
-    async def commit(self, writes: Sequence[Write], version: int) -> Container[RoomId]:
+    async def commit(self, writes: Sequence[Write], version: int) -> set[RoomId]:
         """Write the rooms as `version`, and return those that lost the race."""
         groups = self._store.split(writes, lambda write: self._keys.tag(write.room))
         replies = await self._store.run(
@@ -65,10 +65,10 @@ class Rooms:
         keys = {self._keys.room(write.room): n for n, write in enumerate(writes, start=1)}
         arguments: list[Argument] = [version, len(writes)]
         for _, expected, record, number, entry, operations in writes:
-            flat: list[Argument] = []
+            arguments += (b"%d %d %d" % (expected, number, len(operations)), record, entry)
             for name, key, *rest in operations:
-                flat += (len(rest), name, keys.setdefault(str(key), len(keys) + 1), *rest)
-            arguments += (expected, record, number, entry, len(flat), *flat)
+                index = keys.setdefault(str(key), len(keys) + 1)
+                arguments += (f"{name!s} {index} {len(rest)}", *rest)
         return list(keys), arguments
 
     async def log(self, spans: Sequence[tuple[RoomId, int, int]]) -> list[list[Commit]]:

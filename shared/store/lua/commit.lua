@@ -2,9 +2,10 @@
 --
 -- KEYS: the rooms, then the other keys that their operations name.
 -- ARGV: the new version, the number of rooms, and for each room:
---   its expected version (0 if there is no room), its record, a log number and entry (0 and '' for none),
---   and how many of the following arguments are its operations.
--- An operation is: its number of arguments, a command, an index into KEYS, the arguments.
+--   "EXPECTED NUMBER OPERATIONS", its record, its log entry of that number, and that many operations.
+-- A room that does not exist has version 0. An empty record or entry is not written.
+-- An operation is "COMMAND KEY ARGUMENTS", where KEY is an index into KEYS, and then that many arguments.
+-- (Numbers share an argument because the client's cost is by the argument.)
 local version = ARGV[1]
 
 local function claimed_by_another(claim)
@@ -16,27 +17,28 @@ end
 local losers = {}
 local at = 3
 for room = 1, tonumber(ARGV[2]) do
-  local key, expected, record, number, entry = KEYS[room], ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
-  local next_room = at + 5 + tonumber(ARGV[at + 4])
+  local key, record, entry = KEYS[room], ARGV[at + 1], ARGV[at + 2]
+  local expected, number, operations = string.match(ARGV[at], '(%d+) (%d+) (%d+)')
   local found = redis.call('HMGET', key, 'v', 'c')
-  if (found[1] or '0') ~= expected or (found[2] and claimed_by_another(found[2])) then
+  local won = (found[1] or '0') == expected and not (found[2] and claimed_by_another(found[2]))
+  if not won then
     losers[#losers + 1] = room
-  else
-    if entry ~= '' then
-      redis.call('HSET', key, 'v', version, 'r', record, number, entry)
-    elseif record ~= '' then
-      redis.call('HSET', key, 'v', version, 'r', record)
-    end
-    if found[2] then
-      redis.call('HDEL', key, 'c')
-    end
-    at = at + 5
-    while at < next_room do
-      local last = at + 2 + tonumber(ARGV[at])
-      redis.call(ARGV[at + 1], KEYS[tonumber(ARGV[at + 2])], unpack(ARGV, at + 3, last))
-      at = last + 1
-    end
+  elseif entry ~= '' then
+    redis.call('HSET', key, 'v', version, 'r', record, number, entry)
+  elseif record ~= '' then
+    redis.call('HSET', key, 'v', version, 'r', record)
   end
-  at = next_room
+  if won and found[2] then
+    redis.call('HDEL', key, 'c')
+  end
+  at = at + 3
+  for _ = 1, tonumber(operations) do
+    local command, index, count = string.match(ARGV[at], '(%a+) (%d+) (%d+)')
+    local last = at + tonumber(count)
+    if won then
+      redis.call(command, KEYS[tonumber(index)], unpack(ARGV, at + 1, last))
+    end
+    at = last + 1
+  end
 end
 return losers

@@ -1,0 +1,73 @@
+"""All that is left of a sitting while its commit is on the way.
+
+A batch has hundreds of rooms. Keeping only this, mostly bytes, lets each room be run in the memory that the
+last one has just freed, which is still in the processor's cache.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import structlog
+from msgspec import Struct
+
+from services.rooms import metrics
+from services.rooms.minutes import Minutes
+from services.rooms.sitting import Sitting
+from shared.logs import describe
+from shared.messages import Attach, Position, RoomId, encode
+from shared.metrics import count_refusal
+from shared.store import Keys
+from shared.store.rooms import Write
+
+log = structlog.get_logger()
+
+
+class Outcome(Struct, gc=False):
+    room: RoomId
+    write: Write
+    dirty: bool
+    head: Position
+    mail: list[tuple[str, bytes]]
+    """Encoded notices, and the gateway that each is for."""
+    replays: list[tuple[str, Attach]]
+    applied: list[str]
+    lateness: list[int]
+    refused: list[str]
+    faults: list[tuple[str, Exception]]
+
+
+def conclude(sitting: Sitting, keys: Keys, version: int) -> Outcome:
+    minutes = Minutes(sitting, keys, version)
+    mail = [(gateway, encode(notice)) for gateway, notice in sitting.notices]
+    # A replay says where the log stands. To tell the other listeners too would only make them ask.
+    if mail or sitting.dirty or not sitting.replays:
+        mail += minutes.updates()
+    return Outcome(
+        sitting.room,
+        minutes.write,
+        sitting.dirty,
+        sitting.record.log.head,
+        mail,
+        sitting.replays,
+        sitting.applied,
+        sitting.lateness,
+        sitting.referee.refused,
+        sitting.faults,
+    )
+
+
+def report(committed: Iterable[Outcome]) -> None:
+    applied = []
+    for outcome in committed:
+        game = outcome.room.game
+        for event in outcome.applied:
+            applied.append((game, event))
+        for late in outcome.lateness:
+            metrics.LATENESS.observe(late / 1000)
+        for code in outcome.refused:
+            count_refusal(code)
+        for player, fault in outcome.faults:
+            log.error("a rule raised", room=str(outcome.room), socket=player, **describe(fault))
+            metrics.RULE_ERRORS.labels(game).inc()
+    for labels, count in Counter(applied).items():
+        metrics.COMMANDS.labels(*labels).inc(count)
