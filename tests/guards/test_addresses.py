@@ -1,0 +1,125 @@
+"""Limits for an address, and who is believed about the address. The addresses here are only header text."""
+
+import asyncio
+
+import pytest
+
+from tests.support import pica
+from tests.support.limits import counted
+from tests.support.stock import Refused
+
+TOO_MANY_ROOMS = "Demasiadas salas nuevas: espera un minuto"
+TOO_MANY_CODES = "Demasiados códigos erróneos: espera un minuto"
+TOKEN = "the-operators-load-test-token"
+TIGHT = {"creations_per_minute": 2, "wrong_codes_per_minute": 2, "api_requests_per_minute": 2}
+
+
+@pytest.fixture(scope="module")
+async def proxied(deploy_for_module):
+    return await deploy_for_module(**TIGHT, trusted_proxies="127.0.0.1, 10.0.0.0/8", loadtest_token=TOKEN)
+
+
+def forwarded(hops):
+    return {"headers": {"X-Forwarded-For": hops}}
+
+
+async def may_create(client):
+    client.emit("crearSala")
+    event = await client.next()
+    assert event.name == "salaCreada" or (event.name, event.data) == ("error", TOO_MANY_ROOMS)
+    return event.name == "salaCreada"
+
+
+async def test_a_classroom_behind_one_address_passes(players):
+    async def pair_up():
+        host, guest = await players.many(2, **forwarded("192.0.2.1"))
+        for player in (host, guest):
+            await pica.create(player)
+            for typo in ("0OPS01", "0OPS02"):
+                player.emit("unirseSala", typo)
+                await player.expect("error", "Sala no encontrada")
+        await pica.play(host, guest)
+
+    await asyncio.gather(*(pair_up() for _ in range(20)))
+
+
+async def test_new_rooms_are_limited_in_every_game(proxied, clients):
+    players = clients.on(proxied)
+    host, second, third = await players.many(3, **forwarded("192.0.2.2"))
+    code = await pica.create(host)
+    second.emit("join", {"roomId": "open", "name": "Ada"})
+    await second.until("user-list")
+    async with counted(proxied, "creation_rate", 4):
+        assert not await may_create(third)
+        assert await third.call("create_room") == {"success": False, "message": TOO_MANY_ROOMS}
+        third.emit("join", {"roomId": "new", "name": "Bo"})
+        assert (await third.expect("salas:error"))["code"] == "creation_rate"
+        third.emit("salas:quick-match", {"game": "pica"})
+        await third.expect("error", TOO_MANY_ROOMS)
+
+    third.emit("unirseSala", code)
+    await pica.expect_seated(host, third, code)
+    third.emit("join", {"roomId": "open", "name": "Bo"})
+    await third.until("user-list")
+    assert await may_create(await players.stock(**forwarded("192.0.2.3")))
+
+
+async def test_after_too_many_wrong_codes_a_right_one_is_refused_alike(proxied, clients):
+    players = clients.on(proxied)
+    host = await players.stock(**forwarded("192.0.2.4"))
+    code = await pica.create(host)
+    for wrong in ("WRONG1", "WRONG2"):
+        guesser = await players.stock(**forwarded("192.0.2.5"))
+        guesser.emit("unirseSala", wrong)
+        await guesser.expect("error", "Sala no encontrada")
+    async with counted(proxied, "wrong_codes", 3):
+        guesser.burst([("unirseSala", "WRONG3"), ("unirseSala", code)])
+        guesser.emit("salas:watch", {"game": "pica", "code": code})
+        for _ in range(3):
+            await guesser.expect("error", TOO_MANY_CODES)
+    await host.view()
+
+
+async def test_api_requests_are_limited(proxied, http):
+    async with counted(proxied, "api_rate"):
+        for expected in (200, 200, 429):
+            async with http.get(
+                f"{proxied.urls[0]}/api/lobby?game=pica", **forwarded("192.0.2.6")
+            ) as response:
+                assert response.status == expected
+                body = await response.json()
+    assert body["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "chains",
+    [
+        pytest.param(
+            ["192.0.2.7", "198.51.100.1, 192.0.2.7", "198.51.100.2, 192.0.2.7"], id="a forged first hop"
+        ),
+        pytest.param(
+            ["192.0.2.8", "192.0.2.8, 10.0.0.1", "192.0.2.8,10.0.0.2, 10.0.0.3"], id="several proxies"
+        ),
+        pytest.param(["192.0.2.9", "::ffff:192.0.2.9", " 192.0.2.9 "], id="spellings"),
+        pytest.param(["2001:db8::1", "2001:db8::2", "2001:DB8::ffff:3"], id="one IPv6 network"),
+        pytest.param(["unknown", "", "192.0.2.10, nonsense"], id="no address"),
+    ],
+)
+async def test_these_forwarded_headers_name_one_client(proxied, clients, chains):
+    players = clients.on(proxied)
+    assert [await may_create(await players.ws(**forwarded(hops))) for hops in chains] == [True, True, False]
+
+
+async def test_forwarded_headers_are_not_believed_by_default(deploy, clients):
+    players = clients.on(await deploy(**TIGHT))
+    claims = [await players.stock(**forwarded(f"192.0.2.{n}")) for n in range(3)]
+    assert [await may_create(client) for client in claims] == [True, True, False]
+
+
+async def test_the_load_testers_token_exempts_from_limits_for_an_address(proxied, clients):
+    players = clients.on(proxied)
+    for tester in await players.many(3, auth={"loadtest": TOKEN}, **forwarded("192.0.2.11")):
+        assert await may_create(tester)
+    async with counted(proxied, "token"):
+        with pytest.raises(Refused, match="SALAS_LOADTEST_TOKEN"):
+            await players.stock(auth={"loadtest": "a guess"})

@@ -1,0 +1,114 @@
+"""Who may connect: origins and tokens."""
+
+import time
+
+import aiohttp
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from tests.support import pica
+from tests.support.limits import counted
+from tests.support.stock import POLLING, UPGRADE, WEBSOCKET, Refused
+
+KEY = "a-signing-key-of-thirty-two-bytes-or-more-" * 2
+CLAIMS = {"sub": "ada", "aud": "salas", "iss": "login"}
+
+
+def origin(name):
+    return {"headers": {"Origin": name}}
+
+
+def token(key=KEY, algorithm="HS256", **claims):
+    return jwt.encode(CLAIMS | claims, key, algorithm)
+
+
+async def test_any_origin_may_connect_by_default_and_needs_no_token(players, defaults, http):
+    await pica.play(*await players.many(2, transports=UPGRADE, **origin("https://any.example")))
+    handshake = f"{defaults.urls[0]}/socket.io/?EIO=4&transport=polling"
+    for method in ("OPTIONS", "GET"):
+        async with http.request(method, handshake, **origin("https://any.example")) as response:
+            assert response.ok
+            assert response.headers["Access-Control-Allow-Origin"] in ("*", "https://any.example")
+
+
+async def test_only_listed_origins_may_connect(deploy, clients):
+    deployment = await deploy(origins="HTTPS://Games.example/, http://localhost:3000")
+    players = clients.on(deployment)
+    for allowed in ("https://games.example", "http://localhost:3000", deployment.urls[0]):
+        await pica.create(await players.stock(transports=UPGRADE, **origin(allowed)))
+    await pica.create(await players.stock())
+
+    for other in (
+        "https://games.example.evil.example",
+        "http://games.example",
+        "http://localhost:3001",
+        "null",
+    ):
+        async with counted(deployment, "origin", 3):
+            for transports in (POLLING, WEBSOCKET):
+                with pytest.raises(Refused):
+                    await players.stock(transports=transports, **origin(other))
+            with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+                await players.ws(**origin(other))
+
+
+@pytest.fixture(scope="module")
+async def guarded(deploy_for_module):
+    return await deploy_for_module(jwt_key=KEY, jwt_audience="salas", jwt_issuer="login")
+
+
+async def test_a_valid_token_connects_and_its_subject_is_the_user(guarded, clients):
+    players = clients.on(guarded)
+    ada, again = (
+        await players.stock(auth={"token": token()}),
+        await players.ws(auth={"token": token(exp=2**32)}),
+    )
+    bo = await players.stock(auth={"token": f"Bearer {token(sub='bo')}"})
+    users = [(await client.expect("salas:hello"))["user"] for client in (ada, again, bo)]
+    assert users[0] == users[1] != users[2]
+    await pica.play(ada, bo)
+
+
+@pytest.mark.parametrize(
+    ("auth", "reason"),
+    [
+        pytest.param({}, "is required", id="none"),
+        pytest.param({"key": "sixteen-or-more-characters"}, "is required", id="only a key"),
+        pytest.param({"token": {"sub": "ada"}}, "is not valid", id="no text"),
+        pytest.param({"token": token(exp=int(time.time()) - 60)}, "expired", id="expired"),
+        pytest.param({"token": token(aud="other")}, "Audience", id="audience"),
+        pytest.param({"token": token(iss="other")}, "issuer", id="issuer"),
+        pytest.param({"token": token(KEY[::-1])}, "Signature", id="another key"),
+        pytest.param({"token": token(algorithm="HS512")}, "alg", id="another algorithm"),
+        pytest.param({"token": token(None, "none")}, "alg", id="unsigned"),
+    ],
+)
+async def test_a_bad_token_is_refused_with_its_reason(guarded, clients, auth, reason):
+    players = clients.on(guarded)
+    async with counted(guarded, "token", 2):
+        with pytest.raises(Refused, match=reason):
+            await players.stock(auth=auth)
+        plain = await players.ws(auth=auth, handshake=False)
+        assert reason in (await plain.expect("connect_error"))["message"]
+        await plain.closed()
+
+
+async def test_a_refused_client_cannot_play_on(guarded, clients):
+    client = await clients.on(guarded).raw(handshake=False)
+    client.send("40")
+    await client.expect("connect_error")
+    client.emit("create_room")
+    await client.handshake({"token": token()})
+    await client.expect("salas:hello")
+    await pica.create(client)
+
+
+async def test_a_public_key_checks_tokens(deploy, clients):
+    private = Ed25519PrivateKey.generate()
+    public = private.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    players = clients.on(await deploy(jwt_key=public, jwt_algorithm="eddsa"))
+    await (await players.stock(auth={"token": token(private, "EdDSA")})).expect("salas:hello")
+    with pytest.raises(Refused, match="Signature"):
+        await players.stock(auth={"token": token(Ed25519PrivateKey.generate(), "EdDSA")})
