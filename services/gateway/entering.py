@@ -13,7 +13,7 @@ from services.gateway.connection import Connection
 from services.gateway.offsets import Place
 from shared.logs import describe
 from shared.messages import Action, Answer, Enter, Find, Offer, Refused, RoomId, Seated
-from shared.metrics import count_refusal
+from shared.metrics import RULE_ERRORS, count_refusal
 
 MAX_DRAWS = 20
 MAX_OFFERS = 100
@@ -51,6 +51,7 @@ def read_code(connection: Connection, game: Game[Any], locate: Reader, payload: 
         raise
     except Exception as fault:
         log.error("a rule raised", game=game.name, socket=connection.player.id, **describe(fault))
+        RULE_ERRORS.labels(game.name).inc()
         raise game.refusal("rule_error") from None
     if not code:
         raise game.refusal("no_room")

@@ -65,8 +65,8 @@ class Hub:
         self._questions: dict[int, asyncio.Future[Reply]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         bus.listen(self.id, self._receive, self._reconnected)
-        for game in catalogue.games:
-            metrics.PLAYERS.labels(game)
+        for game in catalogue.games.values():
+            metrics.start_at_zero(game)
 
     async def run(self) -> None:
         await asyncio.gather(

@@ -1,8 +1,11 @@
 """The gateway's metrics."""
 
+from typing import Any
+
 from prometheus_client import Counter, Gauge, Histogram
 
-from shared.metrics import SECONDS
+from salas import Game
+from shared.metrics import RULE_ERRORS, SECONDS
 
 CONNECTIONS = Gauge("salas_connections", "Clients connected to this gateway.")
 PLAYERS = Gauge("salas_players", "Clients of this gateway that are in a room.", ["game"])
@@ -26,3 +29,15 @@ MATCHMAKING_WAIT = Histogram(
 
 for _outcome in ("recovered", "failed", "postponed"):
     RECOVERIES.labels(_outcome)
+
+
+def start_at_zero(game: Game[Any]) -> None:
+    """Prometheus cannot see the increase by which a series first appears."""
+    PLAYERS.labels(game.name)
+    RULE_ERRORS.labels(game.name)
+    if game._hooks.seat:
+        for outcome in ("seated", "none"):
+            MATCHMAKING.labels(game.name, "lobby", outcome)
+    if game._hooks.quick_match:
+        for outcome in ("seated", "none", "cancelled", "replaced", "no_show"):
+            MATCHMAKING.labels(game.name, "quick", outcome)

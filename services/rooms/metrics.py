@@ -14,7 +14,9 @@ BATCH_SIZE = Histogram(
     buckets=(1, 2, 5, 10, 25, 50, 100, 250, 500, 1000),
 )
 CONFLICTS = Counter("salas_commit_conflicts_total", "Commits that lost a race and were run again.")
-RULE_ERRORS = Counter("salas_rule_errors_total", "Exceptions in a game's rules.", ["game"])
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
 LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
 HELD = Gauge("salas_deadlines_held", "1 while deadlines wait for the grace after an outage to end.")
+
+for _reason in ("stale", "conflict", "unknown", "error"):
+    SKIPPED.labels(_reason)

@@ -15,7 +15,7 @@ from services.rooms.minutes import Minutes
 from services.rooms.sitting import Sitting
 from shared.logs import describe
 from shared.messages import Attach, Position, RoomId, encode
-from shared.metrics import count_refusal
+from shared.metrics import RULE_ERRORS, count_refusal
 from shared.store import Keys
 from shared.store.rooms import Write
 
@@ -68,6 +68,6 @@ def report(committed: Iterable[Outcome]) -> None:
             count_refusal(code)
         for player, fault in outcome.faults:
             log.error("a rule raised", room=str(outcome.room), socket=player, **describe(fault))
-            metrics.RULE_ERRORS.labels(game).inc()
+            RULE_ERRORS.labels(game).inc()
     for labels, count in Counter(applied).items():
         metrics.COMMANDS.labels(*labels).inc(count)

@@ -14,6 +14,7 @@ from services.rooms.sitting import Policy, Sitting
 from shared.bus import ROOMS, Bus, Inbox, Mail
 from shared.catalogue import Catalogue
 from shared.messages import COMMANDS, Attach, Command, Commit, Envelope, Position, Replay, RoomId, items
+from shared.metrics import RULE_ERRORS
 from shared.settings import Settings
 from shared.store import Store, StoreError, pulses
 from shared.store.records import Record, UnknownFormat, decode_record
@@ -49,7 +50,7 @@ class RoomsWorker:
         self._outlook = pulses.Outlook()
         self._store_failed = False
         for game in self._games:
-            metrics.RULE_ERRORS.labels(game)
+            RULE_ERRORS.labels(game)
 
     async def run(self) -> None:
         await asyncio.gather(self._bus.run(), self._inbox.serve(self._handle))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from struct import Struct
 
-from aiohttp import WSMsgType, web
+from aiohttp import WebSocketError, WSCloseCode, WSMsgType, web
 
 from shared.metrics import count_refusal
 
@@ -15,7 +15,7 @@ FRAME_BYTES = 2 << 20
 _SHORT = [bytes((0x81, length)) for length in range(126)]
 _MEDIUM = Struct("!BBH").pack
 _LONG = Struct("!BBQ").pack
-_GOING_AWAY = b"\x88\x02" + (1001).to_bytes(2)
+_CLOSE = b"\x88\x02"
 
 
 class Wire:
@@ -30,7 +30,9 @@ class Wire:
     @classmethod
     async def open(cls, request: web.Request, limit: int, heartbeat: float | None = None) -> "Wire":
         # Compression would cost over 100 KB a connection, to shorten messages that are short already.
-        response = web.WebSocketResponse(compress=False, max_msg_size=FRAME_BYTES, heartbeat=heartbeat)
+        response = web.WebSocketResponse(
+            compress=False, autoclose=False, max_msg_size=FRAME_BYTES, heartbeat=heartbeat
+        )
         await response.prepare(request)
         assert request.transport
         return cls(response, request.transport, limit)
@@ -45,6 +47,13 @@ class Wire:
             elif message.type is WSMsgType.BINARY:
                 yield ""
             else:
+                if (
+                    isinstance(message.data, WebSocketError)
+                    and message.data.code == WSCloseCode.MESSAGE_TOO_BIG
+                ):
+                    count_refusal("message_size")
+                self._send_close(WSCloseCode.OK)
+                self._transport.close()
                 return
 
     def send(self, texts: list[bytes]) -> None:
@@ -71,7 +80,12 @@ class Wire:
 
     def close(self) -> None:
         """Start the closing handshake. What the client sends before it notices is still read."""
-        if not self._closing and not self._transport.is_closing():
-            self._closing = True
-            self._transport.write(_GOING_AWAY)
+        if self._send_close(WSCloseCode.GOING_AWAY):
             asyncio.get_running_loop().call_later(CLOSE_SECONDS, self._transport.abort)
+
+    def _send_close(self, code: WSCloseCode) -> bool:
+        if self._closing or self.response.closed or self._transport.is_closing():
+            return False
+        self._closing = True
+        self._transport.write(_CLOSE + code.to_bytes(2))
+        return True
