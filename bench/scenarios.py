@@ -59,6 +59,9 @@ async def scaling(trial: Trial) -> Figures:
     tenth = Trial(trial.stacks, trial.server, max(1, trial.rooms // 10), trial.seconds)
     few = await moves(tenth, think=THINK_SECONDS * tenth.rooms / trial.rooms, memory=True)
     many = await moves(trial, think=THINK_SECONDS, memory=True)
+    for each in (few, many):
+        # The broker holds no rooms, and its collector moves more memory than the few rooms take.
+        each["kb_per_room"] -= each["kb_per_room.rabbitmq-1"]
     figures = {"faults": few["faults"] + many["faults"]}
     for name in ("moves_per_second", "cpu_us_per_move", "kb_per_room"):
         if few.get(name) and name in many:

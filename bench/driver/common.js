@@ -5,12 +5,14 @@ const options = JSON.parse(process.argv[2]);
 const OPENING_BATCH = 200;
 const PATIENCE_MS = 10_000;
 let faults = 0;
+let marked = false;
 
 const now = () => performance.now();
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 function fault(what) {
   if (faults++ === 0) console.error(`first fault: ${what}`);
+  if (!marked) process.exit(1); // Rooms that failed to open would be awaited for ever.
 }
 
 // Resolves once the Socket.IO handshake is done. Consecutive numbers go to different gateways.
@@ -72,7 +74,10 @@ function percentiles(values, prefix = '') {
   return { [`${prefix}p50_ms`]: at(0.5), [`${prefix}p99_ms`]: at(0.99), [`${prefix}max_ms`]: at(1) };
 }
 
-const mark = (name, figures = {}) => console.log(JSON.stringify({ mark: name, figures }));
+function mark(name, figures = {}) {
+  marked = true;
+  console.log(JSON.stringify({ mark: name, figures }));
+}
 
 // The sockets stay open until the process is killed, so that closing them is never measured.
 const finish = (figures) => mark('done', { ...figures, faults });

@@ -17,7 +17,8 @@ from services.loadtest.fault import Fault, check
 
 ACK = "(ack)"
 ANYTHING: Any = object()
-ENDINGS = ("salas:left", "salas:displaced")
+ENDINGS = ("salas:result", "salas:left", "salas:displaced")
+"""The other events that Salas adds to a game's own are passed over."""
 CLOSING = aiohttp.ClientWSTimeout(ws_close=1)
 
 

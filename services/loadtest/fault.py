@@ -16,6 +16,10 @@ class Fault(Exception):
         self.detail = detail[:300]
 
 
+class Spoiled(Exception):
+    """Ends a game for a fault that is counted elsewhere: by the opponent whom matchmaking gave."""
+
+
 def check(what: str, got: object, expected: object) -> None:
     if got != expected:
         raise Fault("wrong_answer", f"{what}: expected {expected!r}, got {got!r}")

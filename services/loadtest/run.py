@@ -93,8 +93,10 @@ class Run:
         stretch = Stretch()
         start, points = time.monotonic(), max(1, round(seconds)) if seconds else 0
         for point in range(1, points + 1):
-            if self._interrupt.wait(start + seconds * point / points - time.monotonic()):
+            if self._interrupt.is_set():
                 break
+            # Not `wait`: it holds a lock that the signal handler's `set` needs.
+            time.sleep(max(0, start + seconds * point / points - time.monotonic()))
             stretch.add(self._read(Report()))
             self._show(phase, self._timeline[-1])
         return stretch

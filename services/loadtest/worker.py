@@ -13,7 +13,7 @@ import uvloop
 from msgspec import Struct
 
 from services.loadtest.client import new_session
-from services.loadtest.fault import Fault
+from services.loadtest.fault import Fault, Spoiled
 from services.loadtest.games import battlecards, pica, sketchrace
 from services.loadtest.plan import Plan
 from services.loadtest.stage import Stage
@@ -93,6 +93,8 @@ class Worker:
         while not self._stage.halted:
             try:
                 await PLAYERS[game](self._stage)
+            except Spoiled:
+                pass
             except Fault as fault:
                 await self._fail(game, fault)
             except (TypeError, ValueError, LookupError) as error:

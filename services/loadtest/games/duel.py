@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import Struct
 
 from services.loadtest.client import Client
-from services.loadtest.fault import Fault
+from services.loadtest.fault import Fault, Spoiled
 from services.loadtest.plan import Plan
 from services.loadtest.stage import Stage
 
@@ -39,9 +39,12 @@ def schedule(dice: random.Random, plan: Plan, timeouts: float) -> list[bool]:
 
 async def side_by_side(*players: Coroutine[Any, Any, None]) -> None:
     """Let each finish, since they may be in different rooms, and then raise the first failure."""
-    for outcome in await asyncio.gather(*players, return_exceptions=True):
+    outcomes = await asyncio.gather(*players, return_exceptions=True)
+    for outcome in outcomes:
         if isinstance(outcome, Exception):
             raise outcome
+    if any(isinstance(outcome, asyncio.CancelledError) for outcome in outcomes):
+        raise Spoiled
 
 
 class Table:

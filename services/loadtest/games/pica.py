@@ -14,71 +14,86 @@ from services.loadtest.stage import Stage
 NAME = "pica"
 NUMBERS = ["".join(digits) for digits in permutations("0123456789", 4)]
 OPENING_SECONDS = 0.2
-# Known notices may come at any point, or never: the Node.js baselines send few of them.
-NOTICES = (
-    "Sala creada. Esperando jugador...",
-    "Conectado como Jugador 1",
-    "Conectado como Jugador 2",
-    "Número secreto guardado",
-)
+GREETINGS = ("Conectado como Jugador 1", "Conectado como Jugador 2")
+NOTICES = ("Sala creada. Esperando jugador...", "Número secreto guardado")
 
 
 async def play(stage: Stage) -> None:
-    async with stage.connected(2) as (first, second):
+    async with stage.connected(2) as clients:
         await stage.proceed()
-        first.handlers["info"] = second.handlers["info"] = check_notice
+        first, second = (Player(stage, client) for client in clients)
         if random.random() >= stage.plan.matchmade:
             with stage.awaiting("seating") as start:
-                await second.emit("unirseSala", await create(stage, first, public=False))
-            await side_by_side(take_seat(stage, first), take_seat(stage, second, "seating", start))
+                await second.client.emit("unirseSala", await first.create(public=False))
+            await side_by_side(first.take_seat(), second.take_seat("seating", start))
         elif random.random() < 0.5:
+            # The search may well find another's room, whose own guest will then find this one.
             with stage.awaiting("matchmaking"):
-                await create(stage, first, public=True)
-                await second.emit("buscarSala")
-            await side_by_side(take_seat(stage, first), take_seat(stage, second, "matchmaking", monotonic()))
+                await first.create(public=True)
+                await second.client.emit("buscarSala")
+            await side_by_side(first.take_seat(), second.take_seat("matchmaking", monotonic()))
         else:
-            await side_by_side(quick_match(stage, first), quick_match(stage, second))
+            await side_by_side(first.quick_match(), second.quick_match())
 
 
-def check_notice(event: Event) -> None:
-    if event.data not in NOTICES:
-        raise Fault("wrong_answer", f"unexpected info {event.data!r}")
+class Player:
+    def __init__(self, stage: Stage, client: Client) -> None:
+        self.client = client
+        self._stage = stage
+        self._greeting: str | None = None
+        # The Node.js baselines leave most notices out, so none is awaited.
+        client.handlers["info"] = self._check_notice
 
+    def _check_notice(self, event: Event) -> None:
+        if event.data in GREETINGS:
+            self._greeting = event.data
+        elif event.data not in NOTICES:
+            raise Fault("wrong_answer", f"unexpected info {event.data!r}")
 
-async def create(stage: Stage, host: Client, *, public: bool) -> str:
-    options = {"tiempoTurno": stage.plan.turn_seconds, "publica": public, "requiereAprobacion": False}
-    await host.emit("crearSala", options)
-    code: str = (await host.expect("salaCreada")).data["codigo"]
-    if not re.fullmatch("[A-Z0-9]{6}", code):
-        raise Fault("wrong_answer", f"{code!r} is not a room code")
-    return code
+    async def create(self, *, public: bool) -> str:
+        options = {
+            "tiempoTurno": self._stage.plan.turn_seconds,
+            "publica": public,
+            "requiereAprobacion": False,
+        }
+        await self.client.emit("crearSala", options)
+        code: str = (await self.client.expect("salaCreada")).data["codigo"]
+        if not re.fullmatch("[A-Z0-9]{6}", code):
+            raise Fault("wrong_answer", f"{code!r} is not a room code")
+        return code
 
+    async def quick_match(self) -> None:
+        start = monotonic()
+        await self.client.emit("salas:quick-match", {"game": NAME})
+        await self.take_seat("matchmaking", start)
 
-async def quick_match(stage: Stage, client: Client) -> None:
-    start = monotonic()
-    await client.emit("salas:quick-match", {"game": NAME})
-    await take_seat(stage, client, "matchmaking", start)
+    async def take_seat(self, latency: str | None = None, start: float = 0) -> None:
+        with self._stage.awaiting(latency):
+            ready = await self.client.expect("salaLista")
+        if latency:
+            self._stage.record(latency, ready.at - start)
+        await self._play(ready.data["sala"], (1, 2).index(ready.data["jugador"]), ready.data["tiempoTurno"])
 
-
-async def take_seat(stage: Stage, client: Client, latency: str | None = None, start: float = 0) -> None:
-    with stage.awaiting(latency):
-        ready = await client.expect("salaLista")
-    if latency:
-        stage.record(latency, ready.at - start)
-    code, side = ready.data["sala"], (1, 2).index(ready.data["jugador"])
-    dice = random.Random(code)
-    secrets = dice.choices(NUMBERS, k=2)
-    # A quick match has the game's own clock, which is too long to wait for.
-    our_clock = ready.data["tiempoTurno"] == stage.plan.turn_seconds
-    played = schedule(dice, stage.plan, stage.plan.timeouts if our_clock else 0)
-    ending = {"winner": (len(played) - 1) % 2, "reason": "guessed", "secrets": secrets}
-    client.handlers["salas:result"] = lambda event: check(event.name, event.data, ending)
-    with seated(stage, NAME, code, client, side) as player:
-        with stage.awaiting():
-            await client.emit("secret", secrets[side])
-            await client.expect("start", None)
-            await client.expect("turn", {"yourTurn": side == 0}, after=OPENING_SECONDS)
-        await player.play(script(dice, secrets, played))
+    async def _play(self, code: str, side: int, turn_seconds: int) -> None:
+        stage, client = self._stage, self.client
+        dice = random.Random(code)
+        secrets = dice.choices(NUMBERS, k=2)
+        # A quick match has the game's own clock, which is too long to wait for.
+        played = schedule(
+            dice, stage.plan, stage.plan.timeouts if turn_seconds == stage.plan.turn_seconds else 0
+        )
+        with seated(stage, NAME, code, client, side) as duelist:
+            with stage.awaiting():
+                await client.emit("secret", secrets[side])
+                await client.expect("start", None)
+                await client.expect("turn", {"yourTurn": side == 0}, after=OPENING_SECONDS)
+            await duelist.play(script(dice, secrets, played))
+            # A baseline neither greets a player nor announces the winner.
+            if self._greeting:
+                check("info", self._greeting, GREETINGS[side])
+                ending = {"winner": (len(played) - 1) % 2, "reason": "guessed", "secrets": secrets}
+                with stage.awaiting():
+                    await client.expect("salas:result", ending)
 
 
 def script(dice: random.Random, secrets: list[str], played: list[bool]) -> Iterator[Turn]:

@@ -1,0 +1,67 @@
+"""The benchmarks work, at a size that says nothing about speed."""
+
+import asyncio
+import json
+import sys
+
+import pytest
+
+from bench import stacks
+from bench.churn import trend
+from bench.outcome import conclude
+from bench.scenarios import SCENARIOS
+
+
+@pytest.mark.parametrize("server", [stacks.NODE_MEMORY, stacks.NODE_REDIS])
+async def test_the_load_tester_plays_whole_games_on_the_baselines(loadtest, launcher, server):
+    stacks.install_node_packages()
+    async with stacks.Stacks(launcher).start(server) as stack:
+        ran = await loadtest(stack.urls)
+    assert (ran.status, ran.results["errors"]) == (0, {})
+    assert ran.results["games_finished"]["pica"] > 0
+
+
+async def test_every_process_of_every_server_is_charged(tmp_path):
+    arguments = ["saturated", "--scale=0.01", "--runs=1", "--seconds=1", f"--json={tmp_path}/bench.json"]
+    bench = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "bench", *arguments, cwd=stacks.FOLDER.parent
+    )
+    assert await bench.wait() == 0
+    outcome = json.loads((tmp_path / "bench.json").read_text())["scenarios"]["saturated"]
+    charged = {
+        server: {
+            name.partition(".")[2] for name, cost in figures.items() if "cpu_us_per_move." in name and cost
+        }
+        for server, figures in outcome["medians"].items()
+    }
+    assert charged["node-memory"] == {"node-1"}
+    assert charged["node-redis"] == {"node-1", "node-2", "redis-1"}
+    assert charged["salas"] >= {"gateway-1", "gateway-2", "rooms-1", "redis-1", "rabbitmq-1"}
+    assert all(target["met"] is not None for target in outcome["targets"])
+
+
+def verdicts(salas, node):
+    def runs(rows):
+        return [
+            {"cpu_us_per_move": cpu, "moves_per_second": rate, "faults": faults} for cpu, rate, faults in rows
+        ]
+
+    outcome = conclude(SCENARIOS["saturated"], 1000, 5, {"salas": runs(salas), "node-redis": runs(node)}, [])
+    return [(verdict.value, verdict.met) for verdict in outcome.targets]
+
+
+def test_targets_are_judged_on_ratios_of_medians():
+    salas = [(100, 7000, 0), (900, 100, 0), (90, 9000, 0)]
+    assert verdicts(salas, [(200, 5000, 0)]) == [(0.5, True), (1.4, False)]
+    assert verdicts(salas, []) == [(None, None), (None, None)]
+
+
+def test_one_faulty_run_in_three_leaves_the_targets_unjudged():
+    salas = [(100, 9000, 0), (100, 9000, 1), (100, 9000, 0)]
+    assert [met for _, met in verdicts(salas, [(200, 5000, 0)])] == [None, None]
+
+
+def test_memory_that_levels_off_is_flat_and_a_leak_is_not():
+    figures = trend([{"level": 100 + min(n, 60), "leak": 100 + n} for n in range(120)])
+    assert figures["growth_percent.level"] == 0
+    assert figures["worst_growth_percent"] == figures["growth_percent.leak"] > 5
