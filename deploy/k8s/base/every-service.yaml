@@ -1,0 +1,22 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: any
+spec:
+  template:
+    spec:
+      containers:
+        - name: main
+          image: salas
+          ports:
+            - {name: admin, containerPort: 9100}
+          envFrom:
+            - configMapRef: {name: settings}
+          env:
+            - name: SALAS_AMQP_URL
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_AMQP_URL}
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 5
+            timeoutSeconds: 3

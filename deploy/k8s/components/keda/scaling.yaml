@@ -1,0 +1,46 @@
+# Each threshold is for one replica.
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: gateway
+spec:
+  scaleTargetRef: {name: gateway}
+  minReplicaCount: 2
+  maxReplicaCount: 20
+  advanced:
+    horizontalPodAutoscalerConfig:
+      behavior:
+        scaleDown:
+          stabilizationWindowSeconds: 900
+          policies:
+            - {type: Pods, value: 1, periodSeconds: 300}
+  triggers:
+    - type: cpu
+      metricType: AverageValue
+      metadata: {value: 500m}
+    - type: prometheus
+      metadata:
+        serverAddress: http://prometheus-operated.monitoring:9090
+        query: sum(salas_connections{namespace="salas"})
+        threshold: "5000"
+        ignoreNullValues: "false"
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: rooms
+spec:
+  scaleTargetRef: {name: rooms}
+  minReplicaCount: 2
+  maxReplicaCount: 12
+  triggers:
+    - type: cpu
+      metricType: AverageValue
+      metadata: {value: 500m}
+    # The queue holds batches, and each gateway sends only four ahead, so it is never long.
+    - type: prometheus
+      metadata:
+        serverAddress: http://prometheus-operated.monitoring:9090
+        query: max(avg_over_time(rabbitmq_detailed_queue_messages_ready{queue="salas.rooms"}[2m]))
+        threshold: "1"
+        ignoreNullValues: "false"

@@ -1,0 +1,110 @@
+# Written by deploy/prometheus/copy-alerts from alerts.yml. Edit that.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: salas
+spec:
+  groups:
+    - name: salas
+      rules:
+        - alert: SalasServiceAbsent
+          expr: |
+            (
+              group by (namespace, service) (last_over_time(salas_build_info[1h]))
+              unless group by (namespace, service) (salas_build_info)
+            )
+            or on (service) absent(salas_build_info{service="gateway"})
+            or on (service) absent(salas_build_info{service="rooms"})
+            or on (service) absent(salas_build_info{service="matchmaker"})
+            or on (service) absent(salas_build_info{service="timer"})
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: "No {{ $labels.service }} process is running."
+            runbook: docs/operations.md#salasserviceabsent
+        - alert: SalasServerUnreachable
+          expr: min by (namespace, server) (salas_dependency_up) == 0
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: "A process cannot use {{ $labels.server }}."
+            runbook: docs/operations.md#salasserverunreachable
+        - alert: SalasSlowMoves
+          expr: |
+            histogram_quantile(0.99, sum by (namespace, le) (rate(salas_command_latency_seconds_bucket[2m]))) > 0.25
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: One move in a hundred takes over 250 ms.
+            runbook: docs/operations.md#salasslowmoves
+        - alert: SalasQueueBacklog
+          expr: |
+            max by (namespace, queue) (
+              avg_over_time(rabbitmq_detailed_queue_messages_ready{queue=~".+[.](rooms|matchmaker)"}[1m])
+            ) > 3
+            or histogram_quantile(0.9, sum by (namespace, le) (rate(salas_queue_wait_seconds_bucket[2m]))) > 0.1
+          for: 3m
+          labels: {severity: warning}
+          annotations:
+            summary: The workers do not keep up with their queue.
+            runbook: docs/operations.md#salasqueuebacklog
+        - alert: SalasLateTimers
+          expr: |
+            histogram_quantile(0.99, sum by (namespace, le) (rate(salas_timer_lateness_seconds_bucket[2m]))) > 1
+            or max by (namespace) (min_over_time(salas_timer_backlog[1m])) > 500
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Turns end late.
+            runbook: docs/operations.md#salaslatetimers
+        - alert: SalasResends
+          expr: sum by (namespace) (rate(salas_resends_total[2m])) > 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Gateways keep repeating commands that get no answer.
+            runbook: docs/operations.md#salasresends
+        - alert: SalasRuleErrors
+          expr: sum by (namespace, game) (increase(salas_rule_errors_total[10m])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "A rule of {{ $labels.game }} has raised an exception."
+            runbook: docs/operations.md#salasruleerrors
+        - alert: SalasOutOfCapacity
+          expr: sum by (namespace, limit) (rate(salas_refusals_total{limit=~"connections|overloaded"}[2m])) > 0
+          for: 3m
+          labels: {severity: critical}
+          annotations:
+            summary: "Players are turned away: {{ $labels.limit }}."
+            runbook: docs/operations.md#salasoutofcapacity
+        - alert: SalasRefusals
+          expr: |
+            sum by (namespace, limit) (
+              rate(salas_refusals_total{limit!~"connections|overloaded|maintenance|room_idle"}[5m])
+            ) > 1
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "Clients keep running into the limit {{ $labels.limit }}."
+            runbook: docs/operations.md#salasrefusals
+        - alert: SalasRedisNearlyFull
+          expr: max by (namespace) (salas_redis_memory_bytes / (salas_redis_memory_limit_bytes > 0)) > 0.8
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: Redis has used over 80% of its maxmemory.
+            runbook: docs/operations.md#salasredisnearlyfull
+        - alert: SalasRedisNotDurable
+          expr: min by (namespace, setting) (salas_redis_durable) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "Redis can lose live games: check its {{ $labels.setting }}."
+            runbook: docs/operations.md#salasredisnotdurable
+        - alert: SalasHistoryBacklog
+          expr: max by (namespace) (salas_history_backlog) > 1000
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Finished matches are not reaching the history.
+            runbook: docs/operations.md#salashistorybacklog
