@@ -48,6 +48,8 @@ class RoomsWorker:
             max_log_bytes=settings.max_log_bytes,
         )
         self._outlook = pulses.Outlook()
+        self._outlook_at = 0.0
+        self._now = asyncio.get_running_loop().time
         self._store_failed = False
         for game in self._games:
             RULE_ERRORS.labels(game)
@@ -101,6 +103,7 @@ class RoomsWorker:
         return agenda, needs_outlook
 
     async def _pulse(self, gateways: set[str]) -> None:
+        self._outlook_at = self._now()
         now, self._outlook = await pulses.record(self._store, gateways, after_failure=self._store_failed)
         self._store_failed = False
         metrics.HELD.set(now < self._outlook.steady_at)
@@ -110,8 +113,12 @@ class RoomsWorker:
         version = self._random.getrandbits(48) + 1
         if claim:
             await self._rooms.claim(agenda, version)
+        loaded = await self._rooms.load(agenda)
+        if self._now() - self._outlook_at > pulses.GAP_MS / 1000:
+            # We were held up, perhaps by an outage that the rooms must hear of.
+            await self._pulse(set())
         drafts = []
-        for room, (stored, now) in (await self._rooms.load(agenda)).items():
+        for room, (stored, now) in loaded.items():
             try:
                 try:
                     drafts.append(self._sit(room, stored, now, agenda[room], version, None))
