@@ -6,10 +6,13 @@ export async function get(path, query = {}) {
   return response.json();
 }
 
-// With the API switched off nothing says what is on, so the page offers only rooms by code.
+// Should this fail, nothing says what is on, and the page offers only rooms by code.
 const catalog = await get("games").catch(() => null);
 
 export const isOn = (feature) => catalog?.features.includes(feature) ?? false;
+
+/** Whether a feature that is read over HTTP, such as the lobby, is there to be read. */
+export const isReadable = (feature) => isOn("api") && isOn(feature);
 
 export const isServed = (game) => catalog?.items.some(({ name }) => name === game) ?? true;
 

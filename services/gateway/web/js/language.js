@@ -13,8 +13,7 @@ export const translate = (pairs) =>
 
 export const count = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
 
-export const dateAndTime = (iso) =>
-  new Date(iso).toLocaleString(language, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
+export const day = (iso) => new Date(iso).toLocaleDateString(language, { day: "numeric", month: "short" });
 
 export function duration(seconds) {
   if (seconds > 60 && seconds % 60 === 0) return `${seconds / 60} min`;

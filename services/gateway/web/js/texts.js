@@ -8,7 +8,10 @@ export const t = translate({
     ["Nutria", "Llama", "Tucán", "Jaguar", "Iguana", "Colibrí", "Cóndor", "Koala", "Lince", "Panda"],
   ],
   headline: ["Pick a game. Bring a friend.", "Elige un juego. Trae a alguien."],
-  tagline: ["No sign-up, nothing to install: just a link.", "Sin registro y sin instalar nada: basta un enlace."],
+  tagline: [
+    "No sign-up, nothing to install: just a link.",
+    "Sin registro y sin instalar nada: basta un enlace.",
+  ],
   games: ["Games", "Juegos"],
   nickname: ["Your nickname", "Tu apodo"],
   howToPlay: ["How to play", "Cómo se juega"],
@@ -34,14 +37,20 @@ export const t = translate({
   invited: ["You are invited to", "Te invitan a"],
 
   searching: ["Looking for an opponent…", "Buscando rival…"],
-  searchingHint: ["The game starts as soon as someone turns up.", "La partida empieza en cuanto llegue alguien."],
+  searchingHint: [
+    "The game starts as soon as someone turns up.",
+    "La partida empieza en cuanto llegue alguien.",
+  ],
   botOffer: ["Nobody yet. Play a bot instead?", "Aún no hay nadie. ¿Juegas contra un bot?"],
 
   openRooms: ["Open rooms", "Salas abiertas"],
   noRooms: ["No room is open. Create the first!", "No hay salas abiertas. ¡Crea la primera!"],
   joinRoomOf: [(name) => `Join ${name}`, (name) => `Entrar con ${name}`],
   leaderboard: ["Leaderboard", "Clasificación"],
-  noLeaders: ["Finish a match against a person to appear here.", "Termina una partida contra alguien para salir aquí."],
+  noLeaders: [
+    "Finish a match against a person to appear here.",
+    "Termina una partida contra alguien para salir aquí.",
+  ],
   record: [
     (won, played) => `${won} won of ${played}`,
     (won, played) => `${count(won, "ganada")} de ${played}`,
@@ -74,7 +83,7 @@ export const t = translate({
   gone: ["Left", "Se fue"],
   wentAway: [(name) => `${name} lost the connection`, (name) => `${name} perdió la conexión`],
   cameBack: [(name) => `${name} is back`, (name) => `${name} ha vuelto`],
-  watching: [(n) => `${n} watching`, (n) => `${n} mirando`],
+  watching: ["watching", "mirando"],
   timeLeft: ["Time left", "Tiempo restante"],
   secondsLeft: [(n) => `${n} seconds left`, (n) => `Quedan ${n} segundos`],
 
@@ -85,5 +94,8 @@ export const t = translate({
   displaced: ["This game has moved to another tab.", "Esta partida sigue en otra pestaña."],
   playHere: ["Play here", "Jugar aquí"],
   disconnected: ["The server closed the connection.", "El servidor cerró la conexión."],
-  turnedAway: [(why) => `The server refused the connection: ${why}`, (why) => `El servidor rechazó la conexión: ${why}`],
+  turnedAway: [
+    (why) => `The server refused the connection: ${why}`,
+    (why) => `El servidor rechazó la conexión: ${why}`,
+  ],
 });

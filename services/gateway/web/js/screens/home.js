@@ -16,9 +16,17 @@ import { quickMatch } from "./queue.js";
 export function homeScreen(games, game, signal) {
   const element = h(
     "div.home",
-    h("header.masthead", h("a.brand", { href: "#/" }, h("img", { src: "/img/salas.svg", alt: "" }), "Salas"), nicknameField()),
+    h(
+      "header.masthead",
+      h("a.brand", { href: "#/" }, h("img", { src: "/img/salas.svg", alt: "" }), "Salas"),
+      nicknameField(),
+    ),
     h("div.hero", h("h1", t.headline), h("p.muted", t.tagline)),
-    h("nav.games", { "aria-label": t.games }, games.map((each) => gameLink(each, each === game))),
+    h(
+      "nav.games",
+      { "aria-label": t.games },
+      games.map((each) => gameLink(each, each === game)),
+    ),
     h(
       "div.ways",
       playNow(game, signal),
@@ -46,12 +54,19 @@ function playNow(game, signal) {
     "section.card",
     h("h2", t.playNow),
     hasQueue && button(".primary.large", quickMatch(game.name, signal), icon("bolt"), t.quickMatch),
-    botButtons(hasQueue ? t.orBot : t.playBot, bots, (level) => enter("salas:play-bot", { game: game.name, level })),
+    botButtons(hasQueue ? t.orBot : t.playBot, bots, (level) =>
+      enter("salas:play-bot", { game: game.name, level }),
+    ),
   );
 }
 
 function withFriends(game) {
-  const code = h("input", { name: "code", required: true, autocapitalize: "characters", spellcheck: "false" });
+  const code = h("input", {
+    name: "code",
+    required: true,
+    autocapitalize: "characters",
+    spellcheck: "false",
+  });
   return h(
     "section.card",
     h("h2", t.withFriends),

@@ -1,20 +1,24 @@
 // Home's lists: open rooms, the leaderboard, and the player's own matches.
 
-import { get, isOn } from "../api.js";
+import { get, isOn, isReadable } from "../api.js";
 import { user } from "../connection.js";
 import { button, h, region, repeat } from "../dom.js";
 import { games } from "../games/index.js";
-import { dateAndTime } from "../language.js";
+import { day } from "../language.js";
 import { replayOf } from "../routes.js";
 import { t } from "../texts.js";
 import { avatar, badge, nameOf, nameTag } from "../ui/parts.js";
 
 const PAGE = 5;
 const LOBBY_REFRESH_MILLISECONDS = 4000;
+const RECORDING_MILLISECONDS = 2000;
 
 export function lists(game, signal) {
-  const recorded = game.recorded && isOn("history") && isOn("identity");
-  return [game.describeRoom && isOn("lobby") && openRooms(game, signal), recorded && [leaderboard(game), myMatches()]];
+  const recorded = game.recorded && isReadable("history") && isOn("identity");
+  return [
+    game.describeRoom && isReadable("lobby") && openRooms(game, signal),
+    recorded && [leaderboard(game, signal), myMatches(signal)],
+  ];
 }
 
 /** A card that shows the first pages of what `load({limit, cursor})` returns, and more on demand. */
@@ -66,7 +70,13 @@ function openRooms(game, signal) {
   return element;
 }
 
-function leaderboard(game) {
+/** A match that has just ended takes a moment to reach history. */
+function refreshTwice(refresh, signal) {
+  refresh();
+  setTimeout(() => signal.aborted || refresh(), RECORDING_MILLISECONDS);
+}
+
+function leaderboard(game, signal) {
   const { element, refresh } = pagedList({
     title: t.leaderboard,
     empty: t.noLeaders,
@@ -80,11 +90,11 @@ function leaderboard(game) {
         h("strong", { title: t.rating }, Math.round(leader.rating)),
       ),
   });
-  refresh();
+  refreshTwice(refresh, signal);
   return element;
 }
 
-function myMatches() {
+function myMatches(signal) {
   let me;
   const { element, refresh } = pagedList({
     title: t.myMatches,
@@ -95,7 +105,7 @@ function myMatches() {
     },
     row: (match) => matchRow(match, me),
   });
-  refresh();
+  refreshTwice(refresh, signal);
   return element;
 }
 
@@ -106,12 +116,17 @@ function matchRow(match, me) {
   return h(
     "li",
     outcome(mine, others),
-    twoLines(h("bdi.name", others.map(nameOf).join(", ")), `${game?.title ?? match.game} · ${dateAndTime(match.endedAt)}`),
+    twoLines(
+      h("bdi.name", others.map(nameOf).join(", ")),
+      `${game?.title ?? match.game} · ${day(match.endedAt)}`,
+    ),
     game?.replay && h("a.button.small", { href: replayOf(match.id) }, t.replay),
   );
 }
 
 function outcome({ rank }, others) {
   if (others.some((other) => other.rank < rank)) return badge("", null, t.lost);
-  return others.every((other) => other.rank === rank) ? badge("", null, t.drawn) : badge(".good", null, t.won);
+  return others.every((other) => other.rank === rank)
+    ? badge("", null, t.drawn)
+    : badge(".good", null, t.won);
 }

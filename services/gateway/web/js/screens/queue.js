@@ -21,7 +21,13 @@ export function quickMatch(game, signal) {
     if (dialog?.open) return;
     queued = false;
     const cancel = button("", () => dialog.close(), t.cancel);
-    dialog = openDialog({ title: t.searching, signal }, waitingDots(), h("p.muted", t.searchingHint), fill(offer), cancel);
+    dialog = openDialog(
+      { title: t.searching, signal },
+      waitingDots(),
+      h("p.muted", t.searchingHint),
+      fill(offer),
+      cancel,
+    );
     dialog.addEventListener("close", ({ target }) => target.returnValue || send("salas:cancel"));
   }
 

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { games } from "../games/index.js";
-import { dateAndTime } from "../language.js";
+import { day } from "../language.js";
 import { t } from "../texts.js";
 import { waitingDots } from "../ui/parts.js";
 import { topBar } from "./room.js";
@@ -14,7 +14,8 @@ export function replayScreen(id) {
   async function load() {
     const match = await get(`matches/${encodeURIComponent(id)}/replay`).catch(() => null);
     const game = games.find(({ name }) => name === match?.game);
-    if (game?.replay) fill(element, topBar(game, t.home, `${t.replay} · ${dateAndTime(match.endedAt)}`), game.replay(match));
+    if (game?.replay)
+      fill(element, topBar(game, t.home, `${t.replay} · ${day(match.endedAt)}`), game.replay(match));
     else fill(element, h("section.card.notice", h("h1", t.noReplay), h("a", { href: "#/" }, t.home)));
   }
 

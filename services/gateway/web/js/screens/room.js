@@ -19,7 +19,10 @@ export const topBar = (game, exit, subtitle, ...tools) =>
 export function roomScreen(game, firstView, signal) {
   let view = firstView;
   const table = game.table(view, signal);
-  const audience = region("span", (number) => number > 0 && badge("", "eye", t.watching(number)));
+  const audience = region(
+    "span",
+    (number) => number > 0 && badge("", "eye", h("span", number, h("span.if-wide", ` ${t.watching}`))),
+  );
   const bar = topBar(
     game,
     t.leave,

@@ -14,7 +14,15 @@ function showRetrying(text) {
 }
 
 function showStopped(text, action) {
-  fill(banner, h("p", icon("offline"), text, button(".small", () => socket.connect(), action)));
+  fill(
+    banner,
+    h(
+      "p",
+      icon("offline"),
+      text,
+      button(".small", () => socket.connect(), action),
+    ),
+  );
 }
 
 export function watchConnection() {

@@ -9,5 +9,8 @@ export const botButtons = (caption, levels, choose) =>
     "div.bots",
     { role: "group", "aria-label": caption },
     h("p.caption", icon("bot"), caption),
-    h("div.row", levels.map((level) => button("", () => choose(level), levelName(level)))),
+    h(
+      "div.row",
+      levels.map((level) => button("", () => choose(level), levelName(level))),
+    ),
   );

@@ -6,7 +6,7 @@ const PATHS = {
   bot: "M5 9h14v10H5zM12 9V5m-3 8v2m6-2v2M2 13v2m20-2v2",
   check: "m5 13 4 4L19 7",
   crown: "M4 18 3 7l5 4 4-6 4 6 5-4-1 11z",
-  dice: "M4 4h16v16H4zM8.5 8.5v.01m7 7v.01M12 12v.01",
+  dice: "M6 2h12q4 0 4 4v12q0 4-4 4H6q-4 0-4-4V6q0-4 4-4M7 7h1v1H7zm9 9h1v1h-1zm-4.5-4.5h1v1h-1z",
   erase: "M9 5h12v14H9l-7-7zm3 4 6 6m0-6-6 6",
   eye: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zm10-2a2 2 0 1 0 0 4 2 2 0 0 0 0-4",
   first: "M6 5v14M18 5l-8 7 8 7",

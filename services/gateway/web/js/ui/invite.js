@@ -8,7 +8,12 @@ import { announce } from "./notices.js";
 
 export function invite({ game, code }) {
   const url = inviteLink(game, code);
-  const link = h("input", { readonly: true, value: url, "aria-label": t.inviteLink, onfocus: () => link.select() });
+  const link = h("input", {
+    readonly: true,
+    value: url,
+    "aria-label": t.inviteLink,
+    onfocus: () => link.select(),
+  });
   const copyButton = button(".primary", copy, icon("link"), t.copy);
 
   function copy() {

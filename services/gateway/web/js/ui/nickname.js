@@ -25,5 +25,10 @@ export function nicknameField() {
   }
 
   face.update(input.value);
-  return h("label.nickname", face.element, h("span.entry", h("span.caption", t.nickname), input), icon("pencil"));
+  return h(
+    "label.nickname",
+    face.element,
+    h("span.entry", h("span.caption", t.nickname), input),
+    icon("pencil"),
+  );
 }

@@ -27,7 +27,11 @@ export function openDialog({ title, signal }, ...children) {
 }
 
 export function inform(heading, ...children) {
-  const dialog = openDialog(heading, children, button("", () => dialog.close(), t.close));
+  const dialog = openDialog(
+    heading,
+    children,
+    button("", () => dialog.close(), t.close),
+  );
 }
 
 /** Ask before something that cannot be undone. Resolves to whether the player agreed. */
@@ -35,7 +39,13 @@ export function confirm({ title, text, action, signal }) {
   const dialog = openDialog(
     { title, signal },
     h("p.muted", text),
-    h("div.row", button("", () => dialog.close(), t.stay), button(".danger", () => dialog.close("yes"), action)),
+    h(
+      "div.row",
+      button("", () => dialog.close(), t.stay),
+      button(".danger", () => dialog.close("yes"), action),
+    ),
   );
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")),
+  );
 }

@@ -22,7 +22,7 @@ export const nameTag = (player) => h("bdi.name", nameOf(player));
 
 export function avatar(player) {
   const letters = [...nameOf(player)];
-  const hue = letters.reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
+  const hue = letters.reduce((sum, letter) => (sum * 31 + letter.codePointAt(0) * 47) % 360, 0);
   const face = player?.bot ? icon("bot") : letters[0].toUpperCase();
   return h("span.avatar", { "--hue": hue, "aria-hidden": "true" }, face);
 }
@@ -45,9 +45,18 @@ export const choice = (name, legend, options, chosen) =>
     ),
   );
 
-export const artOf = (game) => h("img.art", { src: `/img/${game.name}.svg`, alt: "", width: 200, height: 120 });
+export const artOf = (game) =>
+  h("img.art", { src: `/img/${game.name}.svg`, alt: "", width: 200, height: 120 });
 
-export const rulesOf = (game) => h("ol.rules", game.rules().map((rule) => h("li", h("span", rule))));
+export const rulesOf = (game) =>
+  h(
+    "ol.rules",
+    game.rules().map((rule) => h("li", h("span", rule))),
+  );
 
 export const confetti = () =>
-  h("div.confetti", { "aria-hidden": "true" }, Array.from({ length: 28 }, (_, n) => h("i", { "--n": n, "--luck": Math.random() })));
+  h(
+    "div.confetti",
+    { "aria-hidden": "true" },
+    Array.from({ length: 28 }, (_, n) => h("i", { "--n": n, "--luck": Math.random() })),
+  );

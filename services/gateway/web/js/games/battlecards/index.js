@@ -9,7 +9,13 @@ export const battlecards = {
   title: "Battlecards",
   pitch: t.pitch,
   rules: () => t.rules,
-  options: () => choice("turnSeconds", t.turnTime, [0, 15, 30, 60].map((n) => [n, n ? duration(n) : t.noClock]), 0),
+  options: () =>
+    choice(
+      "turnSeconds",
+      t.turnTime,
+      [0, 15, 30, 60].map((n) => [n, n ? duration(n) : t.noClock]),
+      0,
+    ),
   create: ({ turnSeconds }) => enter("create_room", { turnSeconds }),
   join: (code) => enter("join_room", { code }),
   table,

@@ -16,7 +16,12 @@ const trafficLine = ({ sent, event, json }) =>
   h("p", badge(sent ? ".accent" : ".good", null, sent ? t.sent : t.received), h("b", event), h("code", json));
 
 const playerRow = (player, role) =>
-  h("li", avatar(player), h("span.lines", nameTag(player), h("small.muted", t.roles[role])), player.away && awayBadge());
+  h(
+    "li",
+    avatar(player),
+    h("span.lines", nameTag(player), h("small.muted", t.roles[role])),
+    player.away && awayBadge(),
+  );
 
 export function table(firstView, signal) {
   const traffic = log(t.traffic, trafficLine);
@@ -24,9 +29,18 @@ export function table(firstView, signal) {
   const timer = clock(signal);
   const players = region("ul.list", (rows) => rows.map(([player, role]) => playerRow(player, role)));
   const invitation = invite(firstView);
-  const editor = h("textarea", { rows: 3, spellcheck: "false", oninput: () => editor.setCustomValidity("") }, EXAMPLE);
+  const editor = h(
+    "textarea",
+    { rows: 3, spellcheck: "false", oninput: () => editor.setCustomValidity("") },
+    EXAMPLE,
+  );
   const endTurn = button("", () => emit("end_turn"), t.endTurn);
-  const controls = form(".stack", sendEvent, field(t.event, editor), h("div.row", h("button.primary", t.send), endTurn));
+  const controls = form(
+    ".stack",
+    sendEvent,
+    field(t.event, editor),
+    h("div.row", h("button.primary", t.send), endTurn),
+  );
   let longestWait = 0;
 
   function record(sent, event, payload) {

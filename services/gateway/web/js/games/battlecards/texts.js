@@ -1,7 +1,10 @@
 import { translate } from "../../language.js";
 
 export const t = translate({
-  pitch: ["A console for the card game's relay. Two players.", "Una consola para el juego de cartas. Para dos."],
+  pitch: [
+    "A console for the card game's relay. Two players.",
+    "Una consola para el juego de cartas. Para dos.",
+  ],
   rules: [
     [
       "The cards and their rules live in Battlecards' own client. This is a console for trying its rooms.",

@@ -1,4 +1,4 @@
-import { isOn } from "../../api.js";
+import { isReadable } from "../../api.js";
 import { h } from "../../dom.js";
 import { duration } from "../../language.js";
 import { enter } from "../../seat.js";
@@ -19,12 +19,21 @@ export const pica = {
     t.ruleWin,
   ],
   options: () => [
-    choice("seconds", t.turnTime, [15, 30, 60, 120, 300].map((seconds) => [seconds, duration(seconds)]), 60),
-    isOn("lobby") && checkbox("listed", t.public),
+    choice(
+      "seconds",
+      t.turnTime,
+      [15, 30, 60, 120, 300].map((seconds) => [seconds, duration(seconds)]),
+      60,
+    ),
+    isReadable("lobby") && checkbox("listed", t.public),
     checkbox("approval", t.approval),
   ],
   create: ({ seconds, listed, approval }) =>
-    enter("crearSala", { tiempoTurno: seconds, publica: Boolean(listed), requiereAprobacion: Boolean(approval) }),
+    enter("crearSala", {
+      tiempoTurno: seconds,
+      publica: Boolean(listed),
+      requiereAprobacion: Boolean(approval),
+    }),
   join: (code) => enter("unirseSala", code),
   table,
   costOfLeaving: (view) => view.phase === "playing" && t.opponentWins,

@@ -27,7 +27,10 @@ export function keypad(submit, signal) {
   // Keys are marked rather than disabled: a disabled button would drop the keyboard's focus.
   function set(digits) {
     typed = digits;
-    fill(slots, Array.from({ length: LENGTH }, (_, n) => h("b.slot", { "data-next": n === typed.length }, typed[n])));
+    fill(
+      slots,
+      Array.from({ length: LENGTH }, (_, n) => h("b.slot", { "data-next": n === typed.length }, typed[n])),
+    );
     for (const key of keys) key.ariaDisabled = typed.includes(key.textContent);
     go.ariaDisabled = !allowed || typed.length < LENGTH;
   }

@@ -9,8 +9,8 @@ import { t as common } from "../../texts.js";
 import { clock } from "../../ui/clock.js";
 import { icon } from "../../ui/icons.js";
 import { announce, confirm, toast } from "../../ui/notices.js";
-import { confetti, nameOf } from "../../ui/parts.js";
-import { board, ending, legend, moveText, playerCard } from "./board.js";
+import { confetti, nameOf, waitingDots } from "../../ui/parts.js";
+import { duel, ending, moveText } from "./board.js";
 import { keypad } from "./keypad.js";
 import { scratchPad } from "./scratchpad.js";
 import { t } from "./texts.js";
@@ -19,28 +19,26 @@ import { waitingRoom } from "./waiting.js";
 export function table(firstView, signal) {
   let view = firstView;
   const waiting = waitingRoom(view);
-  const cards = [0, 1].map(() => region("div.seat", playerCard));
-  const boards = [board(), board()];
   const timer = clock(signal);
   const status = region("div.status", statusLines);
   const pad = keypad((digits) => send(view.phase === "choosing" ? "secret" : "guess", digits), signal);
   const notes = scratchPad(draw);
   const afterwards = region("div.stack", whatNext);
   const resignButton = button(".quiet.small", resign, icon("flag"), t.resign);
-  const match = h(
-    "div.duel",
-    cards[0].element,
-    h("div.versus", timer.element),
-    cards[1].element,
-    boards[0].element,
-    h("section.card.console", status.element, pad.element, notes.element, afterwards.element),
-    boards[1].element,
-    h("footer", legend(), resignButton),
-  );
+  const {
+    element: match,
+    cards,
+    boards,
+  } = duel({
+    clock: timer.element,
+    middle: [status.element, pad.element, notes.element, afterwards.element],
+    footer: resignButton,
+  });
   status.element.role = "status";
 
   async function resign() {
-    if (await confirm({ title: t.resignTitle, text: t.opponentWins, action: t.resign, signal })) send("salas:resign");
+    if (await confirm({ title: t.resignTitle, text: t.opponentWins, action: t.resign, signal }))
+      send("salas:resign");
   }
 
   function draw() {
@@ -59,7 +57,11 @@ export function table(firstView, signal) {
       const moves = state.moves.filter((move) => move.side === side);
       const [secret, ready] = [state.secrets[side], state.ready[side]];
       cards[place].update({ player, isYou, secret, ready, onTurn: state.turn === side });
-      boards[place].update(isYou ? t.yourGuesses : t.guessesOf(nameOf(player)), moves, isYou ? notes.marks() : {});
+      boards[place].update(
+        isYou ? t.yourGuesses : t.guessesOf(nameOf(player)),
+        moves,
+        isYou ? notes.marks() : {},
+      );
     }
 
     const forSecret = phase === "choosing" && plays && !state.ready[near];
@@ -99,7 +101,11 @@ export function table(firstView, signal) {
 /** The two players. A view no longer names one who has left, so the tab remembers them. */
 function playersBySide({ players, state }) {
   const known = forRoom("players");
-  const remembered = (id) => ({ ...known.get()?.find((player) => player.id === id), away: false, gone: true });
+  const remembered = (id) => ({
+    ...known.get()?.find((player) => player.id === id),
+    away: false,
+    gone: true,
+  });
   const bySide = state.players.map((id) => players.find((player) => player.id === id) ?? remembered(id));
   known.set(bySide);
   return bySide;
@@ -113,13 +119,16 @@ function headline({ phase, state }, players) {
   }
   if (phase === "playing") {
     if (turn === side) return { text: t.yourTurn, mood: "act" };
-    return { text: (players[turn].away ? t.isAway : t.turnOf)(nameOf(players[turn])) };
+    return { text: (players[turn].away ? t.isAway : t.turnOf)(nameOf(players[turn])), idle: side === null };
   }
-  if (side === null) return { text: t.bothChoosing };
-  return state.ready[side] ? { text: t.isChoosing(nameOf(players[1 - side])) } : { text: t.chooseSecret, mood: "act" };
+  if (side === null) return { text: t.bothChoosing, idle: true };
+  return state.ready[side]
+    ? { text: t.isChoosing(nameOf(players[1 - side])), idle: true }
+    : { text: t.chooseSecret, mood: "act" };
 }
 
-const statusLines = ({ text, detail, mood }) => [
+const statusLines = ({ text, detail, mood, idle }) => [
+  idle && waitingDots(),
   mood === "won" && [confetti(), h("span.trophy", icon("trophy"))],
   h("h2", { "data-mood": mood }, text),
   detail && h("p.muted", detail),

@@ -2,7 +2,10 @@ import { count, translate } from "../../language.js";
 
 export const t = translate({
   pitch: ["Crack their four digits first. Two players.", "Descifra sus cuatro cifras primero. Para dos."],
-  ruleHide: ["Each player hides four different digits. Take turns guessing.", "Cada uno esconde cuatro cifras distintas. Se adivina por turnos."],
+  ruleHide: [
+    "Each player hides four different digits. Take turns guessing.",
+    "Cada uno esconde cuatro cifras distintas. Se adivina por turnos.",
+  ],
   ruleFija: [" is a right digit in the right place.", " es una cifra correcta en su lugar."],
   rulePica: [" is a right digit in another place.", " es una cifra correcta en otro lugar."],
   ruleWin: ["The first to get four fijas wins.", "Gana quien consiga primero cuatro fijas."],
@@ -21,7 +24,10 @@ export const t = translate({
   wantsToJoin: ["wants to join", "quiere entrar"],
   accept: ["Accept", "Aceptar"],
   decline: ["Decline", "Rechazar"],
-  opponentLeft: ["Your opponent left. The room is open again.", "Tu rival se fue. La sala vuelve a estar abierta."],
+  opponentLeft: [
+    "Your opponent left. The room is open again.",
+    "Tu rival se fue. La sala vuelve a estar abierta.",
+  ],
 
   chooseSecret: ["Choose your secret number", "Elige tu número secreto"],
   bothChoosing: ["The players are choosing their numbers", "Los jugadores eligen sus números"],

@@ -15,7 +15,11 @@ export function waitingRoom(view) {
 
   const body = region("section.card.notice", (role) => [
     waitingDots(),
-    h("div", h("h2", role === "applicant" ? t.awaitingHost : t.waiting), role === "host" && h("p.muted", t.sendLink)),
+    h(
+      "div",
+      h("h2", role === "applicant" ? t.awaitingHost : t.waiting),
+      role === "host" && h("p.muted", t.sendLink),
+    ),
     role === "host" && [
       applicants.element,
       invite(view),
@@ -39,6 +43,10 @@ function applicantRow(player) {
     "li",
     avatar(player),
     h("span.lines", nameTag(player), h("small.muted", t.wantsToJoin)),
-    h("span.row", button(".small", answer(false), t.decline), button(".small.primary", answer(true), t.accept)),
+    h(
+      "span.row",
+      button(".small", answer(false), t.decline),
+      button(".small.primary", answer(true), t.accept),
+    ),
   );
 }

@@ -16,7 +16,12 @@ function line({ name, message }) {
 export function chat() {
   const lines = log(t.chat, line);
   const input = h("input", { name: "message", maxlength: 200, autocapitalize: "off", enterkeyhint: "send" });
-  const composer = form(".composer", say, input, h("button.square.primary", { "aria-label": t.send }, icon("send")));
+  const composer = form(
+    ".composer",
+    say,
+    input,
+    h("button.square.primary", { "aria-label": t.send }, icon("send")),
+  );
 
   function say({ message }) {
     if (message.trim()) send("message", { message });

@@ -19,8 +19,15 @@ export function lobby(view) {
   const settings = h(
     "fieldset.settings",
     { onchange: change, "aria-label": t.settings },
-    choice("language", t.words, [["en", "English"], ["es", "Español"]]),
-    choice("rounds", t.rounds, [1, 2, 3, 5].map((number) => [number, number])),
+    choice("language", t.words, [
+      ["en", "English"],
+      ["es", "Español"],
+    ]),
+    choice(
+      "rounds",
+      t.rounds,
+      [1, 2, 3, 5].map((number) => [number, number]),
+    ),
     choice("pickSeconds", t.pickTime, times(7, 15, 30)),
     choice("guessSeconds", t.drawTime, times(30, 45, 60, 90)),
   );
@@ -40,7 +47,8 @@ export function lobby(view) {
       top.update(over && standings(view).map(({ name, points, rank }) => ({ name, points, rank })));
       start.update(users.length < 2, !owns && users.find(({ id }) => id === ownerId)?.name, over);
       settings.disabled = !owns;
-      for (const input of settings.querySelectorAll("input")) input.checked = input.value === `${chosen[input.name]}`;
+      for (const input of settings.querySelectorAll("input"))
+        input.checked = input.value === `${chosen[input.name]}`;
     },
   };
 }

@@ -24,14 +24,22 @@ export function standings({ you, players, state }) {
 
 export const scoreboard = (rows, inLobby) => [
   h("h2.caption", `${t.players} · ${rows.length}`),
-  h("ol.list", rows.map((row) => scoreRow(row, inLobby))),
+  h(
+    "ol.list",
+    { tabindex: 0 },
+    rows.map((row) => scoreRow(row, inLobby)),
+  ),
 ];
 
 const scoreRow = (row, inLobby) =>
   h(
     "li",
     avatar(row),
-    h("span.lines", h("span.who", nameTag(row), row.isYou && h("small.muted", `(${common.you})`)), state(row)),
+    h(
+      "span.lines",
+      h("span.who", nameTag(row), row.isYou && h("small.muted", `(${common.you})`)),
+      state(row),
+    ),
     !inLobby && h("strong.points", { title: t.points(row.points) }, row.points),
   );
 
@@ -47,8 +55,16 @@ export const podium = (rows) => [
   h("h2", t.podium),
   h(
     "ol.podium",
-    rows.slice(0, 3).map((row) =>
-      h("li", { "data-rank": row.rank }, avatar(row), nameTag(row), h("div.step", h("b", row.rank), h("small", t.points(row.points)))),
-    ),
+    rows
+      .slice(0, 3)
+      .map((row) =>
+        h(
+          "li",
+          { "data-rank": row.rank },
+          avatar(row),
+          nameTag(row),
+          h("div.step", h("b", row.rank), h("small", t.points(row.points))),
+        ),
+      ),
   ),
 ];

@@ -66,7 +66,11 @@ export function table(firstView, signal) {
       talk.update({ mayTalk: you !== null, guessing });
       round.textContent = t.round(state.round, settings.rounds);
       word.update(wordOf(view, draws));
-      timer.set({ left: state.secondsLeft, total: picking ? settings.pickSeconds : settings.guessSeconds, mine: draws || guessing });
+      timer.set({
+        left: state.secondsLeft,
+        total: picking ? settings.pickSeconds : settings.guessSeconds,
+        mine: draws || guessing,
+      });
       kit.element.hidden = !draws;
       drawing.enable(draws && phase === "guessing");
       cover.element.hidden = !picking;

@@ -1,7 +1,10 @@
 import { count, language, translate } from "../../language.js";
 
 export const t = translate({
-  pitch: ["One draws, the rest race to guess. 2 to 16 players.", "Uno dibuja y los demás adivinan. De 2 a 16."],
+  pitch: [
+    "One draws, the rest race to guess. 2 to 16 players.",
+    "Uno dibuja y los demás adivinan. De 2 a 16.",
+  ],
   rules: [
     [
       "In turn, each player picks a word and draws it.",
@@ -25,7 +28,10 @@ export const t = translate({
   drawTime: ["Time to draw", "Tiempo para dibujar"],
   start: ["Start the game", "Empezar la partida"],
   playAgain: ["Play again", "Jugar otra vez"],
-  needCompany: ["It takes two to start: send the link to a friend.", "Hacen falta dos: envía el enlace a alguien."],
+  needCompany: [
+    "It takes two to start: send the link to a friend.",
+    "Hacen falta dos: envía el enlace a alguien.",
+  ],
   ownerStarts: [(name) => `${name} will start the game.`, (name) => `${name} empezará la partida.`],
 
   players: ["Players", "Jugadores"],
@@ -52,8 +58,32 @@ export const t = translate({
   ],
   colour: ["Colour", "Color"],
   colours: [
-    ["Black", "Grey", "Red", "Orange", "Yellow", "Green", "Blue", "Purple", "Pink", "Brown", "White, to erase"],
-    ["Negro", "Gris", "Rojo", "Naranja", "Amarillo", "Verde", "Azul", "Morado", "Rosa", "Marrón", "Blanco, para borrar"],
+    [
+      "Black",
+      "Grey",
+      "Red",
+      "Orange",
+      "Yellow",
+      "Green",
+      "Blue",
+      "Purple",
+      "Pink",
+      "Brown",
+      "White, to erase",
+    ],
+    [
+      "Negro",
+      "Gris",
+      "Rojo",
+      "Naranja",
+      "Amarillo",
+      "Verde",
+      "Azul",
+      "Morado",
+      "Rosa",
+      "Marrón",
+      "Blanco, para borrar",
+    ],
   ],
   size: ["Brush size", "Grosor"],
   sizes: [
@@ -77,7 +107,10 @@ const NOTICES = [
   [/^Everyone got it! The word was: (.+)$/, "¡Todos acertaron! La palabra era: $1", "good"],
   [/^Time is up! The word was: (.+)$/, "¡Se acabó el tiempo! La palabra era: $1"],
   [/^You have already scored in this turn$/, "Ya sumaste puntos en este turno"],
-  [/^So close that the others cannot see it!.*$/, "¡Tan cerca que los demás no lo ven! Envía solo la respuesta"],
+  [
+    /^So close that the others cannot see it!.*$/,
+    "¡Tan cerca que los demás no lo ven! Envía solo la respuesta",
+  ],
   [/^(.+) has left\. The word was: (.+)$/, "$1 se fue. La palabra era: $2"],
   [/^(.+) has left$/, "$1 se fue"],
   [/^(.+) has stopped the game$/, "$1 detuvo la partida"],

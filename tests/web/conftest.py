@@ -1,0 +1,53 @@
+"""Real Chromium. Any test fails if one of its pages logs an error or asks another host for anything."""
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from services.cli.launcher import Deployment, find_program
+from tests.support.inbox import PATIENCE
+from tests.web.visitor import DESKTOP, PHONE, Visitor
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="package")
+async def browser():
+    chromium = find_program("chromium", "chromium-browser", "google-chrome", package="chromium")
+    async with async_playwright() as playwright:
+        yield await playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="package")
+async def site(launcher):
+    """`salas up`, with a lobby and a history that only these tests write to."""
+    deployment = Deployment(launcher, bot_offer_seconds=1, drain_seconds=0)
+    yield (await deployment.add("up")).url
+    await deployment.kill()
+
+
+@pytest.fixture
+async def visit(browser, site):
+    """Opens an address in a browser of its own, and types a nickname if given one."""
+    visitors = []
+
+    async def visit(name=None, url=site, *, phone=False, locale="en-US"):
+        context = await browser.new_context(
+            viewport=PHONE if phone else DESKTOP,
+            has_touch=phone,
+            locale=locale,
+            reduced_motion="reduce",
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        context.set_default_timeout(PATIENCE * 1000)
+        visitor = Visitor(await context.new_page(), url)
+        visitors.append(visitor)
+        await visitor.page.goto(url)
+        if name:
+            await visitor.rename(name)
+        return visitor
+
+    yield visit
+    problems = [problem for visitor in visitors for problem in visitor.problems]
+    for visitor in visitors:
+        await visitor.page.context.close()
+    assert problems == []

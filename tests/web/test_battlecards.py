@@ -1,0 +1,31 @@
+"""The console for Battlecards."""
+
+from playwright.async_api import expect
+
+from tests.web.steps import invite
+
+
+async def test_the_console_relays_events_and_passes_the_turn(visit, site):
+    ana = await visit("Ana", f"{site}/#/battlecards")
+    await ana.fits("home-battlecards")
+    await ana.click("Create a room")
+    beto = await invite(visit, ana, "Beto")
+    editor = ana.page.get_by_label("Event, as JSON")
+    await editor.fill("{oops")
+    await ana.click("Send event")
+    assert "That is not JSON" in await editor.evaluate("(editor) => editor.validationMessage")
+    await editor.fill('"<b>fire</b>"')
+    await ana.click("Send event")
+    await expect(beto.button("End turn")).to_be_disabled()
+    await ana.click("End turn")
+
+    await beto.sees("Your turn")
+    traffic = beto.page.get_by_role("log").locator("p")
+    await expect(traffic.locator("b")).to_have_text(
+        ["player_joined", "game_start", "game_event", "turn_changed"]
+    )
+    await expect(traffic.nth(2).locator("code")).to_have_text('"<b>fire</b>"')
+    await beto.fits("battlecards")
+    await ana.link("Leave").click()
+    await ana.agree("Leave")
+    await beto.sees("Your opponent has left")
