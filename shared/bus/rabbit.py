@@ -103,14 +103,20 @@ class RabbitBus(Bus):
             return channel
 
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            self._publisher = await (await open_channel()).get_underlay_channel()
+            self._publisher = publisher = await (await open_channel()).get_underlay_channel()
             for subscribe in self._subscriptions:
                 await subscribe(await open_channel())
-        self.ready = True
-        self._health.found(str(url))
-        for connected in self._on_connected:
-            connected()
-        return await lost
+        while not lost.done():
+            if await _is_blocked(publisher):
+                self.ready = False
+                self._health.lost(str(url), "it is short of memory or disk, and blocks publishers")
+            elif not self.ready:
+                self.ready = True
+                self._health.found(str(url))
+                for connected in self._on_connected:
+                    connected()
+            await asyncio.wait([lost], timeout=RETRY_SECONDS)
+        return lost.result()
 
     async def _consume(
         self,
@@ -125,7 +131,7 @@ class RabbitBus(Bus):
         await wire.basic_consume(queue, deliver, no_ack=no_ack)
 
     async def _publish(self, exchange: str, routing_key: str, body: bytes) -> None:
-        if self._publisher is None:
+        if self._publisher is None or not self.ready:
             return
         lost = self._lost
         properties = spec.Basic.Properties(expiration=_EXPIRATION, message_id="-")
@@ -148,6 +154,16 @@ class RabbitBus(Bus):
 def _give_up(lost: asyncio.Future[object] | None, reason: object) -> None:
     if lost and not lost.done():
         lost.set_result(reason)
+
+
+async def _is_blocked(wire: WireChannel) -> bool:
+    """Such a connection looks fine, and would buffer all that is published on it without bound."""
+    try:
+        async with asyncio.timeout(0):
+            await wire.connection.ready()
+    except TimeoutError:
+        return True
+    return False
 
 
 async def _ack(wire: WireChannel, tag: int) -> None:
