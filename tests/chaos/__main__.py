@@ -1,0 +1,51 @@
+"""`make chaos`: kill, freeze and restart real processes while rooms are in play."""
+
+import sys
+from typing import Annotated
+
+import typer
+import uvloop
+
+from services.cli.launcher import Launcher
+from shared.errors import StartupError
+from tests.chaos.run import run
+from tests.chaos.scenarios import SCENARIOS
+
+
+def main(
+    scenarios: Annotated[
+        list[str] | None, typer.Argument(help=f"By default all: {', '.join(SCENARIOS)}.")
+    ] = None,
+    rooms: Annotated[int, typer.Option(min=5, max=1000, help="Rooms in play at all times.")] = 200,
+) -> None:
+    """The exit status is 1 if any game or event was lost. A missed time is reported, and fails nothing."""
+    chosen = {name.strip().lower() for name in scenarios or SCENARIOS}
+    if unknown := chosen - set(SCENARIOS):
+        raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(SCENARIOS)}")
+    try:
+        outcome = uvloop.run(_run([name for name in SCENARIOS if name in chosen], rooms))
+    except StartupError as error:
+        sys.exit(f"chaos: {error}")
+    _report(outcome, rooms)
+    sys.exit(1 if outcome.faults else 0)
+
+
+async def _run(names, rooms):
+    async with Launcher() as launcher:
+        return await run(launcher, names, rooms, lambda name: print(f"{name}...", file=sys.stderr))
+
+
+def _report(outcome, rooms):
+    print("\n| scenario | longest pause | counted from | target | |\n| --- | --- | --- | --- | --- |")
+    for name, pause in outcome.pauses.items():
+        scenario = SCENARIOS[name]
+        verdict = "met" if pause < scenario.target else "MISSED"
+        print(f"| `{name}` | {pause:.2f} s | {scenario.counted_from} | {scenario.target} s | {verdict} |")
+    for title, counts in (("Finished", outcome.finished), ("Along the way", outcome.counts)):
+        print(
+            f"\n{title}:", ", ".join(f"{count} {what}" for what, count in sorted(counts.items())) or "nothing"
+        )
+    print(f"\n{len(outcome.faults)} faults with {rooms} rooms in play.", *outcome.faults[:20], sep="\n")
+
+
+typer.run(main)

@@ -1,0 +1,196 @@
+"""Rooms of every kind, kept in play by players who check each event."""
+
+import asyncio
+import itertools
+import secrets
+from collections import Counter
+from contextlib import asynccontextmanager
+from functools import partial
+from time import monotonic
+
+from services.loadtest.fault import Fault, check
+from services.loadtest.games import battlecards, pica, sketchrace
+from services.loadtest.plan import Plan
+from services.loadtest.stage import Stage
+from tests.chaos.client import FalseStart, Survivor
+
+PATIENCE = 70
+PAUSES = ("move", "stroke", "tick", "search")
+BOT_GAME_SECRET, BOT_GAME_GUESS = "4071", "0123"
+
+
+class Crowd(Stage):
+    def __init__(self, urls, rooms, session):
+        plan = Plan(
+            urls=urls,
+            games={},
+            rooms=rooms,
+            ramp=2,
+            duration=0,
+            think=0.3,
+            turns=12,
+            matchmade=0,
+            timeouts=0,
+            reconnects=0,
+            sketch_players=2,
+            sketch_rounds=1,
+            draw_seconds=4,
+            stroke_rate=10,
+            patience=PATIENCE,
+            workers=1,
+        )
+        super().__init__(plan, None, session)
+        self.waits = []
+        """When each wait of a player began and ended."""
+        self.faults = []
+        self.counts = Counter()
+        self.finished = Counter()
+        self.clients = set()
+        self.played = Counter()
+        """Finished matches, by user and by whether they are rated."""
+        self._closing = False
+        self._seekers = set()
+        self._tasks = []
+
+    def new_client(self):
+        return Survivor(self, self._session, {"recovery": True})
+
+    def record(self, latency, seconds):
+        if latency in PAUSES:
+            self.waits.append((monotonic() - seconds, monotonic()))
+
+    @asynccontextmanager
+    async def connected(self, count):
+        async with super().connected(count) as party:
+            for client in party:
+                client.party = party
+            self.clients.update(party)
+            try:
+                yield party
+            finally:
+                self.clients.difference_update(party)
+
+    async def open(self):
+        """Of ten rooms, one is a quick match and one has a bot."""
+        kinds = ["quick match", "bot", *["battlecards", "sketchrace", "pica"] * 3][:10]
+        for kind in [*itertools.islice(itertools.cycle(kinds), self.plan.rooms), "search"]:
+            for _ in range(2 if kind == "quick match" else 1):
+                self._tasks.append(asyncio.create_task(self._keep_playing(kind)))
+            await asyncio.sleep(self.plan.ramp / self.plan.rooms)
+
+    async def close(self):
+        """Let every game that has begun reach its end."""
+        self._closing = True
+        while not all(task.done() for task in self._tasks):
+            for seeker in self._seekers:
+                if not seeker.heard["salaLista"]:
+                    seeker.abort(FalseStart())
+            await asyncio.wait(self._tasks, timeout=0.2)
+        await asyncio.gather(*self._tasks)
+
+    def cancel(self):
+        for task in self._tasks:
+            task.cancel()
+
+    async def catch_up(self):
+        """Wait until everyone is connected, and all that has been sent so far has taken effect."""
+        sent = {command for client in self.clients for command in client.unconfirmed}
+        while any(
+            (client.recovery and not client.recovery.done()) or sent.intersection(client.unconfirmed)
+            for client in self.clients
+        ):
+            await asyncio.sleep(0.05)
+
+    async def _keep_playing(self, kind):
+        key = secrets.token_hex(16)
+        play = {
+            "pica": partial(pica.play, self),
+            "battlecards": partial(battlecards.play, self),
+            "sketchrace": partial(_sketch, self),
+            "quick match": partial(self._quick_match, key),
+            "bot": partial(self._bot, key),
+            "search": self._search,
+        }[kind]
+        while not self._closing:
+            try:
+                await play()
+            except FalseStart:
+                self.counts["false starts"] += not self._closing and kind != "search"
+            except Fault as fault:
+                self.faults.append(f"{kind}: {fault.kind}: {fault.detail}")
+            else:
+                self.finished[kind] += 1
+
+    @asynccontextmanager
+    async def _known_by(self, key):
+        client, hello = Survivor(self, self._session, {"recovery": True, "key": key}), {}
+        client.handlers["salas:hello"] = lambda event: hello.update(event.data)
+        await client.connect(next(self._urls))
+        self.clients.add(client)
+        try:
+            yield client, hello
+        finally:
+            self.clients.remove(client)
+            await client.leave()
+
+    async def _quick_match(self, key):
+        async with self._known_by(key) as (client, hello):
+            self._seekers.add(client)
+            try:
+                await pica.Player(self, client).quick_match()
+            finally:
+                self._seekers.remove(client)
+            self.played[hello["user"], True] += 1
+
+    async def _bot(self, key):
+        async with self._known_by(key) as (client, hello):
+            await _lose_to_bot(self, client)
+            self.played[hello["user"], False] += 1
+
+    async def _search(self):
+        """No room is public, so this times the matchmaker alone."""
+        async with self.connected(1) as [client]:
+            for _ in range(20):
+                with self.timed("search"):
+                    await client.emit("buscarSala")
+                    await client.expect("info", "No hay salas públicas disponibles")
+                await asyncio.sleep(0.05)
+
+
+class _OneTurn(sketchrace.Room):
+    """Who draws next depends on who is away at that instant, so a script ends with the first turn."""
+
+    async def play(self):
+        owner, self.seconds = self.clients[0], 300
+        await self._gather()
+        await owner.emit("settings", {"pickSeconds": sketchrace.PICK_SECONDS, "guessSeconds": self.seconds})
+        await self.all_expect("settings")
+        await owner.emit("start-game", self.id)
+        await self.all_expect("game started", None)
+        await sketchrace.Turn(self, owner).play()
+
+
+async def _sketch(stage):
+    async with stage.connected(stage.plan.sketch_players) as clients:
+        await _OneTurn(stage, clients).play()
+
+
+async def _lose_to_bot(stage, client):
+    client.handlers["info"] = lambda _: None
+    await client.emit("salas:play-bot", {"game": "pica", "level": "hard"})
+    await client.expect("salaLista")
+    await client.emit("secret", BOT_GAME_SECRET)
+    await client.expect("start", None)
+    for turn in itertools.count():
+        side = turn % 2
+        await client.expect("turn", {"yourTurn": side == 0})
+        if side == 0:
+            with stage.timed("move"):
+                await client.emit("guess", BOT_GAME_GUESS)
+                await client.peek()
+        result = (await client.expect("result")).data
+        check("whose guess, and which", (result["jugadorId"], result["turno"]), (side, turn // 2 + 1))
+        if result["fijas"] == 4:
+            ending = (await client.expect("salas:result")).data
+            return check("the winning guess", result["intento"], ending["secrets"][1 - side])
+    return None

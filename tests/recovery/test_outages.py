@@ -1,0 +1,124 @@
+"""The services without RabbitMQ or without Redis, and with them again."""
+
+import asyncio
+
+import pytest
+
+from services.cli.launcher import Deployment
+from tests.chaos import stores
+from tests.recovery.steps import expect_first_guess, health, pair
+from tests.support import battlecards, pica
+from tests.support.observe import eventually
+
+TURN_SECONDS = AWAY_SECONDS = 3
+
+
+@pytest.mark.parametrize("server", ["redis", "rabbitmq"])
+async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, servers, valve, own, server):
+    gate = await valve(getattr(servers, server))
+    setting = "redis_url" if server == "redis" else "amqp_url"
+    urls = servers.urls | {setting: getattr(gate, setting)}
+    deployment = Deployment(own, **urls, prefix=f"without-{server}", away_seconds=AWAY_SECONDS)
+
+    async def assert_health(*, reachable):
+        for service in deployment.services:
+            ready = reachable or (service.kind, server) == ("gateway", "redis")
+            await eventually(lambda service=service: health(service), (200, 200 if ready else 503), 60)
+
+    gate.shut()
+    for kind in ("gateway", "rooms", "matchmaker", "timer"):
+        deployment.spawn(kind)
+    await assert_health(reachable=False)
+    await gate.open()
+    await assert_health(reachable=True)
+
+    players = clients.on(deployment)
+    (host, guest), (thinker, waiter), (stayer, dropper) = [await pair(players) for _ in range(3)]
+    await pica.start(host, guest)
+    await battlecards.seat(stayer, dropper)
+    await pica.start(thinker, waiter, TURN_SECONDS)
+    await dropper.drop()
+
+    async def is_away():
+        return (await stayer.view())["players"][1]["away"]
+
+    await eventually(is_away)
+    gate.shut()
+    await assert_health(reachable=False)
+    host.emit("guess", "5867")
+    await asyncio.sleep(TURN_SECONDS + 1)  # The outage itself, which outlasts both deadlines.
+    await gate.open()
+
+    await expect_first_guess(host, guest)
+    await assert_health(reachable=True)
+
+    async def is_put_off():
+        return (await thinker.view())["state"]["secondsLeft"] > TURN_SECONDS
+
+    await eventually(is_put_off)
+    await pica.finish(thinker, waiter)
+    assert (await dropper.reconnect()).recovered
+    await battlecards.relay(stayer, dropper, "still seated")
+
+    gate.shut()
+    await players.close()
+    async with asyncio.timeout(20):
+        assert await asyncio.gather(*(service.stop() for service in deployment.services)) == [0] * 4
+
+
+async def test_the_next_broker_url_takes_over(clients, servers, valve, up):
+    dead, first, second = [await valve(servers.rabbitmq) for _ in range(3)]
+    dead.shut()
+    host, guest = await pair(clients.on(await up(amqp_url=[dead.amqp_url, first.amqp_url, second.amqp_url])))
+    await pica.start(host, guest)
+    assert first.writers and not second.writers
+    first.shut()
+    await pica.finish(host, guest)
+
+
+async def test_with_replica_wait_a_move_is_not_shown_until_a_replica_has_it(clients, own, up):
+    shape = await stores.replicated(own)
+    deployment = await up(**shape.settings)
+    host, guest = await pair(clients.on(deployment))
+    await pica.start(host, guest)
+    [key] = await stores.command(shape.nodes[0], "KEYS", "*:room:*")
+    fields = await stores.command(shape.nodes[0], "HLEN", key)
+
+    shape.nodes[1].freeze()
+    host.emit("guess", "5867")
+    await eventually(lambda: stores.command(shape.nodes[0], "HLEN", key), fields + 1)
+    # Each of these takes a whole wait, in which the gateway also repeats the move.
+    for _ in range(2):
+        assert await health(deployment.services[0]) == (200, 503)
+    assert host.unread() == guest.unread() == []
+    shape.nodes[1].thaw()
+    await expect_first_guess(host, guest)
+
+
+async def test_a_full_redis_holds_a_move_back_whole(clients, own, up):
+    """Lua has no rollback, so it matters that Redis refuses a script at its first write or not at all."""
+    [redis] = (shape := await stores.single(own)).nodes
+    host, guest = await pair(clients.on(await up(**shape.settings)))
+    await pica.start(host, guest)
+    await stores.command(redis, "CONFIG", "SET", "maxmemory", 1)
+    host.emit("guess", "5867")
+
+    async def has_refused():
+        return "errorstat_OOM" in await stores.command(redis, "INFO", "errorstats")
+
+    await eventually(has_refused)
+    assert host.unread() == []
+    await stores.command(redis, "CONFIG", "SET", "maxmemory", 0)
+    await expect_first_guess(host, guest)
+
+
+@pytest.mark.parametrize("topology_of_redis", ["sentinel", "cluster"])
+async def test_a_match_outlives_a_redis_primary(clients, own, up, topology_of_redis):
+    shape = await getattr(stores, topology_of_redis)(own)
+    host, guest = await pair(clients.on(await up(**shape.settings)))
+    await pica.start(host, guest)
+    [holder] = [node for node in shape.nodes if await stores.command(node, "KEYS", "*:room:*")][:1]
+    await holder.kill()
+    host.emit("guess", "5867")
+    await (stores.failed_over(shape) if shape.sentinels else holder.start())
+    await expect_first_guess(host, guest)

@@ -1,0 +1,112 @@
+"""What needs a broker of its own: TLS with passwords, and a memory alarm."""
+
+import asyncio
+from urllib.parse import quote
+
+import pytest
+
+from services.cli.launcher import Deployment, find_program, free_port, start_rabbitmq, start_redis
+from tests.recovery.steps import expect_first_guess, health, pair
+from tests.support import pica
+from tests.support.observe import eventually
+
+PASSWORD = "s3cret/with@signs"
+LOGIN = f"salas:{quote(PASSWORD, safe='')}"
+
+
+async def run(*command, env=None):
+    process = await asyncio.create_subprocess_exec(*command, env=env, stderr=asyncio.subprocess.PIPE)
+    _, complaint = await process.communicate()
+    assert process.returncode == 0, complaint
+
+
+@pytest.fixture(scope="module")
+async def certificate(tmp_path_factory):
+    """Self-signed, with its key in the same file."""
+    path = tmp_path_factory.mktemp("tls") / "server.pem"
+    options = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=salas -addext subjectAltName=IP:127.0.0.1"
+    await run(find_program("openssl", package="openssl"), *options.split(), "-keyout", path, "-out", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+async def broker(launcher, certificate):
+    port = free_port()
+    config = {
+        "listeners.ssl.default": f"127.0.0.1:{port}",
+        "ssl_options.certfile": certificate,
+        "ssl_options.keyfile": certificate,
+        "default_user": "salas",
+        "default_pass": PASSWORD,
+    }
+    broker = await start_rabbitmq(launcher, config)
+    broker.tls_url = f"amqps://{LOGIN}@127.0.0.1:{port}/"
+    broker.url = f"{broker.tls_url}?cafile={certificate}"
+    yield broker
+    await broker.kill()
+
+
+async def start_secure_redis(launcher, certificate, *config, sentinel=False):
+    """Returns its address."""
+    port = free_port()
+    files = [f"tls-{name}-file {certificate}" for name in ("cert", "key", "ca-cert")]
+    tls = ["port 0", f"tls-port {port}", "tls-auth-clients no", "tls-replication yes", *files]
+    await start_redis(launcher, [*tls, *config], sentinel=sentinel)
+    return f"127.0.0.1:{port}"
+
+
+@pytest.fixture
+async def redis(own, certificate):
+    return await start_secure_redis(
+        own, certificate, "user default off", f"user salas on >{PASSWORD} ~* &* +@all"
+    )
+
+
+@pytest.mark.parametrize("through_sentinel", [False, True], ids=["direct", "sentinel"])
+async def test_tls_and_passwords(clients, own, up, broker, redis, certificate, through_sentinel):
+    url = f"rediss://{LOGIN}@{redis}?ssl_ca_certs={certificate}"
+    if through_sentinel:
+        watch = [
+            f"sentinel monitor main {redis.replace(':', ' ')} 1",
+            "sentinel auth-user main salas",
+            f"sentinel auth-pass main {PASSWORD}",
+            "requirepass other",
+        ]
+        sentinel = await start_secure_redis(own, certificate, *watch, sentinel=True)
+        url = f"rediss+sentinel://{LOGIN}@{sentinel}/main?ssl_ca_certs={certificate}&sentinel_password=other"
+    deployment = await up(redis_url=url, amqp_url=broker.url)
+    await pica.play(*await pair(clients.on(deployment)))
+    assert "s3cret" not in deployment.services[0].log()
+
+
+async def test_a_wrong_password_or_an_unknown_certificate_is_named_in_the_log(
+    own, broker, redis, certificate
+):
+    trusted = f"rediss://{LOGIN}@{redis}?ssl_ca_certs={certificate}"
+    cases = [
+        (trusted, broker.url.replace("s3cret", "s3cret-not"), "ACCESS_REFUSED"),
+        (trusted, broker.tls_url, "CERTIFICATE_VERIFY_FAILED"),
+        (trusted.replace("s3cret", "s3cret-not"), broker.url, "invalid username-password"),
+        (f"rediss://{LOGIN}@{redis}", broker.url, "CERTIFICATE_VERIFY_FAILED"),
+    ]
+    timers = [Deployment(own, redis_url=case[0], amqp_url=case[1]).spawn("timer") for case in cases]
+    for timer, (_, _, reason) in zip(timers, cases, strict=True):
+        await eventually(lambda timer=timer, reason=reason: reason in timer.log(), timeout=60)
+        assert await health(timer) == (200, 503)
+        assert "s3cret" not in timer.log()
+
+
+async def test_a_memory_alarm_is_an_outage_like_any_other(clients, up, broker):
+    async def set_watermark(share):
+        control = broker.command[0].with_name("rabbitmqctl")
+        await run(control, "--quiet", "set_vm_memory_high_watermark", share, env=broker.env)
+
+    deployment = await up(amqp_url=broker.url)
+    host, guest = await pair(clients.on(deployment))
+    await pica.start(host, guest)
+    await set_watermark("0.0000001")
+    await eventually(lambda: health(deployment.services[0]), (200, 503))
+    host.emit("guess", "5867")
+    await set_watermark("0.6")
+    await expect_first_guess(host, guest)
+    await eventually(lambda: health(deployment.services[0]), (200, 200))

@@ -1,0 +1,106 @@
+"""What aio-pika and RabbitMQ would do by default, and the bus must not."""
+
+import asyncio
+
+import aio_pika
+import pytest
+
+from shared.bus import RESEND_SECONDS, ROOMS, Inbox, Mail
+from shared.bus.mail import MESSAGE_BYTES
+from shared.bus.rabbit import PREFETCH
+from shared.messages import FORMAT, Document, Envelope, encode, open_envelope
+from tests.support.observe import eventually
+
+
+def numbered(number):
+    return encode(Envelope(FORMAT, "", 0, [number], []))
+
+
+async def test_messages_keep_their_order_and_one_to_nobody_is_no_error(buses):
+    received = []
+    bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: None))
+    bodies = [b"%d" % n for n in range(200)]
+    await bus.send_to_gateway("gone", b"unroutable")
+    await bus.send("no-such-queue", b"unroutable")
+    for body in bodies:
+        await bus.send_to_gateway("here", body)
+    await eventually(lambda: received, bodies)
+
+
+@pytest.mark.parametrize("queue_type", ["classic", "quorum"])
+async def test_a_stuck_worker_holds_only_its_prefetch_and_the_rest_expire(buses, queue_type):
+    held = []
+    bus = await buses.start(lambda bus: bus.work_on(ROOMS, held.append), queue_type=queue_type)
+    for n in range(PREFETCH + 10):
+        await bus.send(ROOMS, b"%d" % n)
+    await eventually(lambda: len(held), PREFETCH)
+    await asyncio.sleep(1.5 * RESEND_SECONDS)  # Their lifetime.
+    await held[-1].ack()
+    await bus.send(ROOMS, b"fresh")
+    await eventually(lambda: [parcel.body for parcel in held[PREFETCH:]], [b"fresh"])
+
+
+async def test_a_batch_that_raises_is_acknowledged_all_the_same(buses):
+    handled, inboxes = [], []
+
+    async def handle(envelopes):
+        handled.extend(envelope.batches[0] for envelope in envelopes)
+        raise RuntimeError
+
+    bus = await buses.start(lambda bus: inboxes.append(Inbox(bus, ROOMS)))
+    buses.run(inboxes[0].serve(handle))
+    for n in range(3 * PREFETCH):
+        await bus.send(ROOMS, numbered(n))
+        await eventually(lambda: handled[-1:], [n])
+
+
+async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_raise(buses, servers, valve):
+    gate, inboxes, finished = await valve(servers.rabbitmq), [], []
+
+    async def handle(envelopes):
+        if not finished:
+            gate.shut()
+            await eventually(lambda: bus.ready, False)
+            await bus.send_to_gateway("any", b"lost")
+            await gate.open()
+        finished.extend(envelope.batches[0] for envelope in envelopes)
+
+    bus = await buses.start(lambda bus: inboxes.append(Inbox(bus, ROOMS)), gate.amqp_url)
+    buses.run(inboxes[0].serve(handle))
+    await bus.send(ROOMS, numbered(1))
+    await eventually(lambda: finished[:1] == [1] and bus.ready)
+    await bus.send(ROOMS, numbered(2))
+    await eventually(lambda: finished[-1], 2)
+
+
+async def test_a_silent_broker_is_left_though_it_still_locks_the_old_queue(buses, servers, valve):
+    gate, received, returns = await valve(servers.rabbitmq), [], []
+    urls = f"{gate.amqp_url}?heartbeat=1", servers.rabbitmq.url
+    bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: returns.append(1)), *urls)
+    gate.swallows_replies = gate.hides_ends = True
+    await eventually(lambda: len(returns), 2)
+    await bus.send_to_gateway("here", b"again")
+    await eventually(lambda: received, [b"again"])
+
+
+async def test_a_deleted_queue_is_declared_again(buses, servers):
+    parcels = []
+    bus = await buses.start(lambda bus: bus.work_on(ROOMS, parcels.append))
+    async with await aio_pika.connect(servers.rabbitmq.url) as connection:
+        await (await connection.channel()).queue_delete(f"{buses.prefix}.{ROOMS}")
+
+    async def gets_through():
+        await bus.send(ROOMS, b"anyone?")
+        return bool(parcels)
+
+    await eventually(gets_through)
+
+
+async def test_mail_is_split_well_under_the_brokers_cap(buses):
+    received = []
+    mail = Mail(await buses.start(lambda bus: bus.listen("here", received.append, lambda: None)))
+    for n in range(18):
+        mail.add("here", Document(n, 200, bytes(1 << 20)))
+    await mail.send()
+    await eventually(lambda: sum(len(open_envelope(body).items) for body in received), 18)
+    assert max(map(len, received)) < MESSAGE_BYTES + 100

@@ -1,0 +1,103 @@
+"""Processes that are killed, and processes that are asked to stop."""
+
+import asyncio
+from time import monotonic
+
+import pytest
+
+from tests.recovery.steps import BROWSER, expect_first_guess, health, pair
+from tests.support import battlecards, pica
+from tests.support.observe import eventually
+from tests.support.stock import POLLING, WEBSOCKET
+
+DRAIN_LIMIT = 20
+
+
+@pytest.fixture(scope="module")
+async def services(deploy_for_module, servers):
+    return await deploy_for_module(servers, gateway=2, drain_seconds=2, rate_limits="off")
+
+
+@pytest.fixture
+async def deployment(services):
+    await asyncio.gather(*(service.start() for service in services.services if not service.running))
+    return services
+
+
+async def exits_cleanly(service):
+    asked = monotonic()
+    return await service.stop() == 0 and monotonic() - asked < DRAIN_LIMIT
+
+
+async def test_an_unchanged_browser_outlives_its_gateway(clients, deployment):
+    doomed, other = deployment.gateways
+    host = await clients.stock(other.url, **BROWSER)
+    guest = await clients.stock(doomed.url, reconnection=True, **BROWSER)
+    await pica.start(host, guest)
+    before = guest.id
+    guest.aim(other.url)
+    await doomed.kill()
+    host.emit("guess", "5867")
+
+    await guest.connected()
+    assert (guest.id, guest.recovered) == (before, True)
+    await expect_first_guess(host, guest)
+    guest.emit("guess", pica.HOST_SECRET)
+    assert (await host.until("salas:result"))["winner"] == 1
+
+
+async def test_a_gateway_drains(clients, deployment):
+    """It turns unready, lets go of its clients by degrees, and loses none of their commands."""
+    leaving, staying = deployment.gateways
+    tables = []
+    for transports in [WEBSOCKET, POLLING] * 3:
+        host = await clients.stock(leaving.url, transports=transports, reconnection=True, **BROWSER)
+        guest = await clients.stock(staying.url)
+        await battlecards.seat(host, guest)
+        host.aim(staying.url)
+        tables.append((host, guest, host.id))
+
+    [worker] = deployment.of("rooms")
+    worker.freeze()
+    for host, _, _ in tables:
+        host.burst([("game_event", n) for n in range(20)])
+    stopping = asyncio.create_task(exits_cleanly(leaving))
+    await eventually(lambda: health(leaving), (200, 503))
+    worker.thaw()
+
+    async def let_go(host):
+        assert await host.disconnected() == "transport close"
+        return monotonic()
+
+    times = await asyncio.gather(*(let_go(host) for host, _, _ in tables))
+    assert await stopping
+    assert times[0] < times[-1]
+    for host, guest, before in tables:
+        await host.connected()
+        assert (host.id, host.recovered) == (before, True)
+        assert [await guest.expect("game_event") for _ in range(20)] == list(range(20))
+        await battlecards.relay(host, guest, "from the other gateway")
+
+
+async def test_workers_stop_cleanly_and_what_is_sent_meanwhile_waits_for_the_next(clients, deployment):
+    host, guest = await pair(clients.on(deployment))
+    await pica.start(host, guest)
+    workers = deployment.of("rooms", "matchmaker", "timer")
+    assert all(await asyncio.gather(*map(exits_cleanly, workers)))
+    host.emit("guess", "5867")
+    await workers[0].start()
+    await expect_first_guess(host, guest)
+
+
+async def test_a_resume_that_cannot_be_answered_is_never_refused(clients, deployment):
+    """After CONNECT_ERROR the client would not try again."""
+    host, guest = await pair(clients.on(deployment), reconnection=True, reconnectionDelay=50)
+    await pica.start(host, guest)
+    [worker], (spare, doomed) = deployment.of("rooms"), deployment.gateways
+    worker.freeze()
+    await guest.drop()
+    guest.aim(spare.url)
+    assert await exits_cleanly(doomed)
+    worker.thaw()
+    assert (await guest.connected()).recovered
+    await pica.finish(host, guest)

@@ -1,0 +1,52 @@
+"""A TCP proxy on loopback, with which a test takes a shared server away from one client alone."""
+
+import asyncio
+from contextlib import suppress
+
+from services.cli.launcher import free_port
+
+
+class Valve:
+    def __init__(self, target):
+        self.port = free_port()
+        self.redis_url = f"redis://127.0.0.1:{self.port}"
+        self.amqp_url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
+        self.swallows_replies = self.hides_ends = False
+        self.writers = set()
+        self._target = target
+
+    async def __aenter__(self):
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_):
+        self.shut()
+
+    async def open(self):
+        self._server = await asyncio.start_server(self._relay, "127.0.0.1", self.port)
+
+    def shut(self):
+        self._server.close()
+        self.cut()
+
+    def cut(self):
+        for writer in self.writers:
+            writer.transport.abort()
+
+    async def _relay(self, from_client, to_client):
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", self._target)
+        self.writers |= {to_client, to_server}
+        if not self._server.is_serving():
+            self.cut()
+        await asyncio.gather(
+            self._pump(from_client, to_server, False), self._pump(from_server, to_client, True)
+        )
+        self.writers -= {to_client, to_server}
+
+    async def _pump(self, reader, writer, is_reply):
+        with suppress(ConnectionError):
+            while data := await reader.read(1 << 16):
+                if not (is_reply and self.swallows_replies):
+                    writer.write(data)
+        if not self.hides_ends:
+            writer.close()
