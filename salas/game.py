@@ -1,5 +1,6 @@
 """A game: its state's type, and the functions that it registers."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
@@ -8,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from salas.engine.rules import Bot, Entry, Hooks, Reader, Rule, TimerRule
+from salas.engine.table import RESERVED_EVENTS
 from salas.refusal import ENGLISH, Refusal
 from salas.room import Room
 from salas.values import Move, Player, Setting
@@ -18,15 +20,13 @@ F = TypeVar("F", bound=Callable[..., None])
 
 PlayerHook = Callable[[Room[S], Player], None]
 
-_RESERVED = frozenset({"connect", "connect_error", "disconnect", "disconnecting"})
-
 
 def six_characters(random: Random) -> str:
     return "".join(random.choices("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", k=6))
 
 
-def any_case(code: str | int) -> str:
-    return str(code).strip().upper()
+def any_case(code: str | int | None) -> str:
+    return "" if code is None else str(code).strip().upper()
 
 
 class Game(Generic[S]):
@@ -74,13 +74,13 @@ class Game(Generic[S]):
         return self._entry(event, lambda rule: Entry(rule, creates=True))
 
     def joins(
-        self, event: str, *, code: Callable[[Any], str] | None = None, create: bool = False
+        self, event: str, *, code: Callable[[Any], object] | None = None, create: bool = False
     ) -> Callable[[F], F]:
         """`event` enters the room that its payload names, and with `create` opens it if it is new.
 
-        `code` finds the room's code in a payload that is more than the code. Its annotation is the schema.
+        `code` picks the code out of a larger payload, for `read_code`. Its annotation is the schema.
         """
-        locate = Reader(code) if code else self._read_code
+        locate = Reader(code, then=self._read_code) if code else self._read_code
         return self._entry(event, lambda rule: Entry(rule, creates=create, locate=locate))
 
     def finds(self, event: str, *, none_event: str | None = None) -> None:
@@ -198,8 +198,20 @@ class Game(Generic[S]):
 
         return register
 
+    def _check(self) -> None:
+        """Raise for a mistake that would otherwise show only when a player meets it."""
+        hooks = self._hooks
+        if not hooks.seat and (
+            hooks.bot or hooks.quick_match or any(not e.rule for e in self._entries.values())
+        ):
+            raise ValueError(f"{self.name}: bots, quick match and `finds` need an `on_seat` hook")
+        rules = [*self._events.values(), *self._timers.values(), *(e.rule for e in self._entries.values())]
+        for function in (*(rule.function for rule in rules if rule), *vars(hooks).values()):
+            if inspect.iscoroutinefunction(function):
+                raise ValueError(f"{self.name}: {function.__name__} is async, but rules do no I/O")
+
     def _claim(self, event: str) -> None:
-        if event in _RESERVED or event.startswith("salas:"):
+        if event in RESERVED_EVENTS or event.startswith("salas:"):
             raise ValueError(f"{self.name}: the event name {event!r} is reserved")
         if event in self._entries or event in self._events:
             raise ValueError(f"{self.name}: the event {event!r} has two rules")

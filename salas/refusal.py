@@ -9,8 +9,8 @@ class Refusal(Exception):
 
     def __init__(self, message: str, code: str = "refused") -> None:
         super().__init__(message)
-        self.message = message
-        self.code = code
+        self.message = str(message)
+        self.code = str(code)
 
 
 _TEXTS = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import copy
+from operator import index
 from random import Random
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 T = TypeVar("T")
 
+LONGEST_TIMER_SECONDS = 366 * 86_400
+
 
 class Room(Generic[S]):
     """A draft of one room. A rule changes `state` and calls the methods; if it raises, all is undone."""
@@ -24,7 +27,6 @@ class Room(Generic[S]):
     __slots__ = (
         "_ack",
         "_events",
-        "_leaver",
         "_pins",
         "_referee",
         "_results",
@@ -42,7 +44,6 @@ class Room(Generic[S]):
         self._pins: list[bytes] = []
         self._unpinned = False
         self._results: list[Result] = []
-        self._leaver: Player | None = None
         self.state: S = referee.game._decode_state(table.state or referee.game._blank_state)
 
     @property
@@ -112,10 +113,16 @@ class Room(Generic[S]):
 
     def send_pinned(self, to: str) -> None:
         """Send one player all that is pinned, in order. However much there is, other rules pay nothing."""
+        audience = [seat.number for seat in self._table.seats if seat.player.id == to]
+        if self._referee.crowded and self._table.pinned_bytes:
+            self._events.append(
+                self._referee.refusal_event(audience, self._referee.game.refusal("room_bytes"))
+            )
+            self._referee.refused.append("room_bytes")
+            return
         earlier = self._referee.pinned if self._referee.table.pinned_bytes and not self._unpinned else []
         if earlier is None:
             raise PinsNeeded
-        audience = [seat.number for seat in self._table.seats if seat.player.id == to]
         self._events += [Event(audience, text) for text in (*earlier, *self._pins)]
 
     def unpin(self) -> None:
@@ -130,6 +137,8 @@ class Room(Generic[S]):
         """Run the timer's rule once, after `seconds`. This replaces a running timer of that name and key."""
         if name not in self._referee.game._timers:
             raise ValueError(f"the game has no timer named {name!r}")
+        if not abs(seconds) <= LONGEST_TIMER_SECONDS:
+            raise ValueError(f"a timer runs for at most {LONGEST_TIMER_SECONDS} seconds")
         self._table.timers[_timer_id(name, key)] = self._referee.now + round(seconds * 1000)
 
     def stop_timer(self, name: str, key: str = "") -> None:
@@ -144,7 +153,10 @@ class Room(Generic[S]):
 
     def remove(self, player_id: str) -> None:
         """Take a player's seat away, once they have been sent the events so far. `on_leave` is not called."""
-        self._dismiss(player_id, "removed")
+        for seat in self._table.seats:
+            if seat.player.id == player_id:
+                self._events.append(Event([seat.number], b"", dismissal="removed"))
+                self._table.unseat(seat)
 
     def list_in_lobby(self, details: Mapping[str, Any] | None = None) -> None:
         """Offer the room to strangers, whenever none of its players is away. `details` are public."""
@@ -158,19 +170,21 @@ class Room(Generic[S]):
     def start_match(self) -> None:
         """Note that a match begins now. Before it, a player whose quick-match rival leaves queues again."""
         self._table.started = self._referee.now
-        self._table.rematch, self._table.paired = {}, False
+        self._table.rematch, self._table.paired, self._table.departed = {}, False, ()
 
     def finish_match(
         self, ranks: Mapping[str, int], reason: str, *, replay: object = None, rated: bool = True
     ) -> None:
         """Record the match. `ranks` gives each player's place by id: 1 is first, and equal places tie.
 
-        `replay` becomes public. In `on_leave`, the ranks may include the player who left.
+        `replay` becomes public. The ranks may include players who have left.
         """
-        known = self.players | ({self._leaver.id: self._leaver} if self._leaver else {})
-        standings = [Standing(known[player_id], rank) for player_id, rank in ranks.items()]
+        known = {player.id: player for player in self._table.departed} | self.players
+        standings = [Standing(known.get(id_) or Player(id_), index(rank)) for id_, rank in ranks.items()]
         started = self._table.started or self._referee.now
-        self._results.append(Result(standings, reason, msgspec.json.encode(replay), started, rated))
+        self._results.append(
+            Result(standings, str(reason), msgspec.json.encode(replay), started, bool(rated))
+        )
         self._table.started, self._table.paired = 0, False
         self._table.rematch = {s.player.id: bool(s.player.bot) for s in standings}
 
@@ -190,12 +204,6 @@ class Room(Generic[S]):
             refusal = self._referee.game.refusal("text_length")
             raise Refusal(f"{refusal.message} ({len(text)} > {limit})", refusal.code)
         return text
-
-    def _dismiss(self, player_id: str, reason: str) -> None:
-        seats = self._table.seats
-        if gone := [seat.number for seat in seats if seat.player.id == player_id]:
-            self._events.append(Event(gone, b"", dismissal=reason))
-            self._table.seats = tuple(seat for seat in seats if seat.player.id != player_id)
 
 
 def _timer_id(name: str, key: str) -> str:

@@ -10,6 +10,7 @@ The rules run on the engine that the server uses, and all that they send passes 
 a rule, which the server would log and survive, is raised here.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -74,6 +75,7 @@ class Arena:
             for name, value in (settings or {}).items()
         }
         self.matches: list[Match] = []
+        game._check()
         self._game = game
         self._house = House(Random(seed), {game.name: chosen})
         self._away_ms = round(away_seconds * 1000)
@@ -162,12 +164,15 @@ class Arena:
     def _enter(self, client: "Client", code: str, event: str, payload: bytes, ack: Ack) -> None:
         site = self._sites.setdefault(code, _Site())
         with self._open(code) as referee:
-            if code == client.code and (seat := referee.seat(client._seat)):
-                return play.reenter(referee, seat, ack)
+            own = referee.seat(client._seat) if code == client.code else None
+            if own and play.reenter(referee, own, event, ack):
+                return
             seat = play.enter(referee, client._player, event, payload, ack)
+            if own:
+                client._stand_up()
+                referee.leave(own.number)
             client.leave()
             client.code, client._seat, site.clients[seat.number] = code, seat.number, client
-        return None
 
     def _new_code(self) -> str:
         while (code := self._game._new_code(self._house.random)) in self._sites:
@@ -249,10 +254,10 @@ class Client:
     def assert_never_saw(self, secret: object) -> None:
         """Fail if `secret` was in an event sent to this client, or in any view that it could have had.
 
-        A string is found inside longer strings, in any letter case. Other values must be equal.
+        A string is found inside longer strings, in any letter case, and a number as a word in them.
         """
         wanted = msgspec.json.decode(msgspec.json.encode(secret))
-        payloads = [(name, payload) for name, *rest in self.events + self._missed for payload in rest]
+        payloads = [(event[0], part) for event in self.events + self._missed for part in event]
         for name, payload in payloads + [("its view", msgspec.json.decode(view)) for view in self._views]:
             if _holds(payload, wanted):
                 raise AssertionError(f"{self.id} saw {secret!r} in {name}: {payload!r}")
@@ -305,6 +310,8 @@ def _holds(value: object, wanted: object) -> bool:
         return value == wanted or any(_holds(part, wanted) for part in parts)
     if isinstance(value, str) and isinstance(wanted, str):
         return wanted.casefold() in value.casefold()
+    if isinstance(value, str) and type(wanted) in (int, float):
+        return bool(re.search(rf"(?<![\w.]){re.escape(str(wanted))}(?!\w|\.\d)", value))
     return str(value) == str(wanted) or (
         value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
     )

@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import pkgutil
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import entry_points
@@ -21,6 +22,7 @@ from shared.settings import Settings
 
 BUILT_IN = "salas.games"
 ENTRY_POINTS = "salas.games"
+_SWITCHES = {"on": "true", "yes": "true", "off": "false", "no": "false"}
 
 
 class Catalogue:
@@ -50,7 +52,7 @@ class Catalogue:
 
     def _game_settings(self, assignments: Iterable[str]) -> dict[str, dict[str, object]]:
         known = {
-            f"{game.name}.{s.name}": (game, s)
+            f"{game.name}.{s.name}".lower(): (game, s)
             for game in self.games.values()
             for s in game._settings.values()
         }
@@ -61,7 +63,11 @@ class Catalogue:
                 raise StartupError(f"bad SALAS_GAME_SETTINGS: {name!r} is not one of {', '.join(known)}")
             game, setting = known[name.lower()]
             try:
-                value = msgspec.convert(text, setting.schema, strict=False)
+                value = msgspec.convert(
+                    _SWITCHES.get(text.lower(), text) if setting.schema is bool else text,
+                    setting.schema,
+                    strict=False,
+                )
             except msgspec.ValidationError as error:
                 raise StartupError(f"bad SALAS_GAME_SETTINGS: {name}: {error}") from None
             chosen.setdefault(game.name, {})[setting.name] = value
@@ -87,12 +93,18 @@ def _sources(settings: Settings) -> Iterator[tuple[str, Callable[[], object]]]:
 def _game_in(source: str, loader: Callable[[], object]) -> Game[Any]:
     try:
         loaded = loader()
+        game = getattr(loaded, "game", loaded)
+        if isinstance(game, Game):
+            game._check()
+            return game
+        why = "it has no `game = salas.Game(...)`"
     except Exception as error:
-        raise StartupError(f"cannot load the game {source}: {type(error).__name__}: {error}") from None
-    game = getattr(loaded, "game", loaded)
-    if not isinstance(game, Game):
-        raise StartupError(f"cannot load the game {source}: it has no `game = salas.Game(...)`")
-    return game
+        why = f"{type(error).__name__}: {error}"
+        if Path(f"{source}.py").is_file():
+            why += f" (for the file, pass {source}.py)"
+        elif lines := [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]:
+            why += f" (line {lines[0]})"
+    raise StartupError(f"cannot load the game {source}: {why}")
 
 
 def _import_file(source: str) -> ModuleType:

@@ -18,7 +18,8 @@ class Dependency:
         if not self._up:
             self._up = True
             self._gauge.set(1)
-            log.info(f"connected to {self._name}", url=without_password(url))
+            if url:
+                log.info(f"connected to {self._name}", url=without_password(url))
 
     def lost(self, url: str, reason: object) -> None:
         if self._up is not False:

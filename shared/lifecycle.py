@@ -6,9 +6,9 @@ import gc
 import os
 import signal
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from importlib.metadata import version
-from typing import Protocol
+from typing import Any, Protocol
 
 import structlog
 from aiohttp import web
@@ -19,7 +19,7 @@ from shared.metrics import BUILD_INFO, LOOP_LAG
 from shared.settings import Settings
 
 ADMIN_PORTS = {"up": 9100, "gateway": 9101, "rooms": 9102, "matchmaker": 9103, "timer": 9104}
-DRAIN_LIMIT_SECONDS = 16
+DRAIN_LIMIT_SECONDS = 14
 
 log = structlog.get_logger()
 
@@ -64,12 +64,21 @@ async def serve(
     async def healthz(_request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
-    async def announce() -> None:
+    async def watch() -> None:
         while await missing():
             await asyncio.sleep(0.1)
         log.info("ready")
         if on_ready:
             on_ready()
+        await _watch_loop_lag()
+
+    async def stop() -> None:
+        await stopping.wait()
+        log.info("draining")
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_LIMIT_SECONDS):
+                for service in services:
+                    await service.drain()
 
     BUILD_INFO.labels(name, version("salas")).set(1)
     app = web.Application()
@@ -86,24 +95,22 @@ async def serve(
         port = settings.admin_port or ADMIN_PORTS[name]
         await listen(admin, settings.admin_host or settings.host, port, "SALAS_ADMIN_PORT")
         _calm_the_collector()
-        async with asyncio.TaskGroup() as group:
-            jobs = [*(service.run() for service in services), announce(), _watch_loop_lag()]
-            tasks = [group.create_task(job) for job in jobs]
-            await stopping.wait()
-            log.info("draining")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(DRAIN_LIMIT_SECONDS):
-                    for service in services:
-                        await service.drain()
-            for task in tasks:
-                task.cancel()
-    except* StartupError as failures:
-        failure: BaseException = failures
-        while isinstance(failure, BaseExceptionGroup):
-            failure = failure.exceptions[0]
-        raise failure from None
+        jobs = {asyncio.create_task(job) for job in (stop(), watch(), *(s.run() for s in services))}
+        ended, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+        await _cancel(jobs)
+        for task in ended:
+            task.result()
     finally:
         await admin.cleanup()
+        # On Python 3.11 `wait_for`, which redis-py uses, can swallow a cancellation.
+        while stragglers := asyncio.all_tasks() - {asyncio.current_task()}:
+            await _cancel(stragglers)
+
+
+async def _cancel(tasks: Collection[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks, timeout=1.5)
 
 
 def _calm_the_collector() -> None:

@@ -1,5 +1,6 @@
 """Every setting. Each is an environment variable, `SALAS_` and its name in capitals, and a flag."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 from urllib.parse import urlsplit
@@ -10,7 +11,6 @@ from pydantic import (
     DirectoryPath,
     Field,
     IPvAnyNetwork,
-    PositiveFloat,
     PositiveInt,
     ValidationError,
     model_validator,
@@ -33,6 +33,13 @@ def _fold(value: object) -> object:
     return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
 
 
+def _origin(text: str) -> str:
+    origin = text.lower().rstrip("/")
+    if not re.fullmatch(r"\*|null|[a-z][\w+.-]*://[^/*\s]+", origin):
+        raise ValueError("an origin is a scheme and a host, such as https://play.example, or *")
+    return origin
+
+
 def _url_of(*schemes: str) -> AfterValidator:
     def check(url: str) -> str:
         # The parser's own messages can quote a piece of the password.
@@ -53,8 +60,9 @@ def _url_of(*schemes: str) -> AfterValidator:
 
 Many = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
 Word = Annotated[T, BeforeValidator(_fold)]
+Amount = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-Origin = Annotated[str, AfterValidator(lambda origin: origin.lower().rstrip("/"))]
+Origin = Annotated[str, AfterValidator(_origin)]
 RedisUrl = Annotated[
     str,
     _url_of(
@@ -99,10 +107,8 @@ class Settings(BaseSettings):
     recovery: Word[Literal["auto", "on", "off"]] = Field(
         "auto", description="Connection recovery: auto (browsers and clients that ask), on or off."
     )
-    away_seconds: PositiveFloat = Field(30, description="How long a dropped player's seat is kept.")
-    retention_seconds: PositiveFloat = Field(
-        300, description="How long departed players and rooms are remembered."
-    )
+    away_seconds: Amount = Field(30, description="How long a dropped player's seat is kept.")
+    retention_seconds: Amount = Field(300, description="How long departed players and rooms are remembered.")
     drain_seconds: float = Field(3, ge=0, le=10, description="Time over which a stopping gateway lets go.")
     origins: Many[Origin] = Field(("*",), description="Origins that may connect.")
     trusted_proxies: Many[IPvAnyNetwork] = Field(
@@ -120,10 +126,10 @@ class Settings(BaseSettings):
 
     # Limits
     rate_limits: Word[bool] = Field(True, description="off lifts the limits on rates.")
-    events_per_second: PositiveFloat = Field(300, description="For a connection; bursts may be 5 s worth.")
-    creations_per_minute: PositiveFloat = Field(120, description="New rooms for an address, on each gateway.")
-    wrong_codes_per_minute: PositiveFloat = Field(120, description="For an address, on each gateway.")
-    api_requests_per_minute: PositiveFloat = Field(600, description="For an address, on each gateway.")
+    events_per_second: Amount = Field(300, description="For a connection; bursts may be 5 s worth.")
+    creations_per_minute: Amount = Field(120, description="New rooms for an address, on each gateway.")
+    wrong_codes_per_minute: Amount = Field(120, description="For an address, on each gateway.")
+    api_requests_per_minute: Amount = Field(600, description="For an address, on each gateway.")
     max_message_bytes: int = Field(
         65_536, ge=1024, le=1 << 20, description="Size of one event from a client."
     )
@@ -133,16 +139,14 @@ class Settings(BaseSettings):
     max_connections: PositiveInt = Field(20_000, description="Connections on one gateway.")
     max_waiting_commands: PositiveInt = Field(5000, description="Unanswered events of one connection.")
     max_queued_bytes: PositiveInt = Field(4 << 20, description="Bytes waiting from, or for, one connection.")
-    max_log_bytes: PositiveInt = Field(8 << 20, description="A room's recent events, kept for recovery.")
-    max_room_bytes: PositiveInt = Field(1 << 20, description="A room's state and pinned events (its canvas).")
+    max_log_bytes: PositiveInt = Field(16 << 20, description="A room's recent events, kept for recovery.")
+    max_room_bytes: PositiveInt = Field(2 << 20, description="A room's state and pinned events (its canvas).")
     max_spectators: PositiveInt = Field(100, description="Spectators in one room.")
-    idle_room_seconds: PositiveFloat = Field(
-        3600, description="A room in which nobody acts is closed after this."
-    )
+    idle_room_seconds: Amount = Field(3600, description="A room in which nobody acts is closed after this.")
 
     # Matchmaking and history
-    bot_offer_seconds: PositiveFloat = Field(10, description="The wait after which quick match offers a bot.")
-    history_days: PositiveFloat = Field(30, description="How long matches and idle players are kept.")
+    bot_offer_seconds: Amount = Field(10, description="The wait after which quick match offers a bot.")
+    history_days: Amount = Field(30, description="How long matches and idle players are kept.")
     history_bytes: PositiveInt = Field(64 << 20, description="The most that history may take of Redis.")
 
     # Logs

@@ -54,4 +54,4 @@ def play(referee: Referee) -> None:
         except Exception as fault:
             referee.faults.append(fault)
         else:
-            referee.attempt(seat, referee.call, rule, seat.player, payload)
+            referee.notify(referee.call, rule, seat.player, payload)

@@ -61,9 +61,15 @@ def enter(referee: Referee, player: Player, event: str, payload: bytes, ack: Ack
     return referee.enter(player, admit, ack, spectator=event == WATCH)
 
 
-def reenter(referee: Referee, seat: Seat, ack: Ack) -> None:
-    if (hook := referee.game._hooks.rejoin) and not seat.spectator:
+def reenter(referee: Referee, seat: Seat, event: str, ack: Ack) -> bool:
+    """Answer someone who enters their own room. Returns False for a spectator who asks to play."""
+    if event == WATCH:
+        act(referee, seat, views.EVENT, b"null", ack)
+    elif seat.spectator:
+        return False
+    elif hook := referee.game._hooks.rejoin:
         referee.attempt(seat, hook, seat.player, ack=ack)
+    return True
 
 
 def act(referee: Referee, seat: Seat, event: str, payload: bytes, ack: Ack) -> None:
@@ -110,11 +116,16 @@ def settle(referee: Referee) -> None:
     table = referee.table
     if table.paired and NO_SHOW_TIMER not in table.timers and sum(not s.spectator for s in table.seats) < 2:
         referee.close("no_show")
+    spectators = []
     for seat in referee.table.seats:
         if seat.player.bot:
             referee.table.timers.setdefault(bots.TIMER, referee.now + bots.THINK_MS)
-        elif seat.spectator or views.FLAG in seat.player.flags:
-            views.push(referee, seat)
+        elif seat.spectator:
+            spectators.append(seat)
+        elif views.FLAG in seat.player.flags:
+            views.push(referee, [seat])
+    if spectators:
+        views.push(referee, spectators)
 
 
 def is_open(referee: Referee) -> bool:

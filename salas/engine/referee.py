@@ -44,6 +44,8 @@ class Referee:
         self.faults: list[Exception] = []
         self.changed = False
         """Whether someone's view may be different now."""
+        self.crowded = False
+        """Set by the caller while the room's log has no space to spare for copies of the pinned events."""
 
     def seat(self, number: int) -> Seat | None:
         for seat in self.table.seats:
@@ -58,11 +60,13 @@ class Referee:
         try:
             room: Room[Any] = Room(self, ack)
             rule(room, *arguments)
-            table = room._table
+            before, table = self.table, room._table
             table.state = _encode_state(room.state)
-            size = len(table.state) + table.pinned_bytes
-            # Only input is refused for size: a full room must still be able to end.
-            if size > self.house.max_room_bytes * (1 if relay else 2):
+            if table.state != before.state:
+                # A state that does not match its type must fail now, and not on every move to come.
+                self.game._decode_state(table.state)
+            # Moves get twice the room that relayed input does, so that a full canvas does not end the game.
+            if table.size > self.house.max_room_bytes * (1 if relay else 2) and table.size > before.size:
                 raise self.game.refusal("room_bytes")
         except Refusal as refusal:
             self.refused.append(refusal.code)
@@ -73,13 +77,24 @@ class Referee:
         self.table = table
         self.events += room._events
         self.results += room._results
-        self.changed |= not relay
+        if not self.changed and not relay:
+            self.changed = table.state != before.state or self._outline(table) != self._outline(before)
         if room._unpinned:
             self._unpin()
         if room._pins:
             self.new_pins += room._pins
             if self.pinned is not None:
                 self.pinned = [*self.pinned, *room._pins]
+
+    def _outline(self, table: Table) -> object:
+        """What a view can show besides the state. A tick that only sets the next tick changes none of it."""
+        rules = self.game._timers
+        deadlines = {
+            timer: due
+            for timer, due in table.timers.items()
+            if not (rule := rules.get(timer.partition("/")[0])) or not rule.pacing
+        }
+        return table.phase, table.seats, table.rematch, deadlines
 
     def call(self, room: Room[Any], rule: Rule, player: Player, payload: bytes) -> None:
         """Call a game's rule with its payload decoded."""
@@ -115,20 +130,22 @@ class Referee:
             self.tell([seat.number], refusal, ack)
 
     def tell(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> None:
+        self.events.append(self.refusal_event(seats, refusal, ack))
+
+    def refusal_event(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> Event:
         text, is_ack = refusal_text(
             self.game._error_event, refusal.code, refusal.message, has_callback=ack is not None
         )
-        self.events.append(Event(seats, text, ack if is_ack else None))
+        return Event(seats, text, ack if is_ack else None)
 
-    def notify(self, hook: Callable[..., None] | None, *arguments: object) -> bool:
-        """Run a hook that has nobody to refuse. Returns whether it took effect."""
-        self.changed = True
+    def notify(self, hook: Callable[..., None] | None, *arguments: object) -> None:
+        """Run a rule that has nobody to refuse, so that a refusal is a fault like any other."""
         try:
             if hook:
                 self.run(hook, *arguments)
-        except Refusal:
-            return False
-        return True
+        except Refusal as refusal:
+            if refusal.code != "rule_error":
+                self.faults.append(refusal)
 
     def set_away(self, number: int, away: bool) -> None:
         seat = self.seat(number)
@@ -137,19 +154,17 @@ class Referee:
         player = replace(seat.player, away=away)
         self.table.seats = tuple(replace(s, player=player) if s is seat else s for s in self.table.seats)
         if not seat.spectator:
+            self.changed = True
             self.notify(self.game._hooks.away if away else self.game._hooks.back, player)
 
     def leave(self, number: int) -> None:
         seat = self.seat(number)
         if seat is None:
             return
-        self.table.seats = tuple(other for other in self.table.seats if other is not seat)
-        self.notify(None if seat.spectator else self._say_goodbye, seat.player)
-
-    def _say_goodbye(self, room: Room[Any], player: Player) -> None:
-        if hook := self.game._hooks.leave:
-            room._leaver = player
-            hook(room, player)
+        self.table.unseat(seat)
+        self.changed = True
+        if not seat.spectator:
+            self.notify(self.game._hooks.leave, seat.player)
 
     def dismiss(self, number: int, code: str) -> None:
         """End a seat from the server's side, and tell its holder why."""

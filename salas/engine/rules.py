@@ -1,6 +1,8 @@
 """What a game has registered, with each payload's schema read from its annotation."""
 
 import inspect
+import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -12,6 +14,9 @@ from salas.values import Move
 
 PAYLOAD_ERRORS = (msgspec.DecodeError, UnicodeError)
 
+# As strings, these would pass for floats, and then slip through any comparison that a rule makes.
+_MAYBE_NOT_FINITE = re.compile(rb'"[+-]?(?:nan|inf|[\d.]+e)|\\u00', re.IGNORECASE)
+
 
 def _decoder(function: Callable[..., object], position: int) -> Callable[[bytes], Any] | None:
     """A decoder for the parameter at `position`, if there is one. It takes `"5"` for a number."""
@@ -19,7 +24,18 @@ def _decoder(function: Callable[..., object], position: int) -> Callable[[bytes]
     if len(names) <= position:
         return None
     schema = get_type_hints(function, include_extras=True).get(names[position], object)
-    return msgspec.json.Decoder(schema, strict=False).decode
+    decode = msgspec.json.Decoder(schema, strict=False).decode
+
+    def decode_finite(payload: bytes) -> Any:
+        value = decode(payload)
+        if _MAYBE_NOT_FINITE.search(payload):
+            try:
+                json.dumps(msgspec.to_builtins(value, enc_hook=repr), allow_nan=False)
+            except ValueError:
+                raise msgspec.ValidationError("Expected a finite number") from None
+        return value
+
+    return decode if schema in (object, msgspec.Raw) else decode_finite
 
 
 class Rule:
@@ -41,17 +57,19 @@ class TimerRule:
 
 
 class Reader:
-    """A function from a payload to a room code."""
+    """A function from a payload to a room code, or to what the reader `then` makes a code of."""
 
-    def __init__(self, function: Callable[[Any], str]) -> None:
+    def __init__(self, function: Callable[[Any], object], then: "Reader | None" = None) -> None:
         decode = _decoder(function, 0)
         if decode is None:
             raise TypeError(f"{function.__name__} must take the payload")
         self._function = function
         self._decode = decode
+        self._then = then
 
     def __call__(self, payload: bytes) -> str:
-        return self._function(self._decode(payload))
+        code = self._function(self._decode(payload))
+        return self._then(msgspec.json.encode(code)) if self._then else str(code)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,11 @@ Feature = Literal[
 ]
 
 
+MAX_DEPARTED = 32
+RESERVED_EVENTS = frozenset({"connect", "connect_error", "disconnect", "disconnecting"})
+"""A client that is sent one of these drops its connection."""
+
+
 class Seat(Struct, frozen=True, array_like=True, gc=False):
     number: int
     """Never used twice under one code, so an event's audience cannot come to mean someone else."""
@@ -41,6 +46,17 @@ class Table(Struct, array_like=True, gc=False):
     """The players of the match just finished, and whether each wants another."""
     paired: bool = False
     """Quick match filled the room, and its first match has not started."""
+    departed: tuple[Player, ...] = ()
+    """The latest players to leave since the match started, so that it can still rank them."""
+
+    @property
+    def size(self) -> int:
+        return len(self.state) + self.pinned_bytes
+
+    def unseat(self, seat: Seat) -> None:
+        self.seats = tuple(other for other in self.seats if other is not seat)
+        if not seat.spectator:
+            self.departed = (*self.departed, seat.player)[-MAX_DEPARTED:]
 
 
 class Event(Struct, array_like=True, gc=False, omit_defaults=True):
@@ -78,7 +94,7 @@ class House:
     disabled: frozenset[Feature] = frozenset()
     max_text_length: int = 500
     max_name_length: int = 64
-    max_room_bytes: int = 1 << 20
+    max_room_bytes: int = 2 << 20
     max_spectators: int = 100
 
 
@@ -91,6 +107,8 @@ _encode = msgspec.json.Encoder().encode
 
 
 def event_text(event: str, payload: object = NOTHING) -> bytes:
+    if event in RESERVED_EVENTS:
+        raise ValueError(f"the event name {event!r} is reserved")
     return _encode((event,) if payload is NOTHING else (event, payload))
 
 

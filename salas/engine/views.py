@@ -36,13 +36,14 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
     }
 
 
-def push(referee: Referee, seat: Seat) -> None:
+def push(referee: Referee, seats: list[Seat]) -> None:
+    """Send one view to seats that all see the same."""
     try:
-        text = event_text(EVENT, of_room(Room(referee), seat))
+        text = event_text(EVENT, of_room(Room(referee), seats[0]))
     except Exception as fault:
         referee.faults.append(fault)
     else:
-        referee.events.append(Event([seat.number], text))
+        referee.events.append(Event([seat.number for seat in seats], text))
 
 
 def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:

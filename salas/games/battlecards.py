@@ -48,8 +48,8 @@ def read_code(code: object) -> str:
     return digits if isinstance(code, str) else str(salas.whole_number(code))
 
 
-def destination(invitation: Invitation | None) -> str:
-    return read_code(invitation and invitation.code)
+def destination(invitation: Invitation | None) -> object:
+    return invitation and invitation.code
 
 
 Room = salas.Room[State]

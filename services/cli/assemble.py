@@ -2,6 +2,7 @@
 
 from random import SystemRandom
 
+from services.cli.launcher.ports import reachable, require_free
 from shared import catalogue, lifecycle
 from shared.bus import Bus
 from shared.bus.memory import MemoryBus
@@ -41,11 +42,14 @@ async def run_one(name: str, settings: Settings) -> None:
 async def run_all(settings: Settings) -> None:
     """All four services in this process: on the servers that the settings name, or on none."""
     games = catalogue.load(settings)
+    for port in settings.port:
+        # Before any service has logged a line.
+        require_free(settings.host, port)
     embedded = not settings.redis_url and not settings.amqp_url
     if embedded:
         from fakeredis import FakeAsyncRedis
 
-        store, bus = Store(FakeAsyncRedis(), Keys(settings.prefix, tags=1), "memory"), MemoryBus()
+        store, bus = Store(FakeAsyncRedis(), Keys(settings.prefix, tags=1), url=""), MemoryBus()
         services = [_build(name, settings, games, bus, store, in_memory=True) for name in SERVICES]
     else:
         services = [
@@ -53,7 +57,7 @@ async def run_all(settings: Settings) -> None:
         ]
 
     def announce() -> None:
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        host = reachable(settings.host)
         print("Salas is up at", " and ".join(f"http://{host}:{port}" for port in settings.port), flush=True)
         if embedded:
             print("State is in memory, and is lost when this process stops.", flush=True)

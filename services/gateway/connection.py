@@ -152,7 +152,11 @@ class Connection:
                 self._number += len(group)
                 self._post(Act(feed.room.game, feed.room.code, self.id, self._number, group))
             elif waiting:
-                if errand := self.hub.errand_for(self._intake.take()[0]):
+                errand = self.hub.errand_for(self._intake.take()[0])
+                if errand and self.closed:
+                    # The client could not be told where it went, so it would never find that seat again.
+                    self._intake.clear()
+                elif errand:
                     self._start(errand)
             elif self.closed and feed:
                 self._start(lambda _: self.leave(self.feed, dropped=self._dropped))

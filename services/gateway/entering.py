@@ -65,7 +65,7 @@ async def create(connection: Connection, game: Game[Any], action: Action) -> Non
         raise counted(game, obstacle)
     hub.limits.creations.charge(connection.visitor.address)
     for _ in range(MAX_DRAWS):
-        answer = await enter(connection, game, game._new_code(hub.random), action, "new")
+        answer = await enter(connection, game, str(game._new_code(hub.random)), action, "new")
         if not (isinstance(answer, Refused) and answer.code == "taken"):
             return raise_refusal(answer)
     raise counted(game, "overloaded")

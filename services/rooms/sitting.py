@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from salas import Game, Refusal
-from salas.engine import play, views
+from salas.engine import play
 from salas.engine.referee import Referee
 from salas.engine.table import House
 from services.rooms.links import Links
@@ -84,6 +84,7 @@ class Sitting:
         """Apply each gateway's commands."""
         referee = self.referee
         for gateway, command in commands:
+            referee.crowded = self._log_bytes() > self.policy.max_log_bytes // 2
             match command:
                 case Act():
                     self._act(gateway, command)
@@ -131,9 +132,12 @@ class Sitting:
         if (seat := referee.seat(link.seat)) is None:
             return
         ack = None if action.ack is None else (link.connection, action.ack)
-        # Bulk stops at the cap. Moves get as much again, so that a full canvas does not end the game.
-        bulk = rule.relay if rule else action.event == views.EVENT
-        if self.record.log.size + self._output > self.policy.max_log_bytes * (1 if bulk else 2):
+        # As the log fills, spectators and copies of the canvas stop first, then relayed input, then moves.
+        held, cap = self._log_bytes(), self.policy.max_log_bytes
+        referee.crowded = held > cap // 2
+        if seat.spectator and referee.crowded:
+            referee.refused.append("room_bytes")
+        elif held > (cap if rule and rule.relay else 2 * cap):
             referee.refused.append("room_bytes")
             referee.tell([link.seat], game.refusal("room_bytes"), ack)
         else:
@@ -158,9 +162,8 @@ class Sitting:
             referee.close_if_deserted()
             earlier, self.dirty = None, True
         seat = referee.seat(earlier.seat) if earlier else None
-        if earlier and seat and command.room != "new" and (action.event == play.WATCH or not seat.spectator):
+        if earlier and seat and command.room != "new" and play.reenter(referee, seat, action.event, ack):
             self._take_seat(gateway, command, earlier)
-            play.reenter(referee, seat, ack)
             return
         is_new = not referee.table.state
         try:
@@ -185,7 +188,9 @@ class Sitting:
             code = command.missing
         elif is_new and self.outlook.maintenance:
             code = "maintenance"
-        elif self.record.log.size > 2 * self.policy.max_log_bytes:
+        elif self.referee.crowded and (
+            command.action.event == play.WATCH or self._log_bytes() > self.policy.max_log_bytes
+        ):
             code = "room_bytes"
         else:
             return
@@ -281,6 +286,9 @@ class Sitting:
         ):
             referee.refused.append("room_idle")
             referee.close("room_idle")
+
+    def _log_bytes(self) -> int:
+        return self.record.log.size + self._output_bytes()
 
     def _output_bytes(self) -> int:
         events = self.referee.events

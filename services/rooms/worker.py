@@ -51,6 +51,8 @@ class RoomsWorker:
         self._outlook_at = 0.0
         self._now = asyncio.get_running_loop().time
         self._store_failed = False
+        if settings.retention_seconds < 2 * STALE_SECONDS:
+            log.warning("with SALAS_RETENTION_SECONDS this low, a delayed command could run twice")
         for game in self._games:
             RULE_ERRORS.labels(game)
 

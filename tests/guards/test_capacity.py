@@ -162,3 +162,23 @@ async def test_an_idle_room_is_closed_and_one_in_play_is_not(deploy, clients):
     late.emit("unirseSala", code)
     await late.expect("error", "Sala no encontrada")
     await pica.finish(host, guest)
+
+
+async def test_copies_of_the_canvas_cannot_crowd_out_the_drawer(deploy, clients, studio, stroke):
+    deployment = await deploy(max_log_bytes=120_000)
+    drawer, guesser = await clients.on(deployment).many(2)
+    await studio(drawer, guesser)
+    drawer.burst([("drawing", stroke)] * 99 + [("drawing", stroke | {"x": 6})])
+    await guesser.until("drawing", stroke | {"x": 6})
+    guesser.burst([("salas:view",)] * 30)
+    assert (await guesser.until("salas:error"))["code"] == "room_bytes"
+    drawer.emit("drawing", stroke | {"x": 7})
+    await guesser.until("drawing", stroke | {"x": 7})
+
+
+async def test_a_transport_that_keeps_connecting_is_closed(embedded, clients):
+    client = await clients.on(embedded).raw()
+    for _ in range(8):
+        client.send("41")
+        client.send("40")
+    await client.closed()

@@ -7,7 +7,7 @@ from msgspec import Struct
 from salas import Player
 from salas.games.sketchrace import turns, words
 from salas.games.sketchrace.owner import MIN_PLAYERS
-from salas.games.sketchrace.state import SYSTEM, Room, announce, game, is_running, room_code
+from salas.games.sketchrace.state import SYSTEM, Room, announce, game, is_running
 
 MAX_PLAYERS = 16
 CATCH_UP_SECONDS = 0.5
@@ -21,8 +21,8 @@ class Arrival(Struct, rename="camel"):
     name: str | int | None = None
 
 
-def destination(arrival: Arrival) -> str:
-    return room_code(arrival.room_id)
+def destination(arrival: Arrival) -> str | int:
+    return arrival.room_id
 
 
 @game.joins("join", code=destination, create=True)

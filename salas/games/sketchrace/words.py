@@ -1,5 +1,6 @@
 """Words: comparing them as people type them, and hiding them."""
 
+import re
 import unicodedata
 from random import Random
 
@@ -18,10 +19,12 @@ def fold(text: str) -> str:
 
 
 def gives_away(line: str, word: str) -> bool:
-    """Whether the word is anywhere in the line, even s-p-e-l-t out."""
+    """Whether the word is in the line, even s-p-e-l-t out. "We are" does not hold "ear"."""
     line, word = fold(line), fold(word)
     letters = _letters(word)
-    return letters in _letters(line) if letters else word in line
+    spelt_out = r"[\W_]*".join(letters)
+    whole = letters and (letters in line or re.search(rf"(?<![^\W_]){spelt_out}(?![^\W_])", line))
+    return word in line or bool(whole)
 
 
 def _letters(text: str) -> str:

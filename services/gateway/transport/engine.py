@@ -1,4 +1,4 @@
-"""Engine.IO. The library routes requests and does CORS, the handshake and polling; we do the per-packet path.
+"""Engine.IO. The library routes requests and does CORS and polling; the sessions are ours.
 
 Its own socket spends a task and a timeout on every packet, queues without bound, reads only the first piece
 of a POST, and drops a POST of more than 16 packets.
@@ -19,6 +19,7 @@ from shared.metrics import count_refusal
 
 UPGRADE_SECONDS = 10
 LAST_POLL_SECONDS = 2
+PACKETS_AT_A_TIME = 256
 SEPARATOR = "\x1e"
 
 
@@ -121,8 +122,10 @@ class Socket(AsyncSocket):  # type: ignore[misc]
             raise ContentTooLongError from None
         except (UnicodeDecodeError, ConnectionError):
             raise EngineIOError from None
-        for text in body.split(SEPARATOR):
+        for count, text in enumerate(body.split(SEPARATOR), start=1):
             self._handle(text)
+            if count % PACKETS_AT_A_TIME == 0:
+                await asyncio.sleep(0)
 
     async def _upgrade_websocket(self, environ: dict[str, Any]) -> web.StreamResponse:
         request = environ["aiohttp.request"]

@@ -17,6 +17,8 @@ from shared.messages import Action
 # An Engine.IO message: a Socket.IO packet's type, its attachments, its namespace and its callback.
 _HEADER = re.compile(r"4(\d)(?:\d{1,9}-)?(?:(/[!-+\--~]{0,256}),?)?(\d{1,15})?", re.ASCII)
 _EVENT_NAME = re.compile(r'\["([^"\\]{1,256})"')
+MAX_CONNECTS = 8
+"""On one transport. Each costs work, and brings a fresh allowance of events."""
 _NULL = msgspec.Raw(b"null")
 
 
@@ -65,13 +67,14 @@ class _Peer:
 class Session:
     """Reads one transport's Socket.IO packets. No event's name, `connect` included, is special here."""
 
-    __slots__ = ("_address", "_browser", "_current", "_hub", "_socket")
+    __slots__ = ("_address", "_browser", "_connects", "_current", "_hub", "_socket")
 
     def __init__(self, hub: Hub, socket: Socket, request: web.Request) -> None:
         self._hub = hub
         self._socket = socket
         self._address = hub.admission.address(request)
         self._browser = request.headers.get("User-Agent", "").startswith("Mozilla/")
+        self._connects = 0
         self._current: tuple[_Peer, Connection] | None = None
 
     def on_message(self, text: str) -> None:
@@ -83,7 +86,10 @@ class Session:
                 header[2] or "/",
                 int(header[3]) if header[3] else None,
             )
-            if namespace != "/":
+            self._connects += kind == packet.CONNECT
+            if self._connects > MAX_CONNECTS:
+                self._socket.hang_up()
+            elif namespace != "/":
                 if kind == packet.CONNECT:
                     self._socket.write(
                         _control(packet.CONNECT_ERROR, {"message": "Invalid namespace"}, namespace)
