@@ -12,7 +12,7 @@ from services.loadtest.plan import Plan
 from services.loadtest.results import Capacity, Errors, Moves, Results, Second, Step, Tester
 from services.loadtest.tally import Tally
 from services.loadtest.thresholds import Threshold
-from services.loadtest.worker import Grow, Halt, Order, Report, Settle
+from services.loadtest.worker import LAG_PROBE_SECONDS, Grow, Halt, Order, Report, Settle
 
 BUSY_CPU = 0.85
 SLOW_LAG_MS = 50
@@ -39,7 +39,8 @@ class Stretch:
 
     @property
     def tester(self) -> Tester:
-        cpu, lag = self.rate(self.cpu_seconds), self.tally.latency("lag").percentile(99)
+        cpu = self.rate(self.cpu_seconds)
+        lag = self.tally.latency("lag").with_missed_samples(LAG_PROBE_SECONDS).percentile(99)
         return Tester(cpu, lag, bottleneck=cpu >= BUSY_CPU or lag >= SLOW_LAG_MS)
 
 
@@ -162,8 +163,8 @@ class Run:
 
 
 def bottleneck_warning(tester: Tester) -> str:
+    remedy = "Add --workers." if tester.cpu >= BUSY_CPU else "Give the tester cores of its own."
     return (
         f"The tester itself was a bottleneck: its busiest worker used {tester.cpu:.0%} of a core, and its "
-        f"event loop ran {tester.lag_p99_ms:.0f} ms late at p99. The server may be faster than this. "
-        "Add --workers, or give the tester a machine of its own."
+        f"event loop ran {tester.lag_p99_ms:.0f} ms late at p99. The server may be faster than this. {remedy}"
     )

@@ -51,7 +51,7 @@ def summarise(console: Console, results: Results) -> None:
         for row in table.rows:
             drawn.add_row(*(Text(printable(cell)) for cell in row))
         console.print(drawn, "")
-    console.print(", ".join(f"{value} {label}" for label, value in totals(results).items()), soft_wrap=True)
+    console.print("; ".join(f"{label}: {value}" for label, value in totals(results).items()), soft_wrap=True)
     for warning in results.warnings:
         console.print(warning, style="yellow")
     console.print(outcome(results), style="bold green" if results.passed else "bold red")

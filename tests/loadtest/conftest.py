@@ -30,7 +30,7 @@ class Command:
         self.started = []
 
     async def start(self, urls, options="", **env):
-        usual = "--rooms 2 --ramp 0 --duration 1 --think 0.01 --turns 4 --patience 20 --json -"
+        usual = "--rooms 2 --ramp 0 --duration 2 --think 0.01 --turns 4 --patience 20 --json -"
         arguments = [*urls, *usual.split(), *options.split()]
         process = await asyncio.create_subprocess_exec(
             salas_program(),

@@ -21,6 +21,7 @@ async def test_the_load_tester_plays_whole_games_on_the_baselines(loadtest, laun
     assert ran.results["games_finished"]["pica"] > 0
 
 
+@pytest.mark.timeout(300)
 async def test_every_process_of_every_server_is_charged(tmp_path):
     arguments = ["saturated", "--scale=0.01", "--runs=1", "--seconds=1", f"--json={tmp_path}/bench.json"]
     bench = await asyncio.create_subprocess_exec(

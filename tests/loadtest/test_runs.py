@@ -4,6 +4,7 @@ import asyncio
 import re
 import signal
 
+import psutil
 import pytest
 
 from services.cli.launcher import free_port
@@ -139,6 +140,20 @@ async def test_a_signal_ends_the_run_in_order_with_its_results(loadtest, embedde
     ran = await loadtest.finish(process)
     assert (ran.status, ran.results["interrupted"], ran.results["passed"]) == (130, True, False)
     assert ran.results["moves"]["sent"] == ran.results["moves"]["confirmed"]
+
+
+async def test_it_warns_when_it_was_itself_held_up(loadtest, embedded):
+    process = await loadtest.start(embedded.urls, "--duration 4")
+    await process.stderr.readuntil(b"holding")
+    workers = psutil.Process(process.pid).children()
+    for worker in workers:
+        worker.suspend()
+    await asyncio.sleep(1)  # The length of the fault, and no wait for anything.
+    for worker in workers:
+        worker.resume()
+    ran = await loadtest.finish(process)
+    assert ran.results["tester"]["lag_p99_ms"] > 500
+    assert "The tester itself was a bottleneck" in ran.stderr
 
 
 async def test_a_url_where_nobody_listens_is_one_line(loadtest, embedded):
