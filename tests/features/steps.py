@@ -1,0 +1,125 @@
+"""What the tests of features have in common."""
+
+import itertools
+import time
+from contextlib import asynccontextmanager
+from random import Random
+from secrets import token_hex
+
+from salas import Player
+from salas.engine.table import Result, Standing
+from salas.games import pica as pica_game
+from services.cli.assemble import real_store
+from services.matchmaker.drainer import Drainer
+from shared.catalogue import Catalogue
+from shared.messages import encode
+from shared.settings import Settings
+from shared.store.records import FORMAT, Match
+from tests.support import pica
+from tests.support.observe import eventually
+
+PICA = {"game": "pica"}
+UNAVAILABLE = "Eso no está disponible aquí"
+
+
+class Api:
+    """A deployment's HTTP API. Requests alternate between its gateways."""
+
+    def __init__(self, http, deployment):
+        self._http, self._urls = http, itertools.cycle(deployment.urls)
+
+    async def request(self, path, method="GET", **options):
+        async with self._http.request(method, f"{next(self._urls)}/api/{path}", **options) as response:
+            await response.read()
+        return response
+
+    async def get(self, path, **query):
+        response = await self.request(path, params=query)
+        assert response.status == 200, await response.text()
+        return await response.json()
+
+    async def error(self, path, **options):
+        """The status, the code and the message."""
+        response = await self.request(path, **options)
+        error = (await response.json())["error"]
+        return response.status, error["code"], error["message"]
+
+    async def items(self, path, **query):
+        """A whole list, page by page."""
+        page = await self.get(path, **query)
+        items = page["items"]
+        while page["next"]:
+            page = await self.get(path, **query, cursor=page["next"])
+            items += page["items"]
+        return items
+
+    async def wait_for(self, count, path, **query):
+        """A whole list, once it has so many items."""
+
+        async def length():
+            return len(await self.items(path, **query))
+
+        await eventually(length, count)
+        return await self.items(path, **query)
+
+    async def matches_of(self, player, count=1):
+        return await self.wait_for(count, f"players/{player.user}/matches")
+
+    async def statistics(self, player):
+        return (await self.get(f"players/{player.user}"))["games"]["pica"]
+
+
+async def known(players, name, key=None, **auth):
+    """A client with an identity, which is a new one unless a key is given."""
+    key = key or token_hex(12)
+    player = await players.stock(auth={"key": key, "name": name, **auth})
+    player.key, player.user = key, (await player.expect("salas:hello"))["user"]
+    return player
+
+
+async def queue(player):
+    player.emit("salas:quick-match", PICA)
+    await player.expect("salas:queued", PICA)
+
+
+async def seated(*pair):
+    """Wait until quick match has seated these two together. Returns them by side."""
+    seats = [await player.until("salaLista") for player in pair]
+    assert seats[0]["sala"] == seats[1]["sala"]
+    assert {seat["jugador"] for seat in seats} == {1, 2}
+    return pair if seats[0]["jugador"] == 1 else pair[::-1]
+
+
+async def beat(winner, loser):
+    """One whole match. Returns the room's code."""
+    code = await pica.start(loser, winner)
+    await pica.finish(loser, winner)
+    return code
+
+
+@asynccontextmanager
+async def store_of(deployment):
+    store = real_store(Settings(**{name: deployment.settings[name] for name in ("redis_url", "prefix")}))
+    async with store.client:
+        yield store
+
+
+def drainer(store, **settings):
+    return Drainer(Settings(**settings), Catalogue([pica_game.game]), store, Random())
+
+
+_order = itertools.count()
+
+
+def finished(*players, ranks=None, rated=True, game="pica", days_ago=0, replay=b'{"moves":[]}'):
+    """A match as a room reports it, later than the last. The players, or their user ids, come best first."""
+    ended = round((time.time() - days_ago * 86_400) * 1000) + next(_order)
+    people = [Player(f"socket-{p}", p.title(), user=p) if isinstance(p, str) else p for p in players]
+    standings = list(map(Standing, people, ranks or itertools.count(1)))
+    return Match(FORMAT, token_hex(12), game, ended, Result(standings, "guessed", replay, ended - 9, rated))
+
+
+async def post(store, *matches):
+    """Leave matches in the outboxes."""
+    for number, match in enumerate(matches):
+        await store.client.rpush(store.keys.outbox(number % store.keys.tags), encode(match))

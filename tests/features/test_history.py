@@ -1,0 +1,125 @@
+"""History on running services, and its export. The drainer's own rules are in test_drainer.py."""
+
+import asyncio
+import json
+from asyncio.subprocess import PIPE
+
+import pytest
+
+from services.cli.launcher import environment, free_port, salas_program
+from services.matchmaker.outbox import Outboxes
+from tests.features.steps import Api, beat, drainer, finished, known, post, queue, seated, store_of
+from tests.support import pica
+from tests.support.observe import eventually, metric
+
+
+async def export(**settings):
+    """The exit status, the lines as JSON, and the complaints."""
+    process = await asyncio.create_subprocess_exec(
+        salas_program(), "export", env=environment(settings), stdout=PIPE, stderr=PIPE
+    )
+    output, errors = await process.communicate()
+    return process.returncode, [json.loads(line) for line in output.splitlines()], errors.decode()
+
+
+async def test_a_match_leads_to_its_replay_statistics_and_ratings(players, api):
+    ana, ben = await known(players, "Ana"), await known(players, "Ben")
+    await beat(ben, ana)
+    (match,) = await api.matches_of(ana)
+    assert [match] == await api.matches_of(ben) == [await api.get(f"matches/{match['id']}")]
+    assert match["startedAt"] < match["endedAt"]
+    assert (match["game"], match["reason"], match["rated"]) == ("pica", "guessed", True)
+    assert match["players"] == [
+        {"user": ana.user, "name": "Ana", "bot": None, "rank": 2},
+        {"user": ben.user, "name": "Ben", "bot": None, "rank": 1},
+    ]
+    moves = [
+        {"side": 0, "digits": "5867", "fijas": 1, "picas": 3},
+        {"side": 1, "digits": "1234", "fijas": 4, "picas": 0},
+    ]
+    replay = {"secrets": ["1234", "5678"], "first": 0, "moves": moves}
+    assert await api.get(f"matches/{match['id']}/replay") == match | {"replay": replay}
+    assert await api.statistics(ben) == {"played": 1, "won": 1, "drawn": 0, "lost": 0, "rating": 1138}
+    board = [leader["user"] for leader in await api.items("leaderboard", game="pica")]
+    assert board.index(ben.user) < board.index(ana.user)
+
+
+async def test_matches_are_recorded_once_across_killed_matchmakers(deploy, servers, clients, http):
+    deployment = await deploy(servers, matchmaker=2, rate_limits="off")
+    players, api, matchmakers = clients.on(deployment), Api(http, deployment), deployment.of("matchmaker")
+    ana, ben = await known(players, "Ana"), await known(players, "Ben")
+    async with store_of(deployment) as store:
+
+        async def begun():
+            return await store.client.exists(f"{store.keys.prefix}:{{history}}:index")
+
+        for matchmaker in matchmakers:
+            matchmaker.freeze()
+        await post(store, *(finished("cai", "dee") for _ in range(2000)))
+        for matchmaker in matchmakers:
+            matchmaker.thaw()
+        await eventually(begun)
+        await asyncio.gather(*(matchmaker.kill() for matchmaker in matchmakers))
+        await beat(ana, ben)
+        await asyncio.gather(*(matchmaker.start() for matchmaker in matchmakers))
+        await eventually(Outboxes(store).length, 0)
+
+    assert (await api.get("players/cai"))["games"]["pica"]["played"] == 2000
+    assert (await api.statistics(ana))["played"] == 1
+    assert len(await api.items("matches", limit=100)) == 2001
+
+
+async def test_the_caps_and_the_metrics_on_a_redis_cluster(deploy, servers, redis_cluster, clients, http):
+    """Also quick match and the lobby, whose keys span the Cluster's nodes."""
+    deployment = await deploy(servers, redis_url=redis_cluster, history_days=1, history_bytes=30_000)
+    players, api = clients.on(deployment), Api(http, deployment)
+    async with store_of(deployment) as store:
+        await post(store, finished("eva", "fay", days_ago=2), *(finished("cai", "dee") for _ in range(40)))
+        await store.client.rpush(store.keys.outbox(0), b"from a newer release")
+    ana, ben = await known(players, "Ana"), await known(players, "Ben")
+    await queue(ana)
+    await queue(ben)
+    pair = await seated(ana, ben)
+    await pica.begin(*pair)
+    await pica.finish(*pair)
+
+    await eventually(lambda: metric(deployment, "salas_matches_recorded_total", game="pica"), 42)
+    await eventually(lambda: metric(deployment, "salas_history_backlog"), 1)
+    assert (await api.error("players/eva"))[0] == 404
+    assert 5 < len(await api.items("matches")) < 30
+    codes = [await pica.create(host, publica=True) for host in await players.many(6)]
+    assert sorted(room["code"] for room in await api.items("lobby", limit=2)) == sorted(codes)
+
+
+async def test_the_load_tester_leaves_no_history(deploy, clients, http):
+    deployment = await deploy(loadtest_token="the-load-testers")
+    players = clients.on(deployment)
+    await beat(*await players.many(2, auth={"loadtest": "the-load-testers"}))
+    await beat(*await players.many(2, auth={"name": "Person"}))
+    (match,) = await Api(http, deployment).wait_for(1, "matches")
+    assert match["players"][0]["name"] == "Person"
+
+
+@pytest.mark.parametrize("redis_url", ["plain_redis", "redis_cluster"], indirect=True)
+async def test_export_writes_each_match_on_a_line_oldest_first(store, redis_url):
+    matches = [finished("ana", f"user{n}", replay=b'{"moves":[%d]}' % n) for n in range(230)]
+    await post(store, *matches)
+    await drainer(store).catch_up()
+    status, lines, errors = await export(redis_url=redis_url, prefix=store.keys.prefix)
+    assert (status, errors) == (0, "")
+    assert [(line["id"], line["replay"]) for line in lines] == [
+        (match.id, {"moves": [n]}) for n, match in enumerate(matches)
+    ]
+    assert list(lines[0]) == ["id", "game", "startedAt", "endedAt", "reason", "rated", "players", "replay"]
+
+
+async def test_export_of_nothing_is_empty(plain_redis):
+    assert await export(redis_url=plain_redis, prefix="unused") == (0, [], "")
+
+
+@pytest.mark.parametrize("cause", ["SALAS_REDIS_URL", "cannot read"])
+async def test_export_names_what_it_lacks_in_one_line(cause):
+    url = f"redis://:hunter2@127.0.0.1:{free_port()}" if cause == "cannot read" else None
+    status, lines, errors = await export(redis_url=url)
+    assert (status, lines, errors.count("\n")) == (1, [], 1)
+    assert cause in errors and "hunter2" not in errors
