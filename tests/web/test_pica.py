@@ -33,9 +33,9 @@ async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_r
     await guess(beto, "7182")
     await guess(ana, "4675")
     await guess(beto, "0132")
+    await expect(beto.page.locator("#announcer")).to_contain_text("Beto: 0 1 3 2. 2 fijas, 2 picas")
     await expect(guesses(ana)).to_contain_text(["0 fijas, 0 picas", "0 fijas, 2 picas", "1 fija, 3 picas"])
     await expect(guesses(ana, "Beto's guesses").last).to_have_text("01322 fijas, 2 picas")
-    await expect(beto.page.locator("#announcer")).to_contain_text("Beto: 0 1 3 2. 2 fijas, 2 picas")
     await expect(ana.page.get_by_role("img", name="Secret number: hidden")).to_be_visible()
     await expect(beto.button("Guess")).to_be_in_viewport(ratio=1)
     for digit in "1890":

@@ -91,11 +91,17 @@ async def test_a_spanish_guesser_gets_the_hint_and_the_notices_in_spanish(visit,
     beto = await visit("Beto", f"{site}/#/sketchrace/La Sala%2Fñ", locale="es")
     await beto.click("Entrar")
     await beto.sees("Ana empezará la partida.")
+    # The hint is on show for only two seconds, so the page keeps each state of the word.
+    shown = await beto.page.locator(".word").evaluate_handle(
+        """(word) => {
+            const texts = [];
+            new MutationObserver(() => texts.push(word.textContent)).observe(word, { childList: true });
+            return texts;
+        }"""
+    )
     owner.emit("start-game")
     owner.emit("word-selected", {"word": "oso polar"})
-    await expect(beto.page.get_by_role("img", name="8 letras")).to_be_visible()
-    await expect(beto.page.locator(".letters")).to_have_text(re.compile("^[osplar]{2}$"))
-    await expect(beto.page.get_by_role("log").locator("p")).to_have_text(
+    await expect(beto.page.get_by_role("log").locator("p")).to_contain_text(
         [
             "Ronda 1 de 3: Ana está eligiendo palabra",
             "Ana ya eligió. ¡A adivinar!",
@@ -103,3 +109,6 @@ async def test_a_spanish_guesser_gets_the_hint_and_the_notices_in_spanish(visit,
             "Ronda 1 de 3: Beto está eligiendo palabra",
         ]
     )
+    mask, hint = filter(None, await shown.json_value())
+    assert mask == "8 letras"
+    assert re.fullmatch("Aquí va una pista[osplar]{2}", hint)
