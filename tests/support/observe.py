@@ -4,6 +4,7 @@ import asyncio
 import inspect
 
 import aiohttp
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from services.cli.launcher import Deployment
@@ -51,3 +52,15 @@ async def eventually(probe, expected=True, timeout=PATIENCE):
             assert found == expected
             return
         await asyncio.sleep(0.05)
+
+
+def alive(processes):
+    """Those of these `psutil` processes that have not ended."""
+
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if is_alive(process)]

@@ -1,0 +1,69 @@
+"""`salas up`, in its three forms."""
+
+import re
+import signal
+
+import psutil
+
+from services.cli.launcher import free_port
+from tests.support import pica
+from tests.support.observe import alive, eventually
+
+
+async def test_up_needs_nothing_else_and_says_where_to_connect(salas, clients, tmp_path):
+    port = free_port()
+    up = salas("up", "--port", port, env={"PATH": str(tmp_path)}, ready_text=f"http://127.0.0.1:{port}")
+    await up.wait_ready()
+    await pica.play(*await clients.many(2, url=f"http://127.0.0.1:{port}"))
+    assert "in memory" in up.log()
+    up.signal(signal.SIGINT)
+    assert await up.wait() == 0
+    assert "Traceback" not in up.log()
+
+
+async def test_up_uses_the_real_servers_when_given_their_urls(deploy, servers, clients):
+    deployment = await deploy(**servers.urls)
+    await deployment.add("gateway")
+    await pica.play(*await clients.on(deployment).many(2))
+    assert "in memory" not in deployment.services[0].log()
+
+
+async def test_a_cluster_serves_replaces_a_dead_process_and_stops_everything(
+    salas, server_programs, clients, tmp_path
+):
+    port = free_port()
+    up = salas(
+        *("up", "--cluster", "--port", port, "--game-settings", "pica.approval=true", "--drain-seconds", 0),
+        admin_port=None,
+        env={"TMPDIR": str(tmp_path)},
+        ready_text=f"connect to http://127.0.0.1:{port}",
+    )
+    await up.wait_ready()
+    host, guest, picky = await clients.many(3, url=f"http://127.0.0.1:{port}")
+    guest.emit("unirseSala", await pica.create(picky, requiereAprobacion=True))
+    await picky.expect("solicitudUnion")
+    await guest.expect("info")
+
+    await pica.start(host, guest)
+    psutil.Process(int(re.search(r"rooms-1 +pid (\d+)", up.log())[1])).kill()
+    await pica.finish(host, guest)
+
+    children = psutil.Process(up.pid).children(recursive=True)
+    assert {"epmd", "beam.smp"} <= {child.name() for child in children}
+    listening = [c.laddr.ip for child in children for c in child.net_connections() if c.status == "LISTEN"]
+    assert {"127.0.0.1"} <= set(listening) <= {"127.0.0.1", "::1"}
+
+    up.signal(signal.SIGINT)
+    assert await up.wait() == 0
+    await eventually(lambda: alive(children), [])
+    assert not list(tmp_path.iterdir())
+
+
+async def test_a_cluster_that_is_killed_while_it_starts_leaves_no_orphan(salas, server_programs, tmp_path):
+    up = salas("up", "--cluster", admin_port=None, env={"TMPDIR": str(tmp_path)})
+    parent = psutil.Process(up.pid)
+    await eventually(lambda: "beam.smp" in {child.name() for child in alive(parent.children())})
+    children = parent.children(recursive=True)
+    await up.kill()
+    await eventually(lambda: alive(children), [])
+    await eventually(lambda: list(tmp_path.iterdir()), [])
