@@ -22,7 +22,8 @@ configMapGenerator:
 replacements:
   - source: {kind: ConfigMap, name: site, fieldPath: data.IMAGE}
     targets:
-      - select: {kind: Deployment, name: gateway|rooms|matchmaker|timer}
+      - select: {kind: Deployment}
+        reject: [{name: edge}]
         fieldPaths: [spec.template.spec.containers.0.image]
       - select: {kind: CronJob}
         fieldPaths: [spec.jobTemplate.spec.template.spec.containers.0.image]

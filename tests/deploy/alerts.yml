@@ -1,0 +1,249 @@
+# For `promtool test rules`. In most cases all is well, if not by much, for 20 minutes, and then it is not.
+rule_files: [../../deploy/prometheus/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: the last replica goes, and stays away
+    interval: 1m
+    input_series:
+      - {series: 'salas_build_info{service="gateway"}', values: 1x200}
+      - {series: 'salas_build_info{service="matchmaker"}', values: 1x200}
+      - {series: 'salas_build_info{service="timer"}', values: 1x200}
+      - {series: 'salas_build_info{service="rooms", instance="a"}', values: 1x10 stale}
+      - {series: 'salas_build_info{service="rooms", instance="b"}', values: 1x20 stale}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasServiceAbsent}
+      - eval_time: 23m
+        alertname: SalasServiceAbsent
+        exp_alerts:
+          - exp_labels: {severity: critical, service: rooms}
+            exp_annotations:
+              summary: "No rooms process is running."
+              runbook: docs/operations.md#salasserviceabsent
+      - eval_time: 180m
+        alertname: SalasServiceAbsent
+        exp_alerts:
+          - exp_labels: {severity: critical, service: rooms}
+            exp_annotations:
+              summary: "No rooms process is running."
+              runbook: docs/operations.md#salasserviceabsent
+
+  - name: another namespace does not hide it
+    interval: 1m
+    input_series:
+      - {series: 'salas_build_info{namespace="a", service="gateway"}', values: 1x40}
+      - {series: 'salas_build_info{namespace="a", service="rooms"}', values: 1x40}
+      - {series: 'salas_build_info{namespace="a", service="matchmaker"}', values: 1x40}
+      - {series: 'salas_build_info{namespace="a", service="timer"}', values: 1x40}
+      - {series: 'salas_build_info{namespace="b", service="timer"}', values: 1x20 stale}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasServiceAbsent}
+      - eval_time: 23m
+        alertname: SalasServiceAbsent
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: b, service: timer}
+            exp_annotations:
+              summary: "No timer process is running."
+              runbook: docs/operations.md#salasserviceabsent
+
+  - name: a blip, then one process loses Redis
+    interval: 1m
+    input_series:
+      - {series: 'salas_dependency_up{server="redis", instance="a"}', values: 1x9 0 1x9 0x20}
+      - {series: 'salas_dependency_up{server="redis", instance="b"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: SalasServerUnreachable}
+      - {eval_time: 20m, alertname: SalasServerUnreachable}
+      - eval_time: 23m
+        alertname: SalasServerUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical, server: redis}
+            exp_annotations:
+              summary: "A process cannot use redis."
+              runbook: docs/operations.md#salasserverunreachable
+
+  - name: 0.5% of moves are slow, then 5%
+    interval: 1m
+    input_series:
+      - {series: 'salas_command_latency_seconds_bucket{le="0.25"}', values: 0+995x20 20850+950x19}
+      - {series: 'salas_command_latency_seconds_bucket{le="0.5"}', values: 0+1000x40}
+      - {series: 'salas_command_latency_seconds_bucket{le="+Inf"}', values: 0+1000x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasSlowMoves}
+      - {eval_time: 23m, alertname: SalasSlowMoves}
+      - eval_time: 30m
+        alertname: SalasSlowMoves
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "One move in a hundred takes over 250 ms."
+              runbook: docs/operations.md#salasslowmoves
+
+  - name: batches pile up
+    interval: 1m
+    input_series:
+      - {series: 'rabbitmq_detailed_queue_messages_ready{queue="salas.rooms"}', values: 2x20 8x19}
+      - {series: 'rabbitmq_detailed_queue_messages_ready{queue="orders"}', values: 5000x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasQueueBacklog}
+      - eval_time: 30m
+        alertname: SalasQueueBacklog
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: salas.rooms}
+            exp_annotations:
+              summary: "The workers do not keep up with their queue."
+              runbook: docs/operations.md#salasqueuebacklog
+
+  - name: batches wait in the workers
+    interval: 1m
+    input_series:
+      - {series: 'salas_queue_wait_seconds_bucket{le="0.1"}', values: 0+950x20 19500+500x19}
+      - {series: 'salas_queue_wait_seconds_bucket{le="0.25"}', values: 0+1000x40}
+      - {series: 'salas_queue_wait_seconds_bucket{le="+Inf"}', values: 0+1000x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasQueueBacklog}
+      - eval_time: 30m
+        alertname: SalasQueueBacklog
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "The workers do not keep up with their queue."
+              runbook: docs/operations.md#salasqueuebacklog
+
+  - name: timers fire late
+    interval: 1m
+    input_series:
+      - {series: 'salas_timer_lateness_seconds_bucket{le="1"}', values: 0+995x20 20800+900x19}
+      - {series: 'salas_timer_lateness_seconds_bucket{le="2.5"}', values: 0+1000x40}
+      - {series: 'salas_timer_lateness_seconds_bucket{le="+Inf"}', values: 0+1000x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasLateTimers}
+      - eval_time: 30m
+        alertname: SalasLateTimers
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Turns end late."
+              runbook: docs/operations.md#salaslatetimers
+
+  - name: timers are not claimed; two processes report the same rooms
+    interval: 1m
+    input_series:
+      - {series: 'salas_timer_backlog{instance="a"}', values: 400x20 900x19}
+      - {series: 'salas_timer_backlog{instance="b"}', values: 400x20 900x19}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasLateTimers}
+      - eval_time: 30m
+        alertname: SalasLateTimers
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Turns end late."
+              runbook: docs/operations.md#salaslatetimers
+
+  - name: the burst of a restart, then a steady stream
+    interval: 1m
+    input_series:
+      - {series: 'salas_resends_total', values: 0x9 5000x10 5300+300x19}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: SalasResends}
+      - {eval_time: 20m, alertname: SalasResends}
+      - eval_time: 30m
+        alertname: SalasResends
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Gateways keep repeating commands that get no answer."
+              runbook: docs/operations.md#salasresends
+
+  - name: one exception
+    interval: 1m
+    input_series:
+      - {series: 'salas_rule_errors_total{game="pica"}', values: 0x20 1x19}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasRuleErrors}
+      - eval_time: 22m
+        alertname: SalasRuleErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, game: pica}
+            exp_annotations:
+              summary: "A rule of pica has raised an exception."
+              runbook: docs/operations.md#salasruleerrors
+      - {eval_time: 35m, alertname: SalasRuleErrors}
+
+  - name: gateways fill up
+    interval: 1m
+    input_series:
+      - {series: 'salas_refusals_total{limit="connections"}', values: 0x20 1+1x19}
+      - {series: 'salas_refusals_total{limit="event_rate"}', values: 0+600x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasOutOfCapacity}
+      - eval_time: 30m
+        alertname: SalasOutOfCapacity
+        exp_alerts:
+          - exp_labels: {severity: critical, limit: connections}
+            exp_annotations:
+              summary: "Players are turned away: connections."
+              runbook: docs/operations.md#salasoutofcapacity
+
+  - name: a few wrong codes, then many; maintenance is meant
+    interval: 1m
+    input_series:
+      - {series: 'salas_refusals_total{limit="wrong_codes"}', values: 0+30x20 1200+600x19}
+      - {series: 'salas_refusals_total{limit="maintenance"}', values: 0+600x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasRefusals}
+      - eval_time: 35m
+        alertname: SalasRefusals
+        exp_alerts:
+          - exp_labels: {severity: warning, limit: wrong_codes}
+            exp_annotations:
+              summary: "Clients keep running into the limit wrong_codes."
+              runbook: docs/operations.md#salasrefusals
+
+  - name: Redis fills up; one with no limit never does
+    interval: 1m
+    input_series:
+      - {series: 'salas_redis_memory_bytes{namespace="a"}', values: 790x20 810x19}
+      - {series: 'salas_redis_memory_limit_bytes{namespace="a"}', values: 1000x40}
+      - {series: 'salas_redis_memory_bytes{namespace="b"}', values: 5000x40}
+      - {series: 'salas_redis_memory_limit_bytes{namespace="b"}', values: 0x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasRedisNearlyFull}
+      - eval_time: 30m
+        alertname: SalasRedisNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a}
+            exp_annotations:
+              summary: "Redis has used over 80% of its maxmemory."
+              runbook: docs/operations.md#salasredisnearlyfull
+
+  - name: someone switches the log off
+    interval: 1m
+    input_series:
+      - {series: 'salas_redis_durable{setting="appendonly"}', values: 1x20 0x19}
+      - {series: 'salas_redis_durable{setting="maxmemory-policy"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasRedisNotDurable}
+      - eval_time: 30m
+        alertname: SalasRedisNotDurable
+        exp_alerts:
+          - exp_labels: {severity: warning, setting: appendonly}
+            exp_annotations:
+              summary: "Redis can lose live games: check its appendonly."
+              runbook: docs/operations.md#salasredisnotdurable
+
+  - name: matches pile up; two processes report the same ones
+    interval: 1m
+    input_series:
+      - {series: 'salas_history_backlog{instance="a"}', values: 900x20 1500x19}
+      - {series: 'salas_history_backlog{instance="b"}', values: 900x20 1500x19}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasHistoryBacklog}
+      - eval_time: 35m
+        alertname: SalasHistoryBacklog
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Finished matches are not reaching the history."
+              runbook: docs/operations.md#salashistorybacklog

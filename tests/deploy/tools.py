@@ -1,0 +1,100 @@
+"""The files under test, and the programs that check them."""
+
+import asyncio
+import os
+import re
+import shutil
+from pathlib import Path
+
+import yaml
+
+from services.cli.launcher import Process, environment, find_program, salas_program
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+FETCHED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "salas" / "tools" / "bin"
+SITE = {
+    "IMAGE": "registry.example.com/salas:1",
+    "HOST": "play.example.com",
+    "TLS_SECRET": "certificate",
+    "ORIGINS": "https://a.example.com,https://b.example.com",
+}
+
+
+def fetched(name):
+    """A program that .ci/tools fetches, or else the one on PATH."""
+    path = f"{FETCHED}{os.pathsep}{os.environ['PATH']}"
+    return find_program(name, package=f"{name}, or run .ci/tools", path=path)
+
+
+def read_yaml(path):
+    return yaml.safe_load(path.read_text())
+
+
+def edge_defaults():
+    return dict(re.findall(r"presetenv (\w+) (\S+)", (DEPLOY / "edge" / "haproxy.cfg").read_text()))
+
+
+class Failed(Exception):
+    """A program's exit status was not 0. The message is its stderr, or else its stdout."""
+
+
+async def run(*command, stdin="", **options):
+    """Returns what it printed."""
+    pipe = asyncio.subprocess.PIPE
+    child = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, **options)
+    try:
+        out, err = await child.communicate(stdin.encode())
+    except asyncio.CancelledError:
+        child.kill()
+        raise
+    if child.returncode:
+        raise Failed((err or out).decode())
+    return out.decode()
+
+
+async def salas(*arguments, **settings):
+    return await run(salas_program(), *arguments, env=environment(settings))
+
+
+def spawn(launcher, *command, **options):
+    folder = launcher.new_folder(Path(command[0]).name)
+    return launcher.spawn(Process(folder.name, command, folder, cwd=folder, **options))
+
+
+async def kustomize(folder, overlay, site, addition=""):
+    """Build an overlay as an operator would, in a copy: with site.env filled in, and lines added."""
+    overlay = shutil.copytree(DEPLOY, folder / "deploy") / "k8s" / "overlays" / overlay
+    (overlay / "site.env").write_text("".join(f"{key}={value}\n" for key, value in site.items()))
+    with (overlay / "kustomization.yaml").open("a") as kustomization:
+        kustomization.write(addition)
+    return await run(fetched("kubectl"), "kustomize", overlay)
+
+
+def of_kind(objects, *kinds):
+    return {each["metadata"]["name"]: each for each in objects if each["kind"] in kinds}
+
+
+def pods(objects):
+    """Each workload's pod template, by its name."""
+    workloads = of_kind(objects, "Deployment", "StatefulSet", "CronJob")
+    return {
+        name: each["spec"].get("jobTemplate", each)["spec"]["template"] for name, each in workloads.items()
+    }
+
+
+def container(objects, name):
+    (only,) = pods(objects)[name]["spec"]["containers"]
+    return only
+
+
+def instructions():
+    """The Dockerfile, as pairs of an instruction and its argument."""
+    lines = (ROOT / "Dockerfile").read_text().replace("\\\n", "").splitlines()
+    return [tuple(line.split(maxsplit=1)) for line in lines if line and not line.startswith("#")]
+
+
+def image_settings():
+    return dict(
+        re.findall(r"(SALAS_\w+)=(\S+)", " ".join(text for word, text in instructions() if word == "ENV"))
+    )
