@@ -1,0 +1,137 @@
+"""The broker and the Redis of the simulation. Both are as unreliable as the design allows."""
+
+import asyncio
+from collections import defaultdict
+from contextvars import Context
+
+from fakeredis import FakeRedis, FakeServer
+from redis.exceptions import ConnectionError, RedisError
+
+from shared.bus import Bus, Parcel
+
+LOSS, REPEAT, DELAY, LONG_DELAY = 0.04, 0.04, 0.05, 0.004
+
+
+class Broker:
+    """While the weather is stormy it drops, repeats and delays. It reorders at all times."""
+
+    def __init__(self, weather):
+        self.weather = weather
+        self.up = True
+        self.consumers = defaultdict(list)
+        self.on_return = []
+
+    def publish(self, queue, body):
+        weather, random = self.weather, self.weather.random
+        consumers = [(process, receive) for process, receive in self.consumers[queue] if not process.dead]
+        # A frozen consumer takes only its prefetch.
+        consumers = [c for c in consumers if len(c[0].held) < 10] or consumers
+        if not self.up or not consumers or weather.strikes("lost", LOSS):
+            return
+        for _ in range(1 + weather.strikes("repeated", REPEAT)):
+            longest = 0.4 if weather.strikes("delayed", DELAY) else 0.01
+            longest = 6 if weather.strikes("delayed long", LONG_DELAY) else longest
+            asyncio.get_running_loop().call_later(
+                random.uniform(0, longest), self._deliver, *random.choice(consumers), body, context=Context()
+            )
+
+    def _deliver(self, process, receive, body):
+        if self.up:
+            process.later(0, receive, body)
+
+    def come_back(self):
+        self.up = True
+        for process, connected in self.on_return:
+            process.later(0, connected)
+
+
+class LossyBus(Bus):
+    def __init__(self, broker, process):
+        self._broker, self._process = broker, process
+
+    @property
+    def ready(self):
+        return self._broker.up
+
+    def work_on(self, queue, receive):
+        step = self._broker.weather.step
+        self._broker.consumers[queue].append((self._process, lambda body: receive(Parcel(body, step))))
+
+    def listen(self, gateway, receive, connected):
+        self._broker.consumers[gateway].append((self._process, receive))
+        self._broker.on_return.append((self._process, connected))
+
+    async def send(self, queue, body):
+        self._broker.publish(queue, body)
+        await self._broker.weather.step()
+
+    send_to_gateway = send
+
+    async def run(self):
+        await asyncio.Event().wait()
+
+
+class Database:
+    """One fakeredis. `watch` is called with the keys of each script, in the instant after it has run."""
+
+    def __init__(self, weather, watch):
+        self.weather = weather
+        self.up = True
+        self.redis = FakeRedis(server=FakeServer(), protocol=2)
+        self._watch = watch
+
+    async def round_trip(self, commands):
+        """Either leg can fail, so a command that raises may have run."""
+        await self._leg()
+        results = [self._execute(command) for command in commands]
+        await self._leg()
+        return results
+
+    async def _leg(self):
+        await self.weather.step()
+        if not self.up or self.weather.strikes("Redis error", 0.0002):
+            raise ConnectionError
+
+    def _execute(self, command):
+        try:
+            return self.redis.execute_command(*command)
+        except RedisError as error:
+            return error
+        finally:
+            if command[0].startswith("EVAL"):
+                self._watch(command[3 : 3 + command[2]])
+
+
+class Client:
+    """As much of redis-py's asynchronous client as the services use."""
+
+    def __init__(self, database):
+        self._database = database
+        self.connection_pool = self
+
+    async def execute_command(self, *command):
+        [result] = await self._database.round_trip([command])
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    async def exists(self, key):
+        return await self.execute_command("EXISTS", key)
+
+    def pipeline(self, transaction):
+        return Pipeline(self._database)
+
+    async def disconnect(self, inuse_connections):
+        pass
+
+
+class Pipeline:
+    def __init__(self, database):
+        self._database = database
+        self._commands = []
+
+    def execute_command(self, *command):
+        self._commands.append(command)
+
+    async def execute(self, raise_on_error):
+        return await self._database.round_trip(self._commands)

@@ -1,0 +1,62 @@
+"""What takes minutes by the clock, in calm weather."""
+
+import asyncio
+
+from tests.simulation import promises
+from tests.simulation.world import simulate
+
+PAST_TRIMMING = 130
+
+
+async def seat_two(world):
+    world.weather.stormy = False
+    world.start_services()
+    world.players = world.players[1:3]
+    for player in world.players:
+        player.connect()
+        await asyncio.sleep(1)
+        player.transport.emit("join", "RED")
+        await asyncio.sleep(1)
+    return world.players
+
+
+def test_an_offset_from_before_the_logs_trimming_recovers_nothing_and_a_fresh_one_does():
+    async def story(world):
+        stale, fresh = await seat_two(world)
+        before, old_offset = (stale.id, fresh.id), stale.offset
+        fresh.chat()
+        await asyncio.sleep(PAST_TRIMMING)
+        [record] = world.records.values()
+        assert record.log.trimmed == record.log.head.number > 0
+        stale.offset = old_offset
+        stale.drop()
+        fresh.drop()
+        await asyncio.sleep(3)
+        assert stale.connected and stale.id != before[0]
+        assert fresh.connected and fresh.id == before[1]
+
+    assert simulate(0, lambda world: list(promises.events_arrive_whole_and_in_order(world)), story) == []
+
+
+def test_a_worker_that_thaws_after_a_room_is_forgotten_does_not_open_it_again():
+    async def story(world):
+        first, second = await seat_two(world)
+        sleeper, *others = world.alive("rooms")
+        sleeper.frozen = True
+        for process in others:
+            process.frozen = True
+        first.transport.emit("join", "BLUE")
+        await asyncio.sleep(5)
+        for process in others:
+            process.thaw()
+        await asyncio.sleep(2)
+        assert first.stay.startswith("BLUE")
+        for player in (first, second):
+            player.transport.emit("salas:leave", None)
+        await asyncio.sleep(2 + world.settings.retention_seconds)
+        assert world.database.redis.keys("*:room:*") == []
+        sleeper.thaw()
+        await asyncio.sleep(2)
+        assert any("stale batch" in entry["event"] for entry in world.logs)
+
+    assert simulate(0, lambda world: world.database.redis.keys("*:room:*"), story) == []

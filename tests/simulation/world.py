@@ -1,0 +1,185 @@
+"""One seeded run: the real services in a storm, then calm, in which all must come right."""
+
+import asyncio
+from collections import Counter, defaultdict
+from random import Random
+from unittest.mock import patch
+
+from msgspec import json
+from structlog.testing import capture_logs
+
+from services.gateway.hub import Hub
+from services.matchmaker.worker import Matchmaker
+from services.rooms.worker import RoomsWorker
+from services.timer.timer import Timer
+from shared.catalogue import Catalogue
+from shared.messages import decode_commit
+from shared.settings import Settings
+from shared.store import Keys, Store
+from shared.store.annals import ALL_MATCHES, ALL_PLAYERS, Profile, Summary
+from shared.store.history import History
+from shared.store.records import decode_record
+from tests.simulation import probe
+from tests.simulation.client import Player
+from tests.simulation.loop import PROCESS, Process, VirtualLoop
+from tests.simulation.network import Broker, Client, Database, LossyBus
+
+PLAYERS = 10
+REPLICAS = {"gateway": 2, "rooms": 3, "matchmaker": 2, "timer": 1}
+STORM_SECONDS, CALM_SECONDS, LAST_WORD_SECONDS = 40, 50, 3
+GAMES = Catalogue([probe.game])
+
+
+class Weather:
+    """Decides what goes wrong, and counts it."""
+
+    def __init__(self, random, accident):
+        self.random = random
+        self.stormy = True
+        self.counts = Counter()
+        self._accident = accident
+
+    def strikes(self, what, chance):
+        struck = self.stormy and self.random.random() < chance
+        self.counts[what] += struck
+        return struck
+
+    async def step(self):
+        """Every piece of I/O takes a moment, and may be the last thing that its process does."""
+        process = PROCESS.get()
+        if self.strikes(f"accident of {process.kind}", 0.004):
+            self._accident(process)
+        await asyncio.sleep(self.random.uniform(0, 0.002))
+
+
+class World:
+    def __init__(self, seed, logs):
+        self.random = Random(seed)
+        self.settings = Settings.model_construct(rate_limits=False, away_seconds=20)
+        self.now = asyncio.get_running_loop().time
+        self.weather = Weather(self.random, self._accident)
+        self.broker = Broker(self.weather)
+        self.database = Database(self.weather, self._watch)
+        self.outside = Process("players")
+        self.processes, self.hubs = [], {}
+        self.players = [Player(self, number) for number in range(PLAYERS)]
+        self.outages = []
+        self.records = {}
+        """Each room as Redis last held it."""
+        self.log = {}
+        """Every commit that Redis has held, by room and number, in the order of writing."""
+        self.matches, self.replays, self.profiles = [], {}, []
+        """History, as it stands at the end."""
+        self.logs = logs
+
+    def alive(self, kind):
+        return [process for process in self.processes if process.kind == kind and not process.dead]
+
+    def events(self):
+        """The game's committed events: name and payload."""
+        texts = [
+            json.decode(event.text) for commit in self.log.values() for event in commit.events if event.text
+        ]
+        return [(name, payload) for name, payload in texts if "audience" in payload]
+
+    def rooms(self):
+        """The events of each life of each room."""
+        lives = defaultdict(list)
+        for name, payload in self.events():
+            lives[payload["life"]].append((name, payload))
+        return lives
+
+    def start_services(self):
+        for kind, count in REPLICAS.items():
+            for _ in range(count):
+                self._start(kind)
+
+    async def unfold(self):
+        self.start_services()
+        playing = asyncio.gather(self._cause_outages(), *(player.play() for player in self.players))
+        await asyncio.sleep(STORM_SECONDS)
+        self.weather.stormy = False
+        await asyncio.sleep(CALM_SECONDS)
+        await playing
+        for player in self.players:
+            if player.connected and player.stay:
+                player.chat()
+        await asyncio.sleep(LAST_WORD_SECONDS)
+        await asyncio.create_task(self._read_history(), context=self.outside.context)
+
+    async def _read_history(self):
+        history = History(self._new_store())
+        self.matches = (await history.page(Summary, ALL_MATCHES, 10_000)).entries
+        self.profiles = (await history.page(Profile, ALL_PLAYERS, 10_000)).entries
+        self.replays = await history.replays([match.id for match in self.matches])
+
+    def _new_store(self):
+        return Store(Client(self.database), Keys("simulation", tags=1), "simulated")
+
+    def _start(self, kind):
+        process = Process(kind)
+        self.processes.append(process)
+        bus, random = LossyBus(self.broker, process), Random(self.random.random())
+        store = self._new_store()
+        if kind == "gateway":
+            service = self.hubs[process] = Hub(self.settings, GAMES, bus, random)
+        elif kind == "timer":
+            service = Timer(GAMES, bus, store, in_memory=True)
+        else:
+            worker = RoomsWorker if kind == "rooms" else Matchmaker
+            service = worker(self.settings, GAMES, bus, store, random)
+        process.task = asyncio.create_task(service.run(), context=process.context)
+
+    def _accident(self, process):
+        if self.weather.strikes("killed", 0.6):
+            process.kill()
+            self.outside.later(self.random.uniform(0.1, 2), self._start, process.kind)
+        else:
+            process.frozen = True
+            self.outside.later(self.random.choice([0.05, 0.5, 2, 8]), process.thaw)
+
+    async def _cause_outages(self):
+        await asyncio.sleep(self.random.uniform(5, STORM_SECONDS + 10))
+        if not self.weather.stormy:
+            return
+        server, start = self.random.choice([self.broker, self.database]), self.now()
+        server.up = False
+        self.weather.counts[f"outage of {type(server).__name__}"] += 1
+        await asyncio.sleep(self.random.uniform(3.5, 7))
+        self.outages.append((start, self.now()))
+        self.database.up = True
+        if server is self.broker:
+            server.come_back()
+
+    def _watch(self, keys):
+        for key in keys:
+            if ":room:" in str(key) and (stored := self.database.redis.hget(key, "r")):
+                record, before = decode_record(stored), self.records.get(key)
+                self.records[key] = record
+                number = record.log.head.number
+                changed = before is None or before.log.head != record.log.head
+                if changed and (entry := self.database.redis.hget(key, number)):
+                    self.log[key, number] = decode_commit(entry)
+
+
+def simulate(seed, inspect, story=World.unfold):
+    """Run one seed, and return what `inspect(world)` makes of its end."""
+
+    async def main():
+        world = World(seed, logs)
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: logs.append(context))
+        try:
+            await story(world)
+            return inspect(world)
+        finally:
+            # The runner cancels all that is left, which a frozen task would never hear.
+            for process in world.processes:
+                process.dead = False
+                process.thaw()
+
+    with (
+        capture_logs() as logs,
+        asyncio.Runner(loop_factory=VirtualLoop) as runner,
+        patch("time.time", runner.get_loop().wall_time),
+    ):
+        return runner.run(main())
