@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.simulation.transport import Transport
 
@@ -15,6 +15,8 @@ class Run:
 
     name: str
     sent: int = 0
+    codes: set[str] = field(default_factory=set)
+    """The rooms that the player was in, as far as it knew."""
     joins: bool = False
     excused: bool = False
     """The server ended the seat or refused the entry, and it ignores lines from someone in no room."""
@@ -135,6 +137,7 @@ class Player:
                 (self.random.choices(list(moves), list(moves.values()))[0] if self.stay else self._move)()
 
     def chat(self):
+        self.run.codes.add((self.stay or "").partition("/")[0])
         for _ in range(self.random.randint(1, 3)):
             self.run.sent += 1
             line = {"run": self.run.name, "number": self.run.sent, "private": self.random.random() < 0.2}

@@ -16,7 +16,7 @@ def what_was_seen_is_committed(world):
 
 
 def commands_take_effect_once_and_in_order(world):
-    applied = defaultdict(list)
+    applied, no_shows = defaultdict(list), _no_shows(world)
     for name, payload in world.events():
         if name == "said":
             applied[payload["run"].rpartition(".")[0]].append((payload["run"], payload["number"]))
@@ -25,7 +25,7 @@ def commands_take_effect_once_and_in_order(world):
             done, stayed = applied[f"{player.name}.{number}"], runs is player.connections[-1]
             # A connection that has dropped may not have heard that its entry was refused.
             maybe_refused = {run.name for run in runs if run.joins and not stayed} - {run for run, _ in done}
-            excused = {run.name for run in runs if run.excused} | maybe_refused
+            excused = {run.name for run in runs if run.excused or run.codes & no_shows} | maybe_refused
             sent = [(run.name, n + 1) for run in runs for n in range(run.sent)]
             due = [line for line in sent if line[0] not in excused or line in done]
             if done != (due if stayed else due[: len(done)]):
@@ -59,11 +59,7 @@ def deadlines_come_once_and_never_early(world):
 
 
 def secrets_and_seats_are_kept(world):
-    no_shows = {
-        key.rpartition(":")[2]
-        for (key, _), commit in world.log.items()
-        if any(event.dismissal == "no_show" for event in commit.events)
-    }
+    no_shows = _no_shows(world)
     for player in world.players:
         for complaint in player.complaints:
             yield f"{player.name} {complaint}"
@@ -135,6 +131,15 @@ def each_match_is_recorded_once(world):
         yield "the players with a rating are not those of the rated matches"
     if any(match.rated and side.bot for match in world.matches for side in match.sides):
         yield "a match with a bot was rated"
+
+
+def _no_shows(world):
+    """The codes of the quick matches that the server called off."""
+    return {
+        key.rpartition(":")[2]
+        for (key, _), commit in world.log.items()
+        if any(event.dismissal == "no_show" for event in commit.events)
+    }
 
 
 def _open_rooms(world):
