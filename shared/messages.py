@@ -111,6 +111,8 @@ class Resume(Numbered, tag=4):
     player: str
     position: Position | None
     """None resumes from the moment of joining."""
+    issued: float = 0
+    """By its gateway's clock. One that was held up must not take the seat from the client's next try."""
 
 
 class Attach(ToRoom, tag=5):

@@ -1,6 +1,7 @@
 """A connection's first errand: resume the seat that the client had, or welcome it as someone new."""
 
 import asyncio
+import time
 
 import structlog
 
@@ -10,7 +11,7 @@ from services.gateway.admission import public_id
 from services.gateway.connection import Connection
 from services.gateway.feed import Feed
 from services.gateway.offsets import Place
-from shared.messages import Resume, Seated
+from shared.messages import Refused, Resume, Seated
 from shared.metrics import count_refusal
 
 RESUME_SECONDS = 15
@@ -49,6 +50,8 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
                 metrics.RECOVERIES.labels("recovered").inc()
                 log.debug("recovered", room=str(place.room), socket=connection.player.id)
                 return None
+            if connection.downlink.mute:
+                return None
     finally:
         deadline.cancel()
     if places:
@@ -71,9 +74,14 @@ async def _resume_at(connection: Connection, pid: str, place: Place) -> bool:
 
     downlink.on_verified = on_verified
     player = public_id("pid", pid)
-    command = Resume(*place.room, connection.id, connection.next_number(), player, place.position)
-    if not isinstance(await connection.ask(command, place), Seated):
+    command = Resume(
+        *place.room, connection.id, connection.next_number(), player, place.position, time.time()
+    )
+    answer = await connection.ask(command, place)
+    if not isinstance(answer, Seated):
         downlink.on_verified = None
+        if isinstance(answer, Refused) and answer.code == "overtaken":
+            _postpone(connection)
         return False
     downlink.attach()
     feed = await unusable

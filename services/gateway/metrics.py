@@ -36,8 +36,10 @@ def start_at_zero(game: Game[Any]) -> None:
     PLAYERS.labels(game.name)
     RULE_ERRORS.labels(game.name)
     if game._hooks.seat:
+        MATCHMAKING_WAIT.labels(game.name, "lobby")
         for outcome in ("seated", "none"):
             MATCHMAKING.labels(game.name, "lobby", outcome)
     if game._hooks.quick_match:
+        MATCHMAKING_WAIT.labels(game.name, "quick")
         for outcome in ("seated", "none", "cancelled", "replaced", "no_show"):
             MATCHMAKING.labels(game.name, "quick", outcome)

@@ -201,9 +201,13 @@ class Sitting:
         if self._answer_repeat(gateway, command):
             return
         link, log = self.links.of_player(command.player), self.record.log
+        if link and link.connection and command.issued < link.resumed:
+            self.notices.append((gateway, Refused(command.connection, command.number, "overtaken", "")))
+            return
         if link and link.recovery and (command.position or self.referee.seat(link.seat)):
             start = (command.position or link.since).number
             if max(link.since.number, log.trimmed) <= start <= log.head.number:
+                link.resumed = command.issued
                 self._take_seat(gateway, command, link)
                 return
         self.notices.append((gateway, Refused(command.connection, command.number, "seat_lost", "")))

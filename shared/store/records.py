@@ -25,6 +25,8 @@ class Link(Value):
     recovery: bool
     expires: int = 0
     """When the seat ends, if its player is away."""
+    resumed: float = 0
+    """When the latest resume was issued."""
 
 
 class Memo(Value):
