@@ -2,8 +2,6 @@ import pytest
 
 from services.cli.launcher import Deployment
 
-STROKE = {"prevX": 1.5, "prevY": 2.5, "x": 3.5, "y": 4.5, "brushColor": "#000000", "brushSize": 5}
-
 
 @pytest.fixture(scope="session")
 async def defaults(launcher):
@@ -20,7 +18,7 @@ def players(clients, defaults):
 
 @pytest.fixture
 def stroke():
-    return STROKE
+    return {"prevX": 1.5, "prevY": 2.5, "x": 3.5, "y": 4.5, "brushColor": "#000000", "brushSize": 5}
 
 
 @pytest.fixture

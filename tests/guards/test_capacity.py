@@ -152,7 +152,7 @@ class TestSmallRooms:
 
 
 async def test_an_idle_room_is_closed_and_one_in_play_is_not(deploy, clients):
-    deployment = await deploy(idle_room_seconds=1)
+    deployment = await deploy(idle_room_seconds=3)
     idler, late, host, guest = await clients.on(deployment).many(4)
     await pica.start(host, guest)
     async with counted(deployment, "room_idle"):

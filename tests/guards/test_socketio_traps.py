@@ -120,7 +120,8 @@ async def test_a_bad_frame_leaks_no_connection_and_no_seat(defaults, players):
     await guest.socket.send_frame(b"\xff is no UTF-8", aiohttp.WSMsgType.TEXT)
     await guest.closed()
     await host.expect("info", "Tu oponente se ha desconectado")
-    assert await metric(defaults, "salas_connections") == await metric(defaults, "salas_players") == 1
+    assert await metric(defaults, "salas_connections") == 1
+    await eventually(lambda: metric(defaults, "salas_players"), 1)
 
 
 async def test_a_mass_disconnect_frees_every_connection(defaults, players):

@@ -104,10 +104,11 @@ async def test_guess_errors_come_in_their_order(players):
 
 
 async def test_a_guess_right_after_the_start_cancels_the_first_turn(players):
-    host, guest = await players.many(2)
+    host, guest = await players.stock(transports=POLLING), await players.stock()
     await pica.seat(host, guest, seconds=1)
     await pica.choose(guest, GUEST_SECRET)
-    host.burst([("secret", HOST_SECRET), ("guess", "0123")])
+    # Behind commands that do nothing, the two share a POST and a batch, however slow the machine is.
+    host.burst([("pasarTurnoPorTiempo",)] * 2 + [("secret", HOST_SECRET), ("guess", "0123")])
     await host.until("start")
     await guest.until("start")
     await pica.expect_result(host, guest, side=0, number=1, digits="0123", fijas=0, picas=0)
