@@ -131,8 +131,8 @@ async def watched(launcher, compose):
 
 @pytest.fixture(scope="module")
 async def loaded(watched, bridge):
-    """After a load test, and a game through the edge between people, since the tester leaves no history."""
-    load = "--rooms=12 --ramp=1 --duration=5 --think=0.1 --game=mix --matchmade=0.5 --reconnects=0.1 --json=-"
+    """After a load test, and some people's play through the edge: the tester leaves no history."""
+    load = "--rooms=12 --ramp=1 --duration=5 --think=0.1 --game=mix --reconnects=0.1 --json=-"
     report = await salas("loadtest", *watched.deployment.urls, *load.split(), loadtest_token="token")
     watched.report = json.loads(report)
     async with aiohttp.ClientSession() as http:
@@ -141,6 +141,13 @@ async def loaded(watched, bridge):
         for person in people:
             await person.expect("salas:hello")
         await pica.play(*people)
+        # A rate needs a series to grow between two scrapes, which the tester's dice cannot promise.
+        for searches in (1, 2):
+            await pica.create(await clients.ws(), publica=True)
+            seeker = await clients.ws()
+            seeker.emit("buscarSala")
+            await seeker.until("salaLista")
+            await eventually(lambda: watched.values("sum(salas_matchmaking_wait_seconds_count)"), [searches])
         await clients.close()
     return watched
 

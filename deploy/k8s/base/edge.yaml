@@ -15,6 +15,7 @@ spec:
       containers:
         - name: main
           image: haproxy:3.0-alpine
+          # 25 MB, and 37 KB for each TLS connection: 6,000 are requested, and 20,000 at the most are admitted.
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1536Mi}
