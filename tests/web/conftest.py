@@ -7,6 +7,9 @@ from services.cli.launcher import Deployment, find_program
 from tests.support.inbox import PATIENCE
 from tests.web.visitor import DESKTOP, PHONE, Visitor
 
+# Headless or not, each window would load its address bar's popups, which cost more CPU than our page.
+FLAGS = ["--disable-gpu", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
+
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -14,7 +17,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 async def browser():
     chromium = find_program("chromium", "chromium-browser", "google-chrome", package="chromium")
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 @pytest.fixture(scope="package")
