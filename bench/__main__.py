@@ -3,7 +3,6 @@
 import asyncio
 import os
 import platform
-import resource
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -22,6 +21,7 @@ from bench.usage import Figures
 from services.cli.launcher import Launcher
 from services.loadtest.command import finite, writable
 from services.loadtest.tables import figure
+from shared import files
 from shared.errors import StartupError
 
 USUAL = [name for name in SCENARIOS if name != "churn"]
@@ -114,8 +114,7 @@ def main(
     names = [name for name in names if set(SCENARIOS[name].servers) & set(choices.servers)]
     if not names:
         raise typer.BadParameter("those scenarios run only on salas")
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    files.raise_limit()
     try:
         install_node_packages()
         outcomes = asyncio.run(measure_all(names, choices, json_file))

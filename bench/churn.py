@@ -52,9 +52,11 @@ def trend(samples: list[Figures]) -> Figures:
         return median(sample[name] for sample in samples[int(start * len(samples)) : int(end * len(samples))])
 
     last = {name: level(name, 5 / 6, 1) for name in samples[0]}
-    grown = {name: 100 * (last[name] / level(name, 0.55, 0.55 + 1 / 6) - 1) for name in last}
+    before = {name: level(name, 0.55, 0.55 + 1 / 6) for name in last}
+    grown = {name: 100 * (last[name] / before[name] - 1) for name in last}
     return (
         {"worst_growth_percent": max(grown.values())}
         | {f"growth_percent.{name}": percent for name, percent in grown.items()}
+        | {f"growth_mb.{name}": (last[name] - before[name]) / 1e6 for name in last}
         | {f"final_mb.{name}": size / 1e6 for name, size in last.items()}
     )

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bench import churn
@@ -55,21 +55,25 @@ async def strokes(trial: Trial) -> Figures:
 
 
 async def scaling(trial: Trial) -> Figures:
-    """Both make as many moves a second, so that fuller batches cannot flatter the larger."""
-    tenth = Trial(trial.stacks, trial.server, max(1, trial.rooms // 10), trial.seconds)
-    few = await moves(tenth, think=THINK_SECONDS * tenth.rooms / trial.rooms, memory=True)
-    many = await moves(trial, think=THINK_SECONDS, memory=True)
-    for each in (few, many):
-        # The broker holds no rooms, and its collector moves more memory than the few rooms take.
-        each["kb_per_room"] -= each["kb_per_room.rabbitmq-1"]
-    figures = {"faults": few["faults"] + many["faults"]}
-    for name in ("moves_per_second", "cpu_us_per_move", "kb_per_room"):
-        if few.get(name) and name in many:
-            figures |= {
-                f"{name}_growth": many[name] / few[name],
-                f"{name}_growth.few": few[name],
-                f"{name}_growth.many": many[name],
-            }
+    """A tenth, half and all of the rooms, at one rate of moves, so that fuller batches flatter none.
+
+    Memory is compared by its two slopes, which leaves out what a process takes whatever its load.
+    """
+    sizes = [max(1, trial.rooms // 10), max(2, trial.rooms // 2), max(3, trial.rooms)]
+    runs = [
+        await moves(replace(trial, rooms=rooms), think=THINK_SECONDS * rooms / trial.rooms, memory=True)
+        for rooms in sizes
+    ]
+    kb = [run["kb_per_room"] * rooms for run, rooms in zip(runs, sizes, strict=True)]
+    pairs = {
+        name: (runs[0].get(name, 0), runs[-1].get(name, 0))
+        for name in ("moves_per_second", "cpu_us_per_move")
+    }
+    pairs["kb_per_room"] = ((kb[1] - kb[0]) / (sizes[1] - sizes[0]), (kb[2] - kb[1]) / (sizes[2] - sizes[1]))
+    figures = {"faults": sum(run["faults"] for run in runs)}
+    for name, (few, many) in pairs.items():
+        if few:
+            figures |= {f"{name}_growth": many / few, f"{name}_growth.few": few, f"{name}_growth.many": many}
     return figures
 
 
@@ -107,7 +111,7 @@ SCENARIOS = {
         "Pica with a mean think time of 2 s",
         partial(moves, think=THINK_SECONDS, memory=True),
         rooms=5000,
-        seconds=6,
+        seconds=25,  # One whole round of heartbeats.
         targets=[Target("p99_ms", "<=", 1, NODE_REDIS), GATEWAY_MEMORY],
         servers=SERVERS,
     ),
@@ -141,7 +145,7 @@ SCENARIOS = {
         targets=[Target("p99_ms", "<", 50)],
     ),
     "scaling": Scenario(
-        "the paced load against a tenth of the rooms at the same rate of moves",
+        "the paced load against a tenth and half of the rooms at the same rate of moves",
         scaling,
         rooms=5000,
         seconds=5,
@@ -151,7 +155,7 @@ SCENARIOS = {
         "every socket of the paced load drops at once, while 50 other rooms play on",
         mass_drop,
         rooms=5000,
-        seconds=5,
+        seconds=36,  # The seats are kept for 30 s, and then all end at once too.
         targets=[Target("max_ms", "<", 1000)],
     ),
     "churn": Scenario(

@@ -30,7 +30,7 @@ const connect = (number, onEvent) => new Promise((ready) => {
       const [event, payload] = JSON.parse(text.slice(2));
       if (event === 'error' || event === 'salas:error') fault(text);
       else onEvent(ws, event, payload);
-    } else if (text[0] === '0') ws.send(`40${JSON.stringify({ loadtest: options.token })}`);
+    } else if (text[0] === '0') ws.send(`40${JSON.stringify({ loadtest: options.token, recovery: true })}`);
     else if (text === '2') ws.send('3');
     else if (text.startsWith('40')) ready(ws);
     else fault(text);

@@ -12,7 +12,7 @@ let underWay = 0;
 function move(room, ws, delayMs) {
   const guess = () => {
     if (!playing) return;
-    underWay++;
+    underWay += 2; // The opponent's result, and their turn.
     room.sentAt = now();
     ws.event('guess', '1325');
   };
@@ -25,6 +25,7 @@ async function openRoom(number) {
   const onTurn = new Promise((resolve) => { started = resolve; });
   const players = await seatPica(number, 3600, (ws, event, data) => {
     if (event === 'turn' && data.yourTurn) {
+      if (room.sentAt) underWay--;
       if (playing) move(room, ws, longestThinkMs * Math.random()); else started(ws);
     } else if (event === 'result') {
       if (data.fijas !== 1 || data.picas !== 2) fault(`a wrong result: ${JSON.stringify(data)}`);

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from random import Random
 
+import structlog
 from aiohttp import web
 
 from services.gateway import api, pages
@@ -13,6 +14,7 @@ from services.gateway.hub import Hub
 from services.gateway.transport import engine, plain
 from services.gateway.transport.socketio import Session
 from services.gateway.transport.wire import FRAME_BYTES
+from shared import files
 from shared.bus import Bus
 from shared.catalogue import Catalogue
 from shared.lifecycle import listen
@@ -23,6 +25,10 @@ DRAIN_STEP_SECONDS = 0.05
 LAST_COMMANDS_SECONDS = 2
 GOODBYE_SECONDS = 4
 
+SPARE_FILES = 64
+"""For the broker, the admin port and refusals."""
+
+log = structlog.get_logger()
 _ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 
@@ -31,6 +37,7 @@ class Gateway:
         self._settings = settings
         self._hub = Hub(settings, catalogue, bus, random)
         self._engine = engine.Server(partial(Session, self._hub), settings.max_queued_bytes)
+        self._capacity = min(settings.max_connections, files.raise_limit() - SPARE_FILES)
         self._plain_sockets = 0
         self._listening = False
         self._draining = False
@@ -50,6 +57,8 @@ class Gateway:
             for port in dict.fromkeys(self._settings.port):
                 await listen(runner, self._settings.host, port, "PORT")
             self._listening = True
+            if self._capacity < self._settings.max_connections:
+                log.info("the limit on open files caps connections", connections=self._capacity)
             await self._hub.run()
         finally:
             await runner.cleanup()
@@ -100,7 +109,7 @@ class Gateway:
             raise web.HTTPForbidden(text="This origin may not connect")
         if is_new and self._draining:
             raise web.HTTPServiceUnavailable(text="This gateway is stopping", headers=_ANY_ORIGIN)
-        if is_new and len(self._engine.sockets) + self._plain_sockets >= self._settings.max_connections:
+        if is_new and len(self._engine.sockets) + self._plain_sockets >= self._capacity:
             count_refusal("connections")
             raise web.HTTPServiceUnavailable(
                 text="This gateway has too many connections", headers=_ANY_ORIGIN

@@ -25,7 +25,7 @@ class Stage:
         self.players = 0
         self.halted = False
         self._session = session
-        self._auth: dict[str, object] = {"recovery": bool(plan.reconnects)}
+        self._auth: dict[str, object] = {"recovery": True}
         if token:
             self._auth["loadtest"] = token
         self._urls = itertools.cycle(plan.urls)

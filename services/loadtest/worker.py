@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import random
-import resource
 import signal
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -18,6 +17,7 @@ from services.loadtest.games import battlecards, pica, sketchrace
 from services.loadtest.plan import Plan
 from services.loadtest.stage import Stage
 from services.loadtest.tally import Tally
+from shared import files
 
 PLAYERS = {pica.NAME: pica.play, sketchrace.NAME: sketchrace.play, battlecards.NAME: battlecards.play}
 LAG_PROBE_SECONDS = 0.01
@@ -126,9 +126,7 @@ async def serve(number: int, plan: Plan, token: str | None, pipe: Connection) ->
 
 def main(number: int, plan: Plan, token: str | None, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's, which ends the run in order.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):  # macOS has a lower ceiling than the one it reports.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    files.raise_limit()
     # The collector's pauses would be charged to the server.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
