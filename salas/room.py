@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 T = TypeVar("T")
 
+MAX_REPLAY_BYTES = 1 << 20
 LONGEST_TIMER_SECONDS = 366 * 86_400
 
 
@@ -177,14 +178,14 @@ class Room(Generic[S]):
     ) -> None:
         """Record the match. `ranks` gives each player's place by id: 1 is first, and equal places tie.
 
-        `replay` becomes public. The ranks may include players who have left.
+        `replay` becomes public, unless it is over 1 MiB. The ranks may include players who have left.
         """
         known = {player.id: player for player in self._table.departed} | self.players
         standings = [Standing(known.get(id_) or Player(id_), index(rank)) for id_, rank in ranks.items()]
         started = self._table.started or self._referee.now
-        self._results.append(
-            Result(standings, str(reason), msgspec.json.encode(replay), started, bool(rated))
-        )
+        text = msgspec.json.encode(replay)
+        kept = text if len(text) <= MAX_REPLAY_BYTES else b"null"
+        self._results.append(Result(standings, str(reason), kept, started, bool(rated)))
         self._table.started, self._table.paired = 0, False
         self._table.rematch = {s.player.id: bool(s.player.bot) for s in standings}
 

@@ -147,7 +147,7 @@ class Settings(BaseSettings):
     # Matchmaking and history
     bot_offer_seconds: Amount = Field(10, description="The wait after which quick match offers a bot.")
     history_days: Amount = Field(30, description="How long matches and idle players are kept.")
-    history_bytes: PositiveInt = Field(64 << 20, description="The most that history may take of Redis.")
+    history_bytes: int = Field(64 << 20, ge=9000, description="The most that history may take of Redis.")
 
     # Logs
     log_level: Word[Literal["debug", "info", "warning", "error"]] = Field(

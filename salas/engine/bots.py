@@ -16,7 +16,7 @@ THINK_MS = 700
 
 
 class Request(msgspec.Struct):
-    level: str = ""
+    level: str | None = None
 
 
 def add(room: Room[Any], asker: Player, payload: bytes) -> None:
@@ -25,13 +25,13 @@ def add(room: Room[Any], asker: Player, payload: bytes) -> None:
     bot, seat_hook = game._hooks.bot, game._hooks.seat
     if bot is None or seat_hook is None or "bots" in room._referee.house.disabled:
         raise game.refusal("unavailable")
-    if asker.id != next(iter(room.players)):
+    if table.paired or asker.id != next(iter(room.players)):
         raise game.refusal("unavailable")
     try:
         request = msgspec.json.decode(payload, type=Request | None) or Request()
     except PAYLOAD_ERRORS as error:
         raise bad_payload(game, error) from None
-    level = request.level.strip().lower() or bot.levels[len(bot.levels) // 2]
+    level = (request.level or "").strip().lower() or bot.levels[len(bot.levels) // 2]
     if level not in bot.levels:
         raise bad_payload(game, ValueError(f"`level` is one of {', '.join(bot.levels)}"))
     player = Player(f"bot-{table.next_seat}", name="Bot", bot=level)

@@ -40,13 +40,14 @@ def enter(referee: Referee, player: Player, event: str, payload: bytes, ack: Ack
     def admit(room: Room[Any]) -> None:
         if event == WATCH:
             return extras.admit_spectator(room, player)
+        if not is_new and (event == MATCHED) != (NO_SHOW_TIMER in room._table.timers):
+            # A paired room keeps its second seat for the rival, and no other room takes a paired player.
+            raise game.refusal("room_full")
         if (entry := game._entries.get(event)) and entry.rule:
             return referee.call(room, entry.rule, player, payload)
         if game._hooks.seat is None:
             raise game.refusal("unavailable")
         if event == FOUND and not is_open(referee):
-            raise game.refusal("room_full")
-        if event == MATCHED and not is_new and NO_SHOW_TIMER not in room._table.timers:
             raise game.refusal("room_full")
         room._table.paired |= event == MATCHED
         game._hooks.seat(room, player)

@@ -174,9 +174,10 @@ class Referee:
 
     def close(self, code: str) -> None:
         """End the room, and tell whoever is still in it why."""
-        if everyone := [seat.number for seat in self.table.seats]:
-            self.tell(everyone, self.game.refusal(code))
-            self.events.append(Event(everyone, b"", dismissal=code))
+        for spectators, reason in ((False, code), (True, "room_closed")):
+            if seats := [seat.number for seat in self.table.seats if seat.spectator == spectators]:
+                self.tell(seats, self.game.refusal(reason))
+                self.events.append(Event(seats, b"", dismissal=reason))
         self.table = Table(next_seat=self.table.next_seat)
         self._unpin()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 from base64 import urlsafe_b64encode
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -79,7 +80,9 @@ class Admission:
         settings, auth = self._settings, handshake.auth
         test = self._is_load_test(auth.get("loadtest"))
         user = self._user(auth.get("token"), auth.get("key"), test)
-        name = " ".join(str(auth.get("name") or "").split())
+        if not isinstance(typed := auth.get("name"), str | int | None):
+            raise Denied("auth.name must be text")
+        name = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", "" if typed is None else str(typed)).split())
         if len(name) > settings.max_name_length:
             count_refusal("text_length")
             raise Denied(f"auth.name is longer than {settings.max_name_length} characters")

@@ -12,7 +12,6 @@ from services.gateway.connection import Connection
 from services.gateway.feed import Feed
 from services.gateway.offsets import Place
 from shared.messages import Refused, Resume, Seated
-from shared.metrics import count_refusal
 
 RESUME_SECONDS = 15
 
@@ -37,12 +36,12 @@ def greet(connection: Connection) -> None:
 
 
 async def resume(connection: Connection, pid: str, offset: object) -> None:
-    """All failures look alike to the client: it is connected, and not recovered."""
+    """All failures look alike to the client: it is connected, and not recovered.
+
+    They count as wrong codes, but no quota stops a resume: a classmate's guessing must not cost a seat.
+    """
     wrong_codes, address = connection.hub.limits.wrong_codes, connection.visitor.address
     places = [place for place in offsets.places(offset) if place.room.game in connection.hub.catalogue.games]
-    if places and not wrong_codes.allows(address):
-        count_refusal("wrong_codes")
-        return _postpone(connection)
     deadline = asyncio.get_running_loop().call_later(RESUME_SECONDS, _postpone, connection)
     try:
         for place in places:

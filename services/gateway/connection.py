@@ -20,7 +20,7 @@ from services.gateway.feed import Feed
 from services.gateway.intake import Intake
 from services.gateway.offsets import Place
 from services.gateway.peer import Peer
-from shared.messages import Act, Action, Answer, Gone, Numbered, Seated
+from shared.messages import Act, Action, Answer, Gone, Numbered, Refused, Seated
 
 if TYPE_CHECKING:
     from services.gateway.hub import Hub
@@ -114,6 +114,8 @@ class Connection:
         self._flight = None
         if self._asked is None:
             metrics.LATENCY.observe(self.hub.now() - self._sent_at)
+            if isinstance(answer, Refused):
+                self.downlink.refuse_with(answer.code, Action("", b"", None))
             self._advance()
             return
         (future, place), self._asked = self._asked, None

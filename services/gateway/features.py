@@ -70,10 +70,13 @@ async def play_bot(connection: Connection, game: Game[Any], _choice: Choice, act
 
 
 @_feature("quick_match", lambda game: game._hooks.quick_match)
-async def quick_match(connection: Connection, game: Game[Any], _choice: Choice, _action: Action) -> None:
+async def quick_match(connection: Connection, game: Game[Any], _choice: Choice, action: Action) -> None:
     if obstacle := entering.obstacle_to_new_room(connection):
         raise entering.counted(game, obstacle)
     connection.hub.limits.creations.charge(connection.visitor.address)
+    if connection.feed:
+        # Now, and not when a rival turns up, by which time a match may be under way here.
+        await entering.leave(connection, action)
     join_queue(connection, game)
 
 

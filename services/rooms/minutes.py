@@ -15,6 +15,8 @@ from shared.store.rooms import Operation, Write
 
 ROOM_TTL_MS = 7 * 86_400_000
 """Renewed at every wake. It clears up only after a deployment that has stopped for good."""
+OUTBOX_MATCHES = 2000
+"""For each tag. While no matchmaker drains them, further matches go unrecorded rather than fill Redis."""
 MARK_MS = 15_000
 UNNOTICED_MS = 65_000
 """How old an offset can be when its client drops: a missed heartbeat (45 s) and its refresh (20 s)."""
@@ -123,6 +125,7 @@ class Minutes:
                 FORMAT, referee.house.random.randbytes(12).hex(), sitting.room.game, referee.now, result
             )
             self._operations.append(("RPUSH", self._keys.outbox(self._tag), encode(match)))
+        self._operations.append(("LTRIM", self._keys.outbox(self._tag), 0, OUTBOX_MATCHES - 1))
 
     def _trim(self) -> None:
         sitting, log, now = self.sitting, self.sitting.record.log, self.sitting.referee.now

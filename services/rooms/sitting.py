@@ -77,6 +77,7 @@ class Sitting:
         self.woken = False
         self.dirty = False
         """Whether the record must be written."""
+        self._played = False
         self._output = 0
         self._counted = 0
 
@@ -108,12 +109,22 @@ class Sitting:
         play.settle(referee)
         self._blame("")
         self.record.table = table = referee.table
-        if self.applied:
+        if self._played:
             longest = max(table.timers.values(), default=0) - referee.now
             self.record.idle_at = referee.now + max(self.policy.idle_ms, IDLE_DEADLINES * longest)
 
     def _act(self, gateway: str, command: Act) -> None:
         link = self._holder(gateway, command)
+        if (
+            link
+            and self._shuts_out_spectators()
+            and (seat := self.referee.seat(link.seat))
+            and seat.spectator
+        ):
+            # Not through the log, which is what they would be filling.
+            self.notices.append((gateway, Refused(link.connection, command.number, "room_bytes", "")))
+            link.done, self.dirty = max(link.done, command.number), True
+            return
         if link:
             first = command.number - len(command.actions) + 1
             for number, action in enumerate(command.actions, start=first):
@@ -132,17 +143,16 @@ class Sitting:
         if (seat := referee.seat(link.seat)) is None:
             return
         ack = None if action.ack is None else (link.connection, action.ack)
-        # As the log fills, spectators and copies of the canvas stop first, then relayed input, then moves.
+        # As the log fills, spectators stop first, then copies of the canvas, then relayed input, then moves.
         held, cap = self._log_bytes(), self.policy.max_log_bytes
         referee.crowded = held > cap // 2
-        if seat.spectator and referee.crowded:
-            referee.refused.append("room_bytes")
-        elif held > (cap if rule and rule.relay else 2 * cap):
+        if held > (cap if rule and rule.relay else 2 * cap):
             referee.refused.append("room_bytes")
             referee.tell([link.seat], game.refusal("room_bytes"), ack)
         else:
             play.act(referee, seat, action.event, action.payload, ack)
         self.applied.append(action.event)
+        self._played |= not seat.spectator
 
     def _enter(self, gateway: str, command: Enter) -> None:
         referee, action = self.referee, command.action
@@ -180,6 +190,7 @@ class Sitting:
         self.record.links.append(link)
         self._take_seat(gateway, command, link, created=is_new)
         self.applied.append(action.event)
+        self._played |= not seat.spectator
 
     def _check_door(self, command: Enter, is_new: bool) -> None:
         if command.room == "new" and not is_new:
@@ -188,8 +199,8 @@ class Sitting:
             code = command.missing
         elif is_new and self.outlook.maintenance:
             code = "maintenance"
-        elif self.referee.crowded and (
-            command.action.event == play.WATCH or self._log_bytes() > self.policy.max_log_bytes
+        elif self._log_bytes() > self.policy.max_log_bytes or (
+            command.action.event == play.WATCH and self._shuts_out_spectators()
         ):
             code = "room_bytes"
         else:
@@ -285,11 +296,14 @@ class Sitting:
         self.lateness += play.fire_timers(referee, self.outlook.steady_at)
         if (
             referee.table.state
-            and not self.applied
+            and not self._played
             and referee.now >= max(self.record.idle_at, self.outlook.steady_at)
         ):
             referee.refused.append("room_idle")
             referee.close("room_idle")
+
+    def _shuts_out_spectators(self) -> bool:
+        return self._log_bytes() > self.policy.max_log_bytes // 4
 
     def _log_bytes(self) -> int:
         return self.record.log.size + self._output_bytes()

@@ -85,7 +85,7 @@ class Store:
     async def missing(self) -> str | None:
         """For /readyz."""
         try:
-            await self.run_one(_PROBE, [self.keys.pulse], replicated=True)
+            await self.run_one(_PROBE, [self.keys.probe], replicated=True)
         except StoreError:
             return "cannot reach Redis"
         return None

@@ -45,6 +45,10 @@ class Keys:
         return f"{self.prefix}:{{pulse}}:times"
 
     @property
+    def probe(self) -> str:
+        return f"{self.prefix}:{{pulse}}:probe"
+
+    @property
     def gateways(self) -> str:
         """A sorted set of gateways, by their latest pulse."""
         return f"{self.prefix}:{{pulse}}:gateways"

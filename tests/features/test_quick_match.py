@@ -63,6 +63,8 @@ async def test_who_stops_waiting_is_not_matched(own, clients, way):
         await quitter.disconnect()
     else:
         await pica.create(quitter)
+    async with store_of(own) as store:
+        await eventually(lambda: store.client.zcard(f"{store.keys.prefix}:{{quick:pica}}:queue"), 0)
     await queue(ben)
     await queue(cai)
     await seated(ben, cai)
@@ -156,3 +158,13 @@ async def test_a_game_without_quick_match_or_an_unknown_one_is_refused(players):
     ana.emit("salas:quick-match", {"game": "chess"})
     error = await ana.expect("salas:error")
     assert error["code"] == "bad_payload" and "pica" in error["message"]
+
+
+async def test_queueing_leaves_ones_room_at_once(own, clients):
+    host, guest = await clients.on(own).many(2)
+    code = await pica.create(host)
+    host.emit("salas:quick-match", PICA)
+    await host.expect("salas:left", {"reason": "left"})
+    await host.expect("salas:queued")
+    guest.emit("unirseSala", code)
+    await guest.expect("error", "Sala no encontrada")

@@ -234,3 +234,31 @@ def test_a_rival_who_leaves_after_the_start_forfeits(arena):
     ben.send("secret", "5678")
     ben.leave()
     assert ana.view["state"]["reason"] == "forfeit"
+
+
+def test_a_paired_room_keeps_its_second_seat_for_the_rival(arena):
+    ana, stranger = arena.connect("ana"), arena.connect("stranger")
+    arena.quick_match(ana)
+    ana.send("salas:add-bot", {"level": None})
+    stranger.send("unirseSala", ana.code)
+    assert ana.take() == [("error", "Eso no está disponible aquí")]
+    assert stranger.take() == [("error", "La sala ya está llena")]
+
+
+def test_a_no_show_does_not_queue_a_spectator(arena):
+    ana, spectator = arena.connect("ana"), arena.connect("spectator")
+    arena.quick_match(ana)
+    spectator.send("salas:watch", {"game": "pica", "code": ana.code})
+    arena.advance(8)
+    assert spectator.take()[-1] == ("salas:left", {"reason": "room_closed"})
+
+
+def test_a_game_cannot_go_on_for_ever(arena, monkeypatch):
+    monkeypatch.setattr("salas.games.pica.match.MAX_GUESSES", 2)
+    ana, ben = arena.connect("ana"), arena.connect("ben")
+    arena.quick_match(ana, ben)
+    for player in (ana, ben):
+        player.send("secret", "1234")
+    for player in (ana, ben, ana, ben):
+        player.send("guess", "5678")
+    assert [match.reason for match in arena.matches] == ["abandoned"]

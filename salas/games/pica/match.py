@@ -8,6 +8,8 @@ from salas.games.pica.state import Room, State, game
 
 OPENING_SECONDS = 0.2
 TIMEOUTS_TO_ABANDON = 10
+MAX_GUESSES = 5040
+"""For each player. There are only that many numbers."""
 
 
 class Guess(Struct):
@@ -92,6 +94,9 @@ def guess(room: Room, player: Player, value: object) -> None:
         room.send(recipient, "result", result)
     if fijas == 4:
         end(room, side, "guessed")
+    elif sum(state.guesses) >= 2 * MAX_GUESSES:
+        room.send(state.players, "info", "Partida abandonada: demasiados intentos")
+        end(room, None, "abandoned")
     else:
         give_turn(room, 1 - side)
 
