@@ -108,10 +108,13 @@ class Sitting:
                 self._blame(link.player if link else "")
         play.settle(referee)
         self._blame("")
-        self.record.table = table = referee.table
+        record = self.record
+        record.table = referee.table
         if self._played:
-            longest = max(table.timers.values(), default=0) - referee.now
-            self.record.idle_at = referee.now + max(self.policy.idle_ms, IDLE_DEADLINES * longest)
+            record.acted_at, record.idle_at = referee.now, referee.now + self.policy.idle_ms
+        if timers := referee.table.timers:
+            longest = max(timers.values()) - referee.now
+            record.idle_at = max(record.idle_at, record.acted_at + IDLE_DEADLINES * longest)
 
     def _act(self, gateway: str, command: Act) -> None:
         link = self._holder(gateway, command)

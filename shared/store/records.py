@@ -65,6 +65,8 @@ class Record(Value):
     in_lobby: bool = False
     test: bool = False
     """It belongs to the load tester."""
+    acted_at: int = 0
+    """When a player last did anything."""
 
 
 class Match(msgspec.Struct):

@@ -38,6 +38,9 @@ async def test_a_winner_and_a_loser_meet_again_once_the_window_has_widened(playe
     ana, ben = await known(players, "Ana"), await known(players, "Ben")
     await beat(ana, ben)
     await api.matches_of(ana)
+    for player in (ana, ben):
+        player.emit("salas:leave")
+        await player.until("salas:left")
     await queue(ana)
     await queue(ben)
     await seated(ana, ben)
