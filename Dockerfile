@@ -1,5 +1,5 @@
 # The full image has a compiler, for the platforms on which a dependency has no wheel.
-FROM python:3.11-bookworm AS build
+FROM python:3.11.14-bookworm AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /src
 
@@ -14,7 +14,7 @@ COPY . ./
 RUN /opt/tools/bin/hatchling build --target wheel \
  && /opt/tools/bin/pip --python /opt/salas/bin/python install --no-deps dist/salas-*.whl
 
-FROM python:3.11-slim-bookworm
+FROM python:3.11.14-slim-bookworm
 COPY --from=build /opt/salas /opt/salas
 # A container has an address of its own, so every service can take the same admin port.
 ENV PATH=/opt/salas/bin:$PATH SALAS_HOST=0.0.0.0 SALAS_ADMIN_PORT=9100

@@ -1,5 +1,5 @@
 # One machine: the game on port 9090, and on loopback Grafana (3000) and Prometheus (9091).
-# Any SALAS_ setting can go into .env. See docs/operations.md.
+# Settings go into .env. See docs/operations.md.
 name: salas
 
 x-common: &common
@@ -16,7 +16,7 @@ x-health: &health
 
 x-salas: &salas
   <<: *common
-  build: .
+  build: ${BUILD_FOLDER:-.}
   read_only: true
   cap_drop: [ALL]
   ulimits:
@@ -29,8 +29,8 @@ x-service: &service
   <<: *salas
   environment: &environment
     SALAS_ADMIN_PORT: 9100
-    SALAS_AMQP_URL: amqp://salas:salas@rabbitmq:5672/
-    SALAS_REDIS_URL: redis://redis:6379
+    SALAS_AMQP_URL: ${SALAS_AMQP_URL:-amqp://salas:salas@rabbitmq:5672/}
+    SALAS_REDIS_URL: ${SALAS_REDIS_URL:-redis://redis:6379}
   stop_grace_period: 25s
   healthcheck:
     <<: *health
@@ -49,7 +49,7 @@ services:
       nofile: 65536
     environment:
       EDGE_GATEWAYS: gateway
-    ports: ["${PORT:-9090}:8080"]
+    ports: ["${PUBLIC_PORT:-9090}:8080"]
     volumes: ["./deploy/edge/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
     # No load balancer stands in front to be waited for.
     stop_signal: SIGTERM
@@ -62,12 +62,12 @@ services:
   gateway:
     <<: *service
     command: [gateway]
-    scale: 2
+    scale: ${GATEWAY_REPLICAS:-2}
     environment:
       <<: *environment
       PORT: 9090
       # Docker's networks. Only the edge is published, and it overwrites X-Forwarded-For.
-      SALAS_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
+      SALAS_TRUSTED_PROXIES: ${SALAS_TRUSTED_PROXIES:-10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
     # So that it stops first: its last commands need a worker.
     depends_on:
       rooms: {condition: service_healthy}
@@ -75,7 +75,7 @@ services:
   rooms:
     <<: *service
     command: [rooms]
-    scale: 2
+    scale: ${ROOMS_REPLICAS:-2}
 
   matchmaker:
     <<: *service
@@ -98,7 +98,9 @@ services:
   redis:
     <<: *common
     image: redis:8.2
-    command: [redis-server, --appendonly, "yes", --maxmemory, 1gb, --maxmemory-policy, noeviction]
+    command: >-
+      redis-server --appendonly yes --appendfsync ${REDIS_APPENDFSYNC:-everysec}
+      --maxmemory 1gb --maxmemory-policy noeviction
     volumes: ["redis:/data"]
     healthcheck:
       <<: *health

@@ -1,10 +1,7 @@
-import json
-import shutil
-
 import pytest
 import yaml
 
-from tests.deploy.tools import ROOT, SITE, fetched, kustomize, run
+from tests.deploy.tools import SITE, compose_services, kustomize
 
 COMPONENTS = "components: [../../components/monitoring, ../../components/keda]\n"
 
@@ -27,9 +24,4 @@ def objects(request, manifests):
 
 @pytest.fixture(scope="session")
 async def compose(tmp_path_factory):
-    """The services as Compose reads them, in a folder that has no .env of the developer's."""
-    folder = tmp_path_factory.mktemp("compose")
-    shutil.copy(ROOT / "docker-compose.yml", folder)
-    command = (fetched("docker-compose"), "--profile=*", "config", "--format=json")
-    text = await run(*command, cwd=folder, env={"HOME": str(folder)})
-    return json.loads(text.replace(str(folder), str(ROOT)))["services"]
+    return await compose_services(tmp_path_factory.mktemp("compose"))

@@ -234,7 +234,8 @@ async def test_with_a_certificate_it_serves_one_host_and_only_over_tls(
         *[await clients.raw(url, ssl=trust, headers={"Host": h}) for h in (HOST, f"{HOST.upper()}:443")]
     )
     assert await status(url, ssl=trust, headers={"Host": "other.example.com"}) == 421
-    async with http.get(f"{edge.url}/?a=b", headers={"Host": HOST}, allow_redirects=False) as response:
+    plain = {"Host": f"{HOST}:9090"}
+    async with http.get(f"{edge.url}/?a=b", headers=plain, allow_redirects=False) as response:
         assert (response.status, response.headers["Location"]) == (308, f"https://{HOST}/?a=b")
 
     with pytest.raises(Failed, match="EDGE_TLS needs EDGE_HOST"):

@@ -11,7 +11,16 @@ from services.cli.launcher import SERVICES
 from services.cli.main import app
 from shared.lifecycle import DRAIN_LIMIT_SECONDS
 from shared.settings import Settings, load, variable
-from tests.deploy.tools import DEPLOY, container, edge_defaults, image_settings, of_kind, pods, read_yaml
+from tests.deploy.tools import (
+    DEPLOY,
+    compose_services,
+    container,
+    edge_defaults,
+    image_settings,
+    of_kind,
+    pods,
+    read_yaml,
+)
 
 SETTINGS = {variable(name): name for name in Settings.model_fields}
 PLAYERS_PORT = Settings.model_fields["port"].default[0]
@@ -89,6 +98,29 @@ def test_compose_publishes_only_the_edge_and_can_scale(compose):
     }
     assert not any("container_name" in service for service in compose.values())
     assert [name for name, service in compose.items() if "healthcheck" not in service] == ["loadtest"]
+
+
+async def test_compose_follows_the_env_file_and_adds_the_old_ports(tmp_path):
+    settings = {
+        "SALAS_REDIS_URL": "redis://elsewhere:6379",
+        "SALAS_AMQP_URL": "amqp://elsewhere/",
+        "SALAS_TRUSTED_PROXIES": "10.1.0.0/16",
+    }
+    (tmp_path / ".env").write_text(
+        "PORT=9090,4000,3001\nPUBLIC_PORT=80\nGATEWAY_REPLICAS=4\nROOMS_REPLICAS=3\n"
+        "REDIS_APPENDFSYNC=always\nBUILD_FOLDER=./mine\n"
+        + "".join(f"{key}={value}\n" for key, value in settings.items())
+    )
+    manual = (DEPLOY.parent / "docs" / "operations.md").read_text()
+    override = re.search(r"# docker-compose.override.yml.*?(?=```)", manual, re.DOTALL)[0]
+    (tmp_path / "docker-compose.override.yml").write_text(override)
+    compose = await compose_services(tmp_path)
+
+    assert (settings | {"PORT": "9090"}).items() <= compose["gateway"]["environment"].items()
+    assert {port["published"] for port in compose["edge"]["ports"]} == {"80", "4000", "3001"}
+    assert (compose["gateway"]["scale"], compose["rooms"]["scale"]) == (4, 3)
+    assert {Path(compose[name]["build"]["context"]).name for name in SERVICES} == {"mine"}
+    assert compose["redis"]["command"][3:5] == ["--appendfsync", "always"]
 
 
 # Kubernetes

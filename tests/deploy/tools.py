@@ -1,6 +1,7 @@
 """The files under test, and the programs that check them."""
 
 import asyncio
+import json
 import os
 import re
 import shutil
@@ -69,6 +70,14 @@ async def kustomize(folder, overlay, site, addition=""):
     with (overlay / "kustomization.yaml").open("a") as kustomization:
         kustomization.write(addition)
     return await run(fetched("kubectl"), "kustomize", overlay)
+
+
+async def compose_services(folder):
+    """The services as Compose reads them, in a folder that has no .env of the developer's."""
+    shutil.copy(ROOT / "docker-compose.yml", folder)
+    command = (fetched("docker-compose"), "--profile=*", "config", "--format=json")
+    text = await run(*command, cwd=folder, env={"HOME": str(folder)})
+    return json.loads(text.replace(str(folder), str(ROOT)))["services"]
 
 
 def of_kind(objects, *kinds):

@@ -46,7 +46,6 @@ metadata:
   name: edge
 spec:
   selector: {app.kubernetes.io/name: edge}
-  sessionAffinity: ClientIP
   ports:
     - {name: http, port: 80, targetPort: http}
 ---
