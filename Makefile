@@ -1,14 +1,16 @@
 # Needs Python 3.11 or newer, and nothing else. Pass arguments with ARGS: make test ARGS="-k pica".
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(abspath $(VENV))/bin
+BIN := $(VENV)/bin
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 JS_CLIENT := tests/support/node_modules/.package-lock.json
 UV := $(VENV)/uv/bin/uv
 COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-export PATH := $(BIN):$(PATH)
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+# Tests start hundreds of processes, and each would compile Salas anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench chaos pins
 
@@ -39,8 +41,9 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Salas needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(BIN)/salas: | $(BIN)/pip
+$(BIN)/salas: pyproject.toml hatch_build.py services/gateway/vendor/package-lock.json | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
 
 $(RUNTIME): requirements.txt | $(BIN)/salas
 	$(BIN)/pip install --quiet --requirement $<
@@ -51,7 +54,7 @@ $(DEV): requirements-dev.txt | $(BIN)/salas
 	@touch $@
 
 $(JS_CLIENT): tests/support/package-lock.json | $(DEV)
-	cd tests/support && $(BIN)/npm ci --no-audit --no-fund
+	$(BIN)/npm --prefix tests/support ci --no-audit --no-fund
 
 $(UV): | $(BIN)/pip
 	$(BIN)/pip install --quiet --target $(VENV)/uv uv

@@ -123,3 +123,14 @@ async def test_the_load_testers_token_exempts_from_limits_for_an_address(proxied
     async with counted(proxied, "token"):
         with pytest.raises(Refused, match="SALAS_LOADTEST_TOKEN"):
             await players.stock(auth={"loadtest": "a guess"})
+
+
+async def test_a_classmate_who_guesses_codes_cannot_keep_a_player_from_recovering(deploy, clients):
+    players = clients.on(await deploy(wrong_codes_per_minute=1))
+    host, guest, guesser = await players.many(3, auth={"recovery": True})
+    await pica.start(host, guest)
+    for answer in ("Sala no encontrada", "Demasiados códigos erróneos: espera un minuto"):
+        guesser.emit("unirseSala", "NOSUCH")
+        await guesser.expect("error", answer)
+    await guest.drop()
+    assert (await guest.reconnect()).recovered
