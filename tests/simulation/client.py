@@ -76,6 +76,8 @@ class Player:
             self._on_left(payload["reason"])
         elif name == "salas:error" and payload["code"] == "unavailable":
             self._excuse()
+        elif name == "salas:displaced":
+            self.complaints.append("was displaced by a connection that it had given up")
         elif name == "salas:queued":
             self._has_ticket = self._may_have_moved = True
         elif isinstance(payload, dict) and "audience" in payload:
