@@ -29,8 +29,11 @@ async def site(launcher):
 
 
 @pytest.fixture
-async def visit(browser, site):
-    """Opens an address in a browser of its own, and types a nickname if given one."""
+async def visit(browser, site, deploy):
+    """Opens an address in a browser of its own, and types a nickname if given one.
+
+    It asks for `deploy` so that the pages close before a test's own servers are killed.
+    """
     visitors = []
 
     async def visit(name=None, url=site, *, phone=False, locale="en-US"):
