@@ -193,6 +193,12 @@ class Refused(Answer, tag=42):
     message: str
 
 
+TAKEN = "salas:taken"
+"""A refusal for the gateway alone: draw another code."""
+OVERTAKEN = "salas:overtaken"
+"""Another: a later resume holds the seat."""
+
+
 class Update(Value, tag=43):
     """Where a room's history stands, with the commit that took it there if that has just been made."""
 

@@ -11,7 +11,7 @@ from services.gateway.admission import public_id
 from services.gateway.connection import Connection
 from services.gateway.feed import Feed
 from services.gateway.offsets import Place
-from shared.messages import Refused, Resume, Seated
+from shared.messages import OVERTAKEN, Refused, Resume, Seated
 
 RESUME_SECONDS = 15
 
@@ -79,7 +79,7 @@ async def _resume_at(connection: Connection, pid: str, place: Place) -> bool:
     answer = await connection.ask(command, place)
     if not isinstance(answer, Seated):
         downlink.on_verified = None
-        if isinstance(answer, Refused) and answer.code == "overtaken":
+        if isinstance(answer, Refused) and answer.code == OVERTAKEN:
             _postpone(connection)
         return False
     downlink.attach()

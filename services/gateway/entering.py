@@ -12,7 +12,7 @@ from services.gateway import metrics
 from services.gateway.connection import Connection
 from services.gateway.offsets import Place
 from shared.logs import describe
-from shared.messages import Action, Answer, Enter, Find, Offer, Refused, RoomId, Seated
+from shared.messages import TAKEN, Action, Answer, Enter, Find, Offer, Refused, RoomId, Seated
 from shared.metrics import RULE_ERRORS, count_refusal
 
 MAX_DRAWS = 20
@@ -66,7 +66,7 @@ async def create(connection: Connection, game: Game[Any], action: Action) -> Non
     hub.limits.creations.charge(connection.visitor.address)
     for _ in range(MAX_DRAWS):
         answer = await enter(connection, game, str(game._new_code(hub.random)), action, "new")
-        if not (isinstance(answer, Refused) and answer.code == "taken"):
+        if not (isinstance(answer, Refused) and answer.code == TAKEN):
             return raise_refusal(answer)
     raise counted(game, "overloaded")
 
