@@ -74,7 +74,7 @@ class Player:
         payload = arguments[0] if arguments else None
         if name == "salas:left":
             self._on_left(payload["reason"])
-        elif name == "salas:error" and payload["code"] == "unavailable":
+        elif name == "salas:error" and payload["code"] in ("unavailable", "overloaded"):
             self._excuse()
         elif name == "salas:displaced":
             self.complaints.append("was displaced by a connection that it had given up")
