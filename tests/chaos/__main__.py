@@ -36,11 +36,13 @@ async def _run(names, rooms):
 
 
 def _report(outcome, rooms):
-    print("\n| scenario | longest pause | counted from | target | |\n| --- | --- | --- | --- | --- |")
+    print("\n| scenario | longest pause | counted from | target | commands sent again |")
+    print("| --- | --- | --- | --- | --- |")
     for name, pause in outcome.pauses.items():
         scenario = SCENARIOS[name]
         verdict = "met" if pause < scenario.target else "MISSED"
-        print(f"| `{name}` | {pause:.2f} s | {scenario.counted_from} | {scenario.target} s | {verdict} |")
+        target, again = f"{scenario.target} s, {verdict}", outcome.sent_again[name]
+        print(f"| `{name}` | {pause:.2f} s | {scenario.counted_from} | {target} | {again} |")
     for title, counts in (("Finished", outcome.finished), ("Along the way", outcome.counts)):
         print(
             f"\n{title}:", ", ".join(f"{count} {what}" for what, count in sorted(counts.items())) or "nothing"

@@ -122,7 +122,7 @@ class Survivor(Client):
         if packet.startswith("42"):
             name, data, *_ = json.decode(packet[2:])
             self._observe(name, data)
-            if (name, data) in RIVAL_NEVER_CAME and not self.heard["start"]:
+            if (name, data) in RIVAL_NEVER_CAME and self.heard["salas:queued"] and not self.heard["start"]:
                 raise FalseStart
             if name in ("error", "salas:error") and (self._probes or self._lost_probes):
                 self._offset = json.decode(packet[2:])[-1]

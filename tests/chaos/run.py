@@ -20,6 +20,8 @@ WATCH_SECONDS = 1.5
 class Outcome:
     pauses: dict = field(default_factory=dict)
     """The longest that any player waited, by scenario."""
+    sent_again: dict = field(default_factory=dict)
+    """Commands that were lost with their connection, by scenario."""
     faults: list = field(default_factory=list)
     finished: Counter = field(default_factory=Counter)
     counts: Counter = field(default_factory=Counter)
@@ -54,6 +56,7 @@ async def _play_through(site, names, rooms, outcome, announce):
                 await crowd.catch_up()
                 await asyncio.sleep(WATCH_SECONDS)
                 spans[name] = since, monotonic()
+                outcome.sent_again[name] = crowd.counts.pop("sent again", 0)
                 for service in site.deployment.services:
                     await (service.wait_ready() if service.running else _start_again(service, name, outcome))
             await crowd.close()
@@ -63,6 +66,7 @@ async def _play_through(site, names, rooms, outcome, announce):
     # A wait that began during a scenario is that scenario's, however late it ends.
     for name, (since, until) in spans.items():
         outcome.pauses[name] = max(end - max(start, since) for start, end in crowd.waits if start < until)
+    outcome.faults += _beyond_excuse(names, rooms, outcome.sent_again, crowd.counts["false starts"])
     outcome.finished += crowd.finished
     outcome.counts += crowd.counts
     for service in site.deployment.services:
@@ -70,6 +74,16 @@ async def _play_through(site, names, rooms, outcome, announce):
         outcome.faults += [
             f"{service.name}: {n}" for n in lines if '"level": "error"' in n or "Traceback" in n
         ]
+
+
+def _beyond_excuse(names, rooms, sent_again, false_starts):
+    """Only a gateway that goes can spoil a start, and a drain can miss only what crosses its goodbye."""
+    if false_starts > rooms * sum(SCENARIOS[name].gateways_lost for name in names) // 2:
+        yield f"{false_starts} games could not begin"
+    for name in names:
+        scenario = SCENARIOS[name]
+        if not scenario.loses_packets and sent_again[name] > rooms * scenario.gateways_lost // 50:
+            yield f"{name} lost {sent_again[name]} commands"
 
 
 async def _start_again(service, scenario, outcome):

@@ -30,6 +30,8 @@ class Scenario:
     """The longest pause that is aimed for, in seconds."""
     counted_from: str = "the failure"
     store: Callable = stores.single
+    gateways_lost: int = 0
+    loses_packets: bool = False
 
 
 async def kill(kind, site):
@@ -85,10 +87,11 @@ async def kill_cluster_node(site):
 
 
 SCENARIOS = {
-    **{f"kill-{kind}": Scenario(partial(kill, kind), 3 if kind == "gateway" else 1) for kind in SERVICES},
+    "kill-gateway": Scenario(partial(kill, "gateway"), 3, gateways_lost=1, loses_packets=True),
+    **{f"kill-{kind}": Scenario(partial(kill, kind), 1) for kind in SERVICES if kind != "gateway"},
     "freeze-gateway": Scenario(partial(freeze, "gateway"), 3, "its thaw"),
     **{f"freeze-{kind}": Scenario(partial(freeze, kind), 3) for kind in SERVICES if kind != "gateway"},
-    "rolling-restart": Scenario(rolling_restart, 3),
+    "rolling-restart": Scenario(rolling_restart, 3, gateways_lost=2),
     "restart-rabbitmq": Scenario(restart_rabbitmq, 3, "its return"),
     "kill-redis": Scenario(kill_redis, 3, "its return"),
     "sentinel-failover": Scenario(fail_over, 3, "the promotion", stores.sentinel),

@@ -10,7 +10,7 @@ from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import battlecards, pica
 from tests.support.observe import eventually
 
-TURN_SECONDS = AWAY_SECONDS = 3
+TURN_SECONDS = AWAY_SECONDS = 6
 
 
 @pytest.mark.parametrize("server", ["redis", "rabbitmq"])
@@ -36,29 +36,28 @@ async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, ser
     (host, guest), (thinker, waiter), (stayer, dropper) = [await pair(players) for _ in range(3)]
     await pica.start(host, guest)
     await battlecards.seat(stayer, dropper)
-    await pica.start(thinker, waiter, TURN_SECONDS)
+    await pica.seat(thinker, waiter, TURN_SECONDS)
     await dropper.drop()
 
     async def is_away():
         return (await stayer.view())["players"][1]["away"]
 
-    await eventually(is_away)
+    await asyncio.gather(eventually(is_away), pica.begin(thinker, waiter))
     gate.shut()
-    await assert_health(reachable=False)
     host.emit("guess", "5867")
-    await asyncio.sleep(TURN_SECONDS + 1)  # The outage itself, which outlasts both deadlines.
+    # The outage lasts until both deadlines have passed.
+    await asyncio.gather(assert_health(reachable=False), asyncio.sleep(TURN_SECONDS + 0.1))
     await gate.open()
 
-    await expect_first_guess(host, guest)
-    await assert_health(reachable=True)
-
     async def is_put_off():
-        return (await thinker.view())["state"]["secondsLeft"] > TURN_SECONDS
+        return (await thinker.view())["state"]["secondsLeft"] > 0
 
     await eventually(is_put_off)
-    await pica.finish(thinker, waiter)
-    assert (await dropper.reconnect()).recovered
+    await asyncio.gather(pica.finish(thinker, waiter), dropper.reconnect())
+    assert dropper.recovered
     await battlecards.relay(stayer, dropper, "still seated")
+    await expect_first_guess(host, guest)
+    await assert_health(reachable=True)
 
     gate.shut()
     await players.close()

@@ -7,15 +7,15 @@ import pytest
 
 from tests.recovery.steps import BROWSER, expect_first_guess, health, pair
 from tests.support import battlecards, pica
-from tests.support.observe import eventually
+from tests.support.observe import eventually, samples
 from tests.support.stock import POLLING, WEBSOCKET
 
-DRAIN_LIMIT = 20
+DRAIN_LIMIT, DRAIN_SECONDS = 20, 2
 
 
 @pytest.fixture(scope="module")
 async def services(deploy_for_module, servers):
-    return await deploy_for_module(servers, gateway=2, drain_seconds=2, rate_limits="off")
+    return await deploy_for_module(servers, gateway=2, drain_seconds=DRAIN_SECONDS, rate_limits="off")
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ async def test_a_gateway_drains(clients, deployment):
     worker.freeze()
     for host, _, _ in tables:
         host.burst([("game_event", n) for n in range(20)])
-    stopping = asyncio.create_task(exits_cleanly(leaving))
+    asked, stopping = monotonic(), asyncio.create_task(exits_cleanly(leaving))
     await eventually(lambda: health(leaving), (200, 503))
     worker.thaw()
 
@@ -71,7 +71,7 @@ async def test_a_gateway_drains(clients, deployment):
 
     times = await asyncio.gather(*(let_go(host) for host, _, _ in tables))
     assert await stopping
-    assert times[0] < times[-1]
+    assert all(at - asked >= DRAIN_SECONDS * n / len(times) for n, at in enumerate(sorted(times)))
     for host, guest, before in tables:
         await host.connected()
         assert (host.id, host.recovered) == (before, True)
@@ -91,11 +91,18 @@ async def test_workers_stop_cleanly_and_what_is_sent_meanwhile_waits_for_the_nex
 
 async def test_a_resume_that_cannot_be_answered_is_never_refused(clients, deployment):
     """After CONNECT_ERROR the client would not try again."""
-    host, guest = await pair(clients.on(deployment), reconnection=True, reconnectionDelay=50)
-    await pica.start(host, guest)
     [worker], (spare, doomed) = deployment.of("rooms"), deployment.gateways
+
+    async def connections():
+        return next(sample.value for sample in await samples(doomed) if sample.name == "salas_connections")
+
+    host, guest = await pair(clients, url=spare.url, reconnection=True, reconnectionDelay=50)
+    await pica.start(host, guest)
+    await eventually(connections, 0)
     worker.freeze()
+    guest.aim(doomed.url)
     await guest.drop()
+    await eventually(connections, 1)
     guest.aim(spare.url)
     assert await exits_cleanly(doomed)
     worker.thaw()

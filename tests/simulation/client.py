@@ -76,10 +76,12 @@ class Player:
             self._on_left(payload["reason"])
         elif name == "salas:error" and payload["code"] in ("unavailable", "overloaded"):
             self._excuse()
+            self._leaving = False
         elif name == "salas:displaced":
             self.complaints.append("was displaced by a connection that it had given up")
         elif name == "salas:queued":
             self._has_ticket = self._may_have_moved = True
+            self._leaving = False
         elif isinstance(payload, dict) and "audience" in payload:
             self._on_game_event(name, payload)
         if self.world.weather.strikes("dropped amid events", 0.004):
@@ -157,7 +159,8 @@ class Player:
         event = self.random.choice(
             ["join"] * 4 + ["salas:quick-match"] * 3 + ["create", "find", "salas:play-bot"]
         )
-        self._has_ticket |= event == "salas:quick-match"
+        if event == "salas:quick-match":
+            self._has_ticket = self._leaving = True
         self.transport.emit(event, self.random.choice(CODES) if event == "join" else {"game": "probe"})
         if event == "join":
             self.run.joins = True

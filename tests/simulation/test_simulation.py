@@ -61,5 +61,9 @@ def test_it_fails_without_the_version_check(monkeypatch):
 def test_it_fails_without_gap_repair(monkeypatch):
     attach = Downlink.attach
     monkeypatch.setattr(Downlink, "attach", lambda self: self.on_verified and attach(self))
+    assert_breaks(promises.events_arrive_whole_and_in_order)
+
+
+def test_it_fails_if_gaps_go_unnoticed(monkeypatch):
     monkeypatch.setattr(Feed, "follows", lambda self, commit: commit.number > self.position.number)
     assert_breaks(promises.events_arrive_whole_and_in_order)
