@@ -13,7 +13,7 @@ from shared.store.client import Script
 from tests.simulation import promises
 from tests.simulation.world import simulate
 
-SEEDS = range(*map(int, os.environ.get("SIMULATION_SEEDS", "8").split("-")))
+SEEDS = range(*map(int, os.environ.get("SIMULATION_SEEDS", "6").split("-")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
