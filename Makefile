@@ -1,6 +1,7 @@
 # Needs Python 3.11 or newer, and nothing else. Pass arguments with ARGS: make test ARGS="-k pica".
 PYTHON ?= python3
 VENV ?= .venv
+JOBS ?= 2
 BIN := $(VENV)/bin
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
@@ -18,7 +19,7 @@ run: $(RUNTIME)
 	$(BIN)/salas up $(ARGS)
 
 test: $(DEV) $(JS_CLIENT)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check

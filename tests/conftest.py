@@ -1,4 +1,4 @@
-"""Fixtures for tests over the wire. All share one event loop, and one private Redis and RabbitMQ."""
+"""Fixtures for tests over the wire. Each test process has one loop, and a private Redis and RabbitMQ."""
 
 import itertools
 from contextlib import asynccontextmanager
@@ -7,7 +7,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from services.cli.launcher import Deployment, Launcher, start_servers
+from services.cli.launcher import Deployment, Launcher, ports, start_servers
 from tests.support import reporting
 from tests.support.clients import Clients
 from tests.support.stock import Bridge
@@ -20,6 +20,10 @@ prefixes = (f"test{number}" for number in itertools.count(1))
 
 def pytest_configure(config):
     config.pluginmanager.register(reporting)
+    if worker := getattr(config, "workerinput", None):
+        ports.keep_share(
+            int(worker["workerid"].removeprefix("gw")) % worker["workercount"], worker["workercount"]
+        )
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ WINDOW = 4
 """Unanswered batches, resends included."""
 BATCH_ITEMS = 1000
 BATCH_BYTES = 1 << 20
-LINGER_SECONDS = 0.004
+LINGER_SECONDS = 0.008
 """Under load, the pause in which the next batch fills. An idle gateway sends at once."""
 OVERLOAD_SECONDS = 0.5
 PATROL_SECONDS = 0.05

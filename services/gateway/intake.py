@@ -43,6 +43,9 @@ class Intake:
 
     def take(self, belongs: Callable[[str], bool] | None = None) -> list[Action]:
         """The first event, and as many that follow and `belong` with it as make a group."""
+        if len(self.waiting) == 1:
+            self._bytes = 0
+            return [self.waiting.pop()]
         count = size = 0
         for action in self.waiting:
             if count and (

@@ -82,7 +82,7 @@ async def test_a_missed_threshold_fails_the_run_and_so_does_one_that_was_not_mea
 
 async def test_errors_fail_the_run_and_reach_the_report_as_text(loadtest, tampered, tmp_path):
     async def change(frame):
-        return ['42["error","<script>[/x]\\u001b[2J"]' if '"result"' in frame else frame]
+        return ['42["error","<script>[/x]\\u001b[2J","offset"]' if '"result"' in frame else frame]
 
     ran = await loadtest([await tampered(change)], f"--html {tmp_path}/report.html")
     assert ran.status == 1

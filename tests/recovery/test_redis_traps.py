@@ -12,7 +12,8 @@ from tests.recovery.steps import pair
 from tests.support import battlecards
 from tests.support.observe import eventually, metric
 
-READ = Script("probe")
+READ = Script("fields")
+FIRST_FIELD = ("", 1, 1, 100)
 COUNT = Script("probe")
 COUNT.source = b"return redis.call('INCR', KEYS[1])"
 COUNT.sha = sha1(COUNT.source).hexdigest()
@@ -82,14 +83,14 @@ async def test_forgotten_scripts_are_sent_again_and_never_asked_after(own, open_
 async def test_replica_wait_covers_what_another_connection_wrote(own, open_store):
     shape = await stores.replicated(own)
     store = open_store(**shape.settings)
-    assert await store.run_one(READ, ["{1}:move"], replicated=True) == 0
+    assert await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True) == []
     shape.nodes[1].freeze()
-    await stores.command(shape.nodes[0], "SET", "{1}:move", 1)
+    await stores.command(shape.nodes[0], "HSET", "{1}:move", 1, "e4")
     with pytest.raises(StoreError):
-        await store.run_one(READ, ["{1}:move"], replicated=True)
+        await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True)
     shape.nodes[1].thaw()
     await eventually(store.missing, None)
-    assert await store.run_one(READ, ["{1}:move"], replicated=True) == 1
+    assert await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True) == [b"e4"]
 
 
 async def test_a_replayed_payload_has_not_been_through_luas_json(clients, cluster):

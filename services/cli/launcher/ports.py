@@ -12,6 +12,11 @@ _candidates = list(range(15_000, 32_768))
 random.SystemRandom().shuffle(_candidates)
 
 
+def keep_share(number: int, of: int) -> None:
+    """For launchers that run side by side: hand out only ports that the others will not."""
+    _candidates[:] = [port for port in _candidates if port % of == number]
+
+
 def require_free(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

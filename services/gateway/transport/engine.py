@@ -135,28 +135,26 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self.upgrading = True
         try:
             wire = await Wire.open(request, self.server.queue_limit)
-            texts = wire.texts()
-            if self.connected and not await self._probe(wire, texts):
+            if self.connected and not await self._probe(wire):
                 return wire.response
         finally:
             self.upgrading = False
         self._switch_to(wire)
         try:
-            async for text in texts:
-                self._handle(text)
+            await wire.read(self._handle)
         finally:
             self.end()
         return wire.response
 
-    async def _probe(self, wire: Wire, texts: Any) -> bool:
+    async def _probe(self, wire: Wire) -> bool:
         """The client tries the WebSocket, lets its last poll end, and then asks to switch."""
         try:
             async with asyncio.timeout(UPGRADE_SECONDS):
-                if await anext(texts, None) != "2probe":
+                if not await wire.expect("2probe"):
                     return False
                 wire.send([b"3probe"])
                 self.queue.put_nowait(_Encoded("6"))
-                return await anext(texts, None) == "5" and not self.closed and not self.closing
+                return await wire.expect("5") and not self.closed and not self.closing
         except TimeoutError:
             return False
 

@@ -1,11 +1,13 @@
 """/ws: the same events as JSON frames, for clients with no Socket.IO library."""
 
+from functools import partial
 from typing import Annotated
 
 import msgspec
 from aiohttp import web
 
 from services.gateway.admission import Denied
+from services.gateway.connection import Connection
 from services.gateway.hub import Hub
 from services.gateway.peer import Handshake
 from services.gateway.transport.handshake import UNREADABLE, read_auth, refusal_code, size_of
@@ -59,13 +61,16 @@ async def serve(hub: Hub, request: web.Request) -> web.StreamResponse:
         peer.say("connect_error", {"message": str(denial)})
         return wire.response
     try:
-        async for text in wire.texts():
-            try:
-                frame = _decode_frame(text)
-            except UNREADABLE as error:
-                connection.reject(refusal_code(error), Action("", b"", None))
-            else:
-                connection.receive(Action(frame.event, bytes(frame.data), frame.ack), size_of(text))
+        await wire.read(partial(_receive, connection))
     finally:
         connection.close(dropped=False)
     return wire.response
+
+
+def _receive(connection: Connection, text: str) -> None:
+    try:
+        frame = _decode_frame(text)
+    except UNREADABLE as error:
+        connection.reject(refusal_code(error), Action("", b"", None))
+    else:
+        connection.receive(Action(frame.event, bytes(frame.data), frame.ack), size_of(text))

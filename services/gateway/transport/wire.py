@@ -1,7 +1,7 @@
 """A WebSocket that takes all of a player's frames in one write, and does not wait for a slow reader."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from struct import Struct
 
 from aiohttp import WebSocketError, WSCloseCode, WSMsgType, web
@@ -37,24 +37,24 @@ class Wire:
         assert request.transport
         return cls(response, request.transport, limit)
 
-    async def texts(self) -> AsyncIterator[str]:
-        """Each frame's text, until the connection ends. A binary frame has none."""
+    async def read(self, handle: Callable[[str], None]) -> None:
+        """Hand over each frame's text, until the connection ends. A binary frame has none."""
         receive = self.response.receive
         while True:
             message = await receive()
             if message.type is WSMsgType.TEXT:
-                yield message.data
+                handle(message.data)
             elif message.type is WSMsgType.BINARY:
-                yield ""
+                handle("")
             else:
-                if (
-                    isinstance(message.data, WebSocketError)
-                    and message.data.code == WSCloseCode.MESSAGE_TOO_BIG
-                ):
-                    count_refusal("message_size")
-                self._send_close(WSCloseCode.OK)
-                self._transport.close()
-                return
+                break
+        if isinstance(message.data, WebSocketError) and message.data.code == WSCloseCode.MESSAGE_TOO_BIG:
+            count_refusal("message_size")
+        self._send_close(WSCloseCode.OK)
+        self._transport.close()
+
+    async def expect(self, text: str) -> bool:
+        return bool((await self.response.receive()).data == text)
 
     def send(self, texts: list[bytes]) -> None:
         transport = self._transport

@@ -1,0 +1,40 @@
+"""The manual names what exists, and all that exists."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from salas.refusal import ENGLISH
+from shared.settings import Settings, variable
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def test_the_configuration_page_has_every_setting_and_no_other():
+    named = set(re.findall(r"`(PORT|SALAS_[A-Z_]+)", (ROOT / "docs/configuration.md").read_text()))
+    assert named == {variable(name) for name in Settings.model_fields}
+
+
+def test_every_refusal_is_explained():
+    text = (ROOT / "docs/protocol.md").read_text() + (ROOT / "docs/configuration.md").read_text()
+    assert [code for code in ENGLISH if f"`{code}`" not in text] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
