@@ -134,7 +134,7 @@ SCENARIOS = {
         "a deadline in every room within one second",
         deadlines,
         rooms=5000,
-        seconds=6,
+        seconds=15,
         targets=[Target("p99_ms", "<", 100), Target("early", "<=", 0), Target("spread_ms", "<=", 1000)],
     ),
     "strokes": Scenario(

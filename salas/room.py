@@ -1,12 +1,12 @@
 """The room that a rule is handed."""
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from operator import index
 from random import Random
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from salas.engine.table import NOTHING, Event, PinsNeeded, Result, Standing, event_text
 from salas.refusal import Refusal
@@ -38,8 +38,7 @@ class Room(Generic[S]):
 
     def __init__(self, referee: "Referee", ack: tuple[str, int] | None = None) -> None:
         self._referee = referee
-        self._table = table = copy(referee.table)
-        table.timers = table.timers.copy()
+        self._table = table = replace(referee.table, timers=referee.table.timers.copy())
         self._ack = ack
         self._events: list[Event] = []
         self._pins: list[bytes] = []
@@ -85,12 +84,11 @@ class Room(Generic[S]):
 
     def send(self, to: str | Iterable[str], event: str, payload: object = NOTHING) -> None:
         """Send an event to the players with these ids, and to nobody else."""
-        seats = self._table.seats
-        if isinstance(to, str):
-            audience = [seat.number for seat in seats if seat.player.id == to]
-        else:
-            ids = set(to)
-            audience = [seat.number for seat in seats if seat.player.id in ids]
+        ids = (to,) if isinstance(to, str) else set(to)
+        audience = []
+        for seat in self._table.seats:
+            if seat.player.id in ids:
+                audience.append(seat.number)
         if audience:
             self._events.append(Event(audience, event_text(event, payload)))
 

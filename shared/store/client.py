@@ -1,6 +1,5 @@
 """Runs Lua scripts in as few round trips as the topology allows."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha1
@@ -11,6 +10,7 @@ from redis.asyncio import RedisCluster
 from redis.exceptions import NoScriptError, RedisClusterException, RedisError
 
 from shared.health import Dependency
+from shared.store import nodes
 from shared.store.connect import Client
 from shared.store.keys import Keys
 
@@ -19,7 +19,6 @@ Argument = bytes | str | int | float
 Call = tuple[Sequence[str], Sequence[Argument]]
 """One run of a script: its keys and its arguments."""
 
-REPLICA_WAIT_MS = 1000
 FAILURES = (RedisError, RedisClusterException, OSError)
 
 
@@ -58,13 +57,12 @@ class Store:
         if not calls:
             return []
         commands = [("EVALSHA", script.sha, len(keys), *keys, *arguments) for keys, arguments in calls]
-        wait = replicated and self.wait_replicas > 0
+        replicas = self.wait_replicas if replicated else 0
         try:
-            results = await self._execute(commands, wait)
+            results = await nodes.execute(self.client, commands, replicas)
             if unknown := [n for n, result in enumerate(results) if isinstance(result, NoScriptError)]:
-                again = await self._execute(
-                    [("EVAL", script.source, *commands[n][2:]) for n in unknown], wait
-                )
+                in_full = [("EVAL", script.source, *commands[n][2:]) for n in unknown]
+                again = await nodes.execute(self.client, in_full, replicas)
                 for n, result in zip(unknown, again, strict=True):
                     results[n] = result
             for result in results:
@@ -89,54 +87,6 @@ class Store:
         except StoreError:
             return "cannot reach Redis"
         return None
-
-    async def _execute(self, commands: Sequence[tuple[Any, ...]], wait: bool) -> list[Any]:
-        client = self.client
-        if not isinstance(client, RedisCluster):
-            return await self._on_node(commands, wait)
-        await client.initialize()
-        by_node = defaultdict(list)
-        for n, command in enumerate(commands):
-            by_node[client.get_node_from_key(command[3])].append(n)
-        replies = await asyncio.gather(
-            *(
-                self._on_node([commands[n] for n in ns], wait, target_nodes=node)
-                for node, ns in by_node.items()
-            ),
-            return_exceptions=True,
-        )
-        results: list[Any] = [None] * len(commands)
-        for ns, reply in zip(by_node.values(), replies, strict=True):
-            if isinstance(reply, BaseException):
-                raise reply
-            for n, result in zip(ns, reply, strict=True):
-                results[n] = result
-        return results
-
-    async def _on_node(self, commands: Sequence[tuple[Any, ...]], wait: bool, **target: Any) -> list[Any]:
-        if len(commands) == 1 and not wait and not target:
-            try:
-                return [await self.client.execute_command(*commands[0])]
-            except NoScriptError as error:
-                return [error]
-        pipeline: Any = self.client.pipeline(transaction=False)
-        for command in commands:
-            pipeline.execute_command(*command, **target)
-        if wait:
-            # WAIT covers only the writes of its own connection, so make one, after all that the scripts read.
-            fence = commands[0][3].partition("}")[0] + "}:fence"
-            pipeline.execute_command("SET", fence, 1, "PX", REPLICA_WAIT_MS, **target)
-            pipeline.execute_command("WAIT", self.wait_replicas, REPLICA_WAIT_MS, **target)
-        # A redirected command would run on a node that the WAIT does not cover.
-        routing = {"allow_redirections": False} if target and wait else {}
-        results: list[Any] = await pipeline.execute(raise_on_error=False, **routing)
-        if wait:
-            copies, fenced = results.pop(), results.pop()
-            if isinstance(fenced, Exception):
-                raise fenced
-            if not isinstance(copies, int) or copies < self.wait_replicas:
-                raise RedisError(f"fewer than {self.wait_replicas} replicas answered in time")
-        return results
 
     async def _forget_topology(self) -> None:
         """The next call asks the Cluster, or the Sentinels, where the primaries are now."""

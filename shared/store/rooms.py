@@ -1,7 +1,8 @@
 """Loading rooms, and committing them with a compare-and-set."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from shared.messages import Commit, RoomId, decode_commit
 from shared.store.client import Argument, Call, Script, Store
@@ -18,7 +19,7 @@ Operation = tuple[Argument, ...]
 """A Redis command: its name, one key, and its arguments."""
 
 
-class Write(NamedTuple):
+class Write(Struct, gc=False):
     """One room's part of a commit. All of it happens, if the room is still at the `expected` version."""
 
     room: RoomId
@@ -64,9 +65,10 @@ class Rooms:
     def _call(self, writes: Sequence[Write], version: int) -> Call:
         keys = {self._keys.room(write.room): n for n, write in enumerate(writes, start=1)}
         arguments: list[Argument] = [version, len(writes)]
-        for _, expected, record, number, entry, operations in writes:
-            arguments += (b"%d %d %d" % (expected, number, len(operations)), record, entry)
-            for name, key, *rest in operations:
+        for write in writes:
+            numbers = b"%d %d %d" % (write.expected, write.number, len(write.operations))
+            arguments += (numbers, write.record, write.entry)
+            for name, key, *rest in write.operations:
                 index = keys.setdefault(str(key), len(keys) + 1)
                 arguments += (f"{name!s} {index} {len(rest)}", *rest)
         return list(keys), arguments

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextvars import Context
 
+import hiredis
 from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import ConnectionError, RedisError
 
@@ -99,39 +100,43 @@ class Database:
             return error
         finally:
             if command[0].startswith("EVAL"):
-                self._watch(command[3 : 3 + command[2]])
+                self._watch([key.decode() for key in command[3 : 3 + int(command[2])]])
 
 
 class Client:
-    """As much of redis-py's asynchronous client as the services use."""
+    """As much of redis-py's asynchronous client, and of its pool, as the services use."""
 
     def __init__(self, database):
         self._database = database
         self.connection_pool = self
 
-    async def execute_command(self, *command):
-        [result] = await self._database.round_trip([command])
-        if isinstance(result, Exception):
-            raise result
-        return result
-
     async def exists(self, key):
-        return await self.execute_command("EXISTS", key)
+        [found] = await self._database.round_trip([("EXISTS", key)])
+        return found
 
-    def pipeline(self, transaction):
-        return Pipeline(self._database)
+    async def get_connection(self):
+        return Connection(self._database)
+
+    async def release(self, connection):
+        pass
 
     async def disconnect(self, inuse_connections):
         pass
 
 
-class Pipeline:
+class Connection:
     def __init__(self, database):
         self._database = database
-        self._commands = []
+        self._replies = []
 
-    def execute_command(self, *command):
-        self._commands.append(command)
+    async def send_packed_command(self, packed):
+        reader = hiredis.Reader()
+        reader.feed(b"".join(packed))
+        commands = [(name.decode(), *arguments) for name, *arguments in iter(reader.gets, False)]
+        self._replies += await self._database.round_trip(commands)
 
-    async def execute(self, raise_on_error):
-        return await self._database.round_trip(self._commands)
+    async def read_response(self):
+        reply = self._replies.pop(0)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
