@@ -161,11 +161,15 @@ class Connection:
                 elif errand:
                     self._start(errand)
             elif self.closed and feed:
-                self._start(lambda _: self.leave(self.feed, dropped=self._dropped))
+                self._start(Connection._depart)
             else:
                 if self.closed:
                     self.hub.forget(self)
                 return
+
+    async def _depart(self) -> None:
+        async with self.hub.departures:
+            await self.leave(self.feed, dropped=self._dropped)
 
     def _post(self, command: Numbered) -> None:
         self._flight, self._sent_at = command, self.hub.now()

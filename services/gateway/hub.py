@@ -42,6 +42,8 @@ from shared.settings import Settings
 PULSE_SECONDS = 1
 LINGER_SECONDS = 60
 """How long a closed connection goes on trying to deliver its last commands."""
+DEPARTURES_AT_ONCE = 200
+"""When a crowd drops, the moves of those who remain queue behind only this many of its goodbyes."""
 
 log = structlog.get_logger()
 
@@ -58,6 +60,7 @@ class Hub:
         self.admission = Admission(settings)
         self.limits = Limits(settings)
         self.connections: dict[str, Connection] = {}
+        self.departures = asyncio.Semaphore(DEPARTURES_AT_ONCE)
         self._ids = count(1)
         self.to_rooms = Courier(bus, ROOMS, self.id, self._ids)
         self.to_matchmaker = Courier(bus, MATCHMAKER, self.id, self._ids)
