@@ -52,6 +52,11 @@ class Wire:
             count_refusal("message_size")
         self._send_close(WSCloseCode.OK)
         self._transport.close()
+        await self.response.close()
+        # aiohttp keeps these errors, and their tracebacks would tie the whole request into a cycle.
+        for error in (message.data, self.response.exception()):
+            if isinstance(error, Exception):
+                error.__traceback__ = None
 
     async def expect(self, text: str) -> bool:
         return bool((await self.response.receive()).data == text)
