@@ -8,7 +8,8 @@ const { options, now, sleep, fault, inBatches, seatPica, settle, percentiles, ma
 const SPREAD_MS = 950;
 const CLOCK_TOLERANCE_MS = 2;
 const longestClock = Math.ceil(options.seconds);
-const waves = Math.ceil(longestClock / 3);
+const waves = Math.ceil(longestClock / 3); // Even the shortest clock must outlast the start of every game.
+const REST_MS_A_WAVE = 400;
 const lateness = [];
 const seen = [];
 const deadlines = [];
@@ -38,7 +39,7 @@ async function openRoom(number) {
   const rooms = await inBatches(options.rooms, openRoom);
   rooms.forEach((room) => room.guest.event('secret', '1234'));
   await settle(() => rooms.length - started);
-  await sleep(400 * waves); // The rush of starting every game dies down.
+  await sleep(REST_MS_A_WAVE * waves); // The rush of starting every game dies down.
 
   mark('start');
   const start = now();

@@ -20,6 +20,7 @@ from services.gateway.feed import Feed
 from services.gateway.intake import Intake
 from services.gateway.offsets import Place
 from services.gateway.peer import Peer
+from shared.bus import RESEND_SECONDS
 from shared.messages import Act, Action, Answer, Gone, Numbered, Refused, Seated
 
 if TYPE_CHECKING:
@@ -168,8 +169,10 @@ class Connection:
                 return
 
     async def _depart(self) -> None:
-        async with self.hub.departures:
-            await self.leave(self.feed, dropped=self._dropped)
+        """A goodbye that goes unanswered gives up its place among the departures, and is still resent."""
+        async with asyncio.TaskGroup() as group, self.hub.departures:
+            leaving = group.create_task(self.leave(self.feed, dropped=self._dropped))
+            await asyncio.wait([leaving], timeout=RESEND_SECONDS)
 
     def _post(self, command: Numbered) -> None:
         self._flight, self._sent_at = command, self.hub.now()

@@ -16,6 +16,7 @@ from shared.store.keys import Keys
 
 T = TypeVar("T")
 Argument = bytes | str | int | float
+"""Never a bool, which neither hiredis nor redis-py packs."""
 Call = tuple[Sequence[str], Sequence[Argument]]
 """One run of a script: its keys and its arguments."""
 

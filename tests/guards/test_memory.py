@@ -32,16 +32,16 @@ async def url():
     )
     running = asyncio.gather(gateway.run(), rooms.run())
     await eventually(gateway.missing, None)
-    gc.collect()
+    gc.freeze()  # Hides what other tests have left.
     gc.disable()
     yield f"http://127.0.0.1:{port}"
     gc.enable()
+    gc.unfreeze()
     running.cancel()
     await asyncio.wait([running])
 
 
-def held():
-    kinds = {Connection, Socket, web.Request, web.WebSocketResponse}
+def held(kinds=(Connection, Socket, web.Request, web.WebSocketResponse)):
     return Counter(type(thing).__name__ for thing in gc.get_objects() if type(thing) in kinds)
 
 
@@ -79,4 +79,5 @@ async def test_a_polling_session_that_has_ended_is_freed(url, clients):
     assert held()["Connection"] == 1
 
     await poller.close()
-    await eventually(held, {})
+    # The last request lives as long as the HTTP connection is kept alive.
+    await eventually(lambda: held([Connection, Socket]), {})

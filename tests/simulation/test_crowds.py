@@ -3,35 +3,74 @@
 import asyncio
 from unittest.mock import Mock
 
+import pytest
+
 from services.gateway import hub as gateway
 from services.gateway.peer import Handshake
-from shared.bus import ROOMS
+from services.rooms.sitting import Sitting, UnknownFormat
+from shared.bus import RESEND_SECONDS, ROOMS
 from shared.messages import COMMANDS, Act, Action, Gone, items, open_envelope
 from tests.simulation.world import simulate
 
+AT_ONCE = 3
 
-def test_a_move_does_not_wait_for_all_the_goodbyes_of_a_crowd(monkeypatch):
-    monkeypatch.setattr(gateway, "DEPARTURES_AT_ONCE", 3)
 
+@pytest.fixture(autouse=True)
+def few_departures_at_once(monkeypatch):
+    monkeypatch.setattr(gateway, "DEPARTURES_AT_ONCE", AT_ONCE)
+
+
+async def seat_apart(world, players):
+    """Connections on one gateway, each alone in a room."""
+    world.weather.stormy = False
+    world.start_services()
+    hub = next(iter(world.hubs.values()))
+    connections = [hub.connect(Mock(), Handshake("203.0.113.1", False, True, {})) for _ in range(players)]
+    for number, connection in enumerate(connections):
+        connection.receive(Action("join", b'"ROOM%d"' % number, None), 0)
+    await asyncio.sleep(1)
+    return connections
+
+
+def occupied(world):
+    return sum(bool(record.links) for record in world.records.values())
+
+
+def test_a_move_does_not_wait_for_all_the_goodbyes_of_a_crowd():
     async def story(world):
-        world.weather.stormy = False
-        world.start_services()
-        hub = next(iter(world.hubs.values()))
-        mover, *crowd = [hub.connect(Mock(), Handshake("203.0.113.1", False, True, {})) for _ in range(21)]
-        for number, connection in enumerate([mover, *crowd]):
-            connection.receive(Action("join", b'"ROOM%d"' % number, None), 0)
-        await asyncio.sleep(1)
-
+        mover, *crowd = await seat_apart(world, 21)
         world.broker.publish = publish = Mock(wraps=world.broker.publish)
         for connection in crowd:
             connection.close(dropped=False)
-        await asyncio.sleep(0)
+        await asyncio.sleep(0.001)
         mover.receive(Action("salas:view", b"null", None), 0)
         await asyncio.sleep(1)
 
         batches = [open_envelope(call.args[1]) for call in publish.call_args_list if call.args[0] == ROOMS]
         sent = [type(command) for batch in batches for command in items(batch, COMMANDS)]
-        assert sent[: sent.index(Act)].count(Gone) == 3
+        assert sent[: sent.index(Act)].count(Gone) == AT_ONCE
         assert sent.count(Gone) == len(crowd)
 
-    assert simulate(0, lambda world: sum(bool(record.links) for record in world.records.values()), story) == 1
+    assert simulate(0, occupied, story) == 1
+
+
+def test_a_goodbye_does_not_wait_for_those_that_no_worker_answers(monkeypatch):
+    async def story(world):
+        last, *stranded = await seat_apart(world, 1 + AT_ONCE)
+        gone, unanswered = Sitting._gone, {connection.id for connection in stranded}
+
+        def gone_if_known(sitting, gateway, command):
+            if command.connection in unanswered:
+                raise UnknownFormat
+            gone(sitting, gateway, command)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Sitting, "_gone", gone_if_known)
+            for connection in [*stranded, last]:
+                connection.close(dropped=False)
+            await asyncio.sleep(1.5 * RESEND_SECONDS)
+            assert occupied(world) == len(stranded)
+        await asyncio.sleep(2 * RESEND_SECONDS)
+        assert not last.hub.connections
+
+    assert simulate(0, occupied, story) == 0

@@ -52,8 +52,9 @@ class Wire:
             count_refusal("message_size")
         self._send_close(WSCloseCode.OK)
         self._transport.close()
+        # aiohttp's own goodbye fails on the closed transport, now or later. It keeps such errors, and their
+        # tracebacks would tie the whole request into a cycle.
         await self.response.close()
-        # aiohttp keeps these errors, and their tracebacks would tie the whole request into a cycle.
         for error in (message.data, self.response.exception()):
             if isinstance(error, Exception):
                 error.__traceback__ = None
