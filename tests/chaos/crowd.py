@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from time import monotonic
 
+from salas.refusal import ENGLISH, SPANISH
 from services.loadtest.fault import Fault, check
 from services.loadtest.games import battlecards, pica, sketchrace
 from services.loadtest.plan import Plan
@@ -17,6 +18,9 @@ from tests.chaos.client import FalseStart, Survivor
 PATIENCE = 70
 PAUSES = ("move", "stroke", "tick", "search")
 BOT_GAME_SECRET, BOT_GAME_GUESS = "4071", "0123"
+BUSY = (ENGLISH["overloaded"], SPANISH["overloaded"])
+"""What a gateway says to a new room while its commands go unanswered."""
+RETRY_SECONDS = 1
 
 
 class Crowd(Stage):
@@ -117,7 +121,11 @@ class Crowd(Stage):
             except FalseStart:
                 self.counts["false starts"] += not self._closing and kind != "search"
             except Fault as fault:
-                self.faults.append(f"{kind}: {fault.kind}: {fault.detail}")
+                if fault.kind == "refused" and any(text in fault.detail for text in BUSY):
+                    self.counts["new rooms put off"] += 1
+                    await asyncio.sleep(RETRY_SECONDS)
+                else:
+                    self.faults.append(f"{kind}: {fault.kind}: {fault.detail}")
             else:
                 self.finished[kind] += 1
 

@@ -66,7 +66,7 @@ async def _play_through(site, names, rooms, outcome, announce):
     # A wait that began during a scenario is that scenario's, however late it ends.
     for name, (since, until) in spans.items():
         outcome.pauses[name] = max(end - max(start, since) for start, end in crowd.waits if start < until)
-    outcome.faults += _beyond_excuse(names, rooms, outcome.sent_again, crowd.counts["false starts"])
+    outcome.faults += _beyond_excuse(names, rooms, outcome.sent_again, crowd.counts)
     outcome.finished += crowd.finished
     outcome.counts += crowd.counts
     for service in site.deployment.services:
@@ -76,10 +76,12 @@ async def _play_through(site, names, rooms, outcome, announce):
         ]
 
 
-def _beyond_excuse(names, rooms, sent_again, false_starts):
+def _beyond_excuse(names, rooms, sent_again, counts):
     """Only a gateway that goes can spoil a start, and a drain can miss only what crosses its goodbye."""
-    if false_starts > rooms * sum(SCENARIOS[name].gateways_lost for name in names) // 2:
-        yield f"{false_starts} games could not begin"
+    if counts["false starts"] > rooms * sum(SCENARIOS[name].gateways_lost for name in names) // 2:
+        yield f"{counts['false starts']} games could not begin"
+    if counts["new rooms put off"] > rooms:
+        yield f"{counts['new rooms put off']} new rooms were refused for overload"
     for name in names:
         scenario = SCENARIOS[name]
         if not scenario.loses_packets and sent_again[name] > rooms * scenario.gateways_lost // 50:
