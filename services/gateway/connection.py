@@ -8,6 +8,7 @@ Invariants:
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import structlog
@@ -88,18 +89,16 @@ class Connection:
         self._number += 1
         return self._number
 
-    async def ask(self, command: Numbered, place: Place | None = None) -> Answer:
+    def ask(self, command: Numbered, place: Place | None = None) -> asyncio.Future[Answer]:
         """Send a command until it is answered. If it seats us, the feed starts at `place`."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._asked = answer, place
         self._post(command)
-        return await answer
+        return answer
 
-    async def leave(self, feed: Feed | None, *, dropped: bool = False) -> None:
+    async def leave(self, feed: Feed | None) -> None:
         if feed:
-            if feed is self.feed:
-                self.downlink.follow(None)
-            await self.ask(Gone(*feed.room, self.id, self.next_number(), feed.seat, dropped))
+            await self._say_goodbye(feed, dropped=False)
 
     def cancel_ticket(self) -> None:
         if self.ticket:
@@ -162,17 +161,23 @@ class Connection:
                 elif errand:
                     self._start(errand)
             elif self.closed and feed:
-                self._start(Connection._depart)
+                self._start(partial(Connection._depart, feed=feed))
             else:
                 if self.closed:
                     self.hub.forget(self)
                 return
 
-    async def _depart(self) -> None:
+    async def _depart(self, feed: Feed) -> None:
         """A goodbye that goes unanswered gives up its place among the departures, and is still resent."""
-        async with asyncio.TaskGroup() as group, self.hub.departures:
-            leaving = group.create_task(self.leave(self.feed, dropped=self._dropped))
-            await asyncio.wait([leaving], timeout=RESEND_SECONDS)
+        async with self.hub.departures:
+            answer = self._say_goodbye(feed, dropped=self._dropped)
+            await asyncio.wait([answer], timeout=RESEND_SECONDS)
+        await answer
+
+    def _say_goodbye(self, feed: Feed, *, dropped: bool) -> asyncio.Future[Answer]:
+        if feed is self.feed:
+            self.downlink.follow(None)
+        return self.ask(Gone(*feed.room, self.id, self.next_number(), feed.seat, dropped))
 
     def _post(self, command: Numbered) -> None:
         self._flight, self._sent_at = command, self.hub.now()

@@ -43,7 +43,7 @@ PULSE_SECONDS = 1
 LINGER_SECONDS = 60
 """How long a closed connection goes on trying to deliver its last commands."""
 DEPARTURES_AT_ONCE = 200
-"""When a crowd drops, the moves of those who remain queue behind only this many of its goodbyes."""
+"""When a crowd drops, the moves of the rest queue behind only this many goodbyes, while workers answer."""
 
 log = structlog.get_logger()
 

@@ -36,13 +36,14 @@ async def _run(names, rooms):
 
 
 def _report(outcome, rooms):
-    print("\n| scenario | longest pause | counted from | target | commands sent again |")
-    print("| --- | --- | --- | --- | --- |")
+    print("\n| scenario | longest pause | counted from | target | commands sent again | new rooms refused |")
+    print("| --- | --- | --- | --- | --- | --- |")
     for name, pause in outcome.pauses.items():
         scenario = SCENARIOS[name]
         verdict = "met" if pause < scenario.target else "MISSED"
         target, again = f"{scenario.target} s, {verdict}", outcome.sent_again[name]
-        print(f"| `{name}` | {pause:.2f} s | {scenario.counted_from} | {target} | {again} |")
+        cells = (f"`{name}`", f"{pause:.2f} s", scenario.counted_from, target, again, outcome.put_off[name])
+        print("|", " | ".join(map(str, cells)), "|")
     for title, counts in (("Finished", outcome.finished), ("Along the way", outcome.counts)):
         print(
             f"\n{title}:", ", ".join(f"{count} {what}" for what, count in sorted(counts.items())) or "nothing"

@@ -122,7 +122,7 @@ class Crowd(Stage):
                 self.counts["false starts"] += not self._closing and kind != "search"
             except Fault as fault:
                 if fault.kind == "refused" and any(text in fault.detail for text in BUSY):
-                    self.counts["new rooms put off"] += 1
+                    self.counts["put off"] += 1
                     await asyncio.sleep(RETRY_SECONDS)
                 else:
                     self.faults.append(f"{kind}: {fault.kind}: {fault.detail}")

@@ -22,6 +22,8 @@ class Outcome:
     """The longest that any player waited, by scenario."""
     sent_again: dict = field(default_factory=dict)
     """Commands that were lost with their connection, by scenario."""
+    put_off: dict = field(default_factory=dict)
+    """New rooms that were refused for overload, by scenario."""
     faults: list = field(default_factory=list)
     finished: Counter = field(default_factory=Counter)
     counts: Counter = field(default_factory=Counter)
@@ -59,6 +61,7 @@ async def _play_through(site, names, rooms, outcome, announce):
                 outcome.sent_again[name] = crowd.counts.pop("sent again", 0)
                 for service in site.deployment.services:
                     await (service.wait_ready() if service.running else _start_again(service, name, outcome))
+                outcome.put_off[name] = crowd.counts.pop("put off", 0)
             await crowd.close()
         finally:
             crowd.cancel()
@@ -66,7 +69,7 @@ async def _play_through(site, names, rooms, outcome, announce):
     # A wait that began during a scenario is that scenario's, however late it ends.
     for name, (since, until) in spans.items():
         outcome.pauses[name] = max(end - max(start, since) for start, end in crowd.waits if start < until)
-    outcome.faults += _beyond_excuse(names, rooms, outcome.sent_again, crowd.counts)
+    outcome.faults += _beyond_excuse(names, rooms, outcome, crowd.counts["false starts"])
     outcome.finished += crowd.finished
     outcome.counts += crowd.counts
     for service in site.deployment.services:
@@ -76,16 +79,16 @@ async def _play_through(site, names, rooms, outcome, announce):
         ]
 
 
-def _beyond_excuse(names, rooms, sent_again, counts):
+def _beyond_excuse(names, rooms, outcome, false_starts):
     """Only a gateway that goes can spoil a start, and a drain can miss only what crosses its goodbye."""
-    if counts["false starts"] > rooms * sum(SCENARIOS[name].gateways_lost for name in names) // 2:
-        yield f"{counts['false starts']} games could not begin"
-    if counts["new rooms put off"] > rooms:
-        yield f"{counts['new rooms put off']} new rooms were refused for overload"
+    if false_starts > rooms * sum(SCENARIOS[name].gateways_lost for name in names) // 2:
+        yield f"{false_starts} games could not begin"
     for name in names:
-        scenario = SCENARIOS[name]
-        if not scenario.loses_packets and sent_again[name] > rooms * scenario.gateways_lost // 50:
-            yield f"{name} lost {sent_again[name]} commands"
+        scenario, sent_again, put_off = SCENARIOS[name], outcome.sent_again[name], outcome.put_off[name]
+        if not scenario.loses_packets and sent_again > rooms * scenario.gateways_lost // 50:
+            yield f"{name} lost {sent_again} commands"
+        if put_off > (rooms // 4 if scenario.stalls else 0):
+            yield f"{name} had {put_off} new rooms refused for overload"
 
 
 async def _start_again(service, scenario, outcome):

@@ -32,6 +32,8 @@ class Scenario:
     store: Callable = stores.single
     gateways_lost: int = 0
     loses_packets: bool = False
+    stalls: bool = False
+    """Whether commands go unanswered for a while, so that gateways may refuse new rooms."""
 
 
 async def kill(kind, site):
@@ -89,11 +91,15 @@ async def kill_cluster_node(site):
 SCENARIOS = {
     "kill-gateway": Scenario(partial(kill, "gateway"), 3, gateways_lost=1, loses_packets=True),
     **{f"kill-{kind}": Scenario(partial(kill, kind), 1) for kind in SERVICES if kind != "gateway"},
-    "freeze-gateway": Scenario(partial(freeze, "gateway"), 3, "its thaw"),
-    **{f"freeze-{kind}": Scenario(partial(freeze, kind), 3) for kind in SERVICES if kind != "gateway"},
+    "freeze-gateway": Scenario(partial(freeze, "gateway"), 3, "its thaw", stalls=True),
+    **{
+        f"freeze-{kind}": Scenario(partial(freeze, kind), 3, stalls=kind == "rooms")
+        for kind in SERVICES
+        if kind != "gateway"
+    },
     "rolling-restart": Scenario(rolling_restart, 3, gateways_lost=2),
-    "restart-rabbitmq": Scenario(restart_rabbitmq, 3, "its return"),
-    "kill-redis": Scenario(kill_redis, 3, "its return"),
-    "sentinel-failover": Scenario(fail_over, 3, "the promotion", stores.sentinel),
-    "cluster-node": Scenario(kill_cluster_node, 3, "its return", stores.cluster),
+    "restart-rabbitmq": Scenario(restart_rabbitmq, 3, "its return", stalls=True),
+    "kill-redis": Scenario(kill_redis, 3, "its return", stalls=True),
+    "sentinel-failover": Scenario(fail_over, 3, "the promotion", stores.sentinel, stalls=True),
+    "cluster-node": Scenario(kill_cluster_node, 3, "its return", stores.cluster, stalls=True),
 }

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from services.gateway import hub as gateway
+from services.gateway.metrics import RESENDS
 from services.gateway.peer import Handshake
 from services.rooms.sitting import Sitting, UnknownFormat
 from shared.bus import RESEND_SECONDS, ROOMS
@@ -74,3 +75,20 @@ def test_a_goodbye_does_not_wait_for_those_that_no_worker_answers(monkeypatch):
         assert not last.hub.connections
 
     assert simulate(0, occupied, story) == 0
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_goodbye_ends_with_its_connection_at_any_moment(turns):
+    async def story(world):
+        [connection] = await seat_apart(world, 1)
+        connection.close(dropped=False)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        connection.hub.forget(connection)
+        await asyncio.sleep(1)
+
+        resends = RESENDS._value.get()
+        await asyncio.sleep(5 * RESEND_SECONDS)
+        assert RESENDS._value.get() == resends
+
+    simulate(0, occupied, story)
