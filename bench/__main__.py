@@ -18,9 +18,9 @@ from bench.outcome import Outcome, conclude, show, show_targets
 from bench.scenarios import SCENARIOS, Trial
 from bench.stacks import SERVERS, Stacks, install_node_packages, node, operator_settings
 from bench.usage import Figures
-from services.cli.launcher import Launcher
-from services.loadtest.command import finite, writable
-from services.loadtest.tables import figure
+from salas_cli.launcher import Launcher
+from salas_cli.loadtest.command import finite, writable
+from salas_cli.loadtest.tables import figure
 from shared import files
 from shared.errors import StartupError
 

@@ -6,7 +6,7 @@ from statistics import median
 
 from bench.stacks import TOKEN, Stack
 from bench.usage import REDIS_DATA, Figures, Usage, redis_data_bytes
-from services.cli.launcher import Process, salas_program
+from salas_cli.launcher import Process, salas_program
 from shared.errors import StartupError
 
 SAMPLES = 120

@@ -5,7 +5,7 @@ import json
 
 from bench.stacks import FOLDER, TOKEN, Stack, node
 from bench.usage import Figures, Usage, growth, with_parts
-from services.cli.launcher import Process
+from salas_cli.launcher import Process
 from shared.errors import StartupError
 
 OPENING_SECONDS = 120

@@ -10,7 +10,7 @@ from bench.scenarios import Scenario
 from bench.stacks import SALAS
 from bench.targets import summarise
 from bench.usage import Figures
-from services.loadtest.tables import figure
+from salas_cli.loadtest.tables import figure
 
 COMPARED = (
     "moves_per_second",

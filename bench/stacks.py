@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from services.cli.launcher import (
+from salas_cli.launcher import (
     Deployment,
     Launcher,
     Process,

@@ -5,7 +5,7 @@ from statistics import median
 
 from bench.stacks import SALAS
 from bench.usage import Figures
-from services.loadtest.thresholds import COMPARISONS
+from salas_cli.loadtest.thresholds import COMPARISONS
 
 NEVER_ACCEPTABLE = ("faults", "early")
 """Added up over the runs, since a median would hide one bad run."""

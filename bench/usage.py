@@ -8,7 +8,7 @@ import psutil
 from redis.asyncio import Redis
 
 from bench.stacks import Stack
-from services.cli.launcher import Process
+from salas_cli.launcher import Process
 from shared.errors import StartupError
 
 REDIS_DATA = "redis-data"

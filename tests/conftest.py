@@ -7,7 +7,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from services.cli.launcher import Deployment, Launcher, ports, start_servers
+from salas_cli.launcher import Deployment, Launcher, ports, start_servers
 from tests.support import reporting
 from tests.support.clients import Clients
 from tests.support.stock import Bridge

@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 WEB_CLIENT = Path(__file__).with_name("web")
+"""clients/web, which hatch_build.py puts here."""
 SOCKET_IO_CLIENT = Path(__file__).with_name("vendor") / "dist"
 """Filled when the package is built, by hatch_build.py."""
 

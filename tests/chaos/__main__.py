@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 import uvloop
 
-from services.cli.launcher import Launcher
+from salas_cli.launcher import Launcher
 from shared.errors import StartupError
 from tests.chaos.run import run
 from tests.chaos.scenarios import SCENARIOS

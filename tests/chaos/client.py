@@ -15,8 +15,8 @@ from time import monotonic
 from msgspec import json
 
 from salas import SPANISH
-from services.loadtest.client import Client
-from services.loadtest.fault import Fault
+from salas_cli.loadtest.client import Client
+from salas_cli.loadtest.fault import Fault
 
 RECONNECTION_DELAY = (0.5, 1.5)
 """That of socket.io-client."""

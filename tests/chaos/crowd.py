@@ -9,10 +9,10 @@ from functools import partial
 from time import monotonic
 
 from salas.refusal import ENGLISH, SPANISH
-from services.loadtest.fault import Fault, check
-from services.loadtest.games import battlecards, pica, sketchrace
-from services.loadtest.plan import Plan
-from services.loadtest.stage import Stage
+from salas_cli.loadtest.fault import Fault, check
+from salas_cli.loadtest.games import battlecards, pica, sketchrace
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.stage import Stage
 from tests.chaos.client import FalseStart, Survivor
 
 PATIENCE = 70

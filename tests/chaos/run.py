@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from time import monotonic
 
-from services.cli.launcher import Deployment, start_rabbitmq
-from services.loadtest.client import new_session
+from salas_cli.launcher import Deployment, start_rabbitmq
+from salas_cli.loadtest.client import new_session
 from tests.chaos.crowd import Crowd
 from tests.chaos.scenarios import SCENARIOS, Site
 from tests.support.observe import eventually

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 
-from services.cli.launcher import SERVICES, Deployment, RabbitMQ
+from salas_cli.launcher import SERVICES, Deployment, RabbitMQ
 from tests.chaos import stores
 
 FREEZE_SECONDS = 4

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from redis.asyncio import Redis
 
-from services.cli.launcher import free_port, start_redis
+from salas_cli.launcher import free_port, start_redis
 from tests.support.observe import eventually
 
 DURABLE = ["appendfsync always", "repl-diskless-sync-delay 0"]

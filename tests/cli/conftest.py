@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from services.cli.launcher import Process, environment, free_port, salas_program
-from services.cli.launcher.process import START_SECONDS
-from services.cli.launcher.servers import rabbitmq_program, redis_program
+from salas_cli.launcher import Process, environment, free_port, salas_program
+from salas_cli.launcher.process import START_SECONDS
+from salas_cli.launcher.servers import rabbitmq_program, redis_program
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Standing in for the old servers: their ports, and their page."""
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 from tests.support import pica
 from tests.support.observe import status
 

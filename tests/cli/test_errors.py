@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from services.cli.launcher import free_port, start_redis
+from salas_cli.launcher import free_port, start_redis
 
 PASSWORD = "hunter2-s3cret"
 

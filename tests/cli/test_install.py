@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from services.cli.launcher import find_program, free_port
+from salas_cli.launcher import find_program, free_port
 from tests.support import pica
 from tests.support.observe import status
 

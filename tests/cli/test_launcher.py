@@ -7,7 +7,7 @@ import psutil
 import pytest
 from redis.asyncio import Redis
 
-from services.cli.launcher import MissingProgram, find_program, start_redis
+from salas_cli.launcher import MissingProgram, find_program, start_redis
 from shared.errors import StartupError
 from tests.support.observe import alive, eventually
 

@@ -1,6 +1,6 @@
 """A studio's own games: by file, by module and by entry point."""
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 
 GAME = """
 import msgspec

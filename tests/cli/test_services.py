@@ -3,7 +3,7 @@
 import json
 import re
 
-from services.cli.launcher import SERVICES, Deployment, free_port, start_rabbitmq, start_redis
+from salas_cli.launcher import SERVICES, Deployment, free_port, start_rabbitmq, start_redis
 from tests.support import pica
 from tests.support.observe import eventually, samples, status
 

@@ -5,7 +5,7 @@ import signal
 
 import psutil
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 from tests.support import pica
 from tests.support.observe import alive, eventually
 

@@ -7,7 +7,7 @@ import struct
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from services.cli.launcher import Process, find_program, free_port
+from salas_cli.launcher import Process, find_program, free_port
 from tests.deploy.tools import DEPLOY
 
 CONFIG = DEPLOY / "edge" / "haproxy.cfg"

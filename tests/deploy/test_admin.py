@@ -5,7 +5,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 from tests.deploy.tools import Failed, salas
 from tests.support import pica
 from tests.support.observe import eventually

@@ -2,7 +2,7 @@
 
 import re
 
-from services.cli.launcher import Servers, find_program, start_redis
+from salas_cli.launcher import Servers, find_program, start_redis
 from tests.deploy.tools import ROOT, run, salas
 from tests.support import pica
 from tests.support.observe import eventually, metric

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from services.cli.launcher import find_program
+from salas_cli.launcher import find_program
 from tests.deploy.edge import CONFIG, add_gateways, haproxy, start_edge
 from tests.deploy.tools import Failed, run
 from tests.support import pica

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from services.cli.launcher import SERVICES, free_port
+from salas_cli.launcher import SERVICES, free_port
 from tests.deploy.tools import ROOT, container, image_settings, instructions, run, spawn
 from tests.support import pica
 from tests.support.observe import eventually, status

@@ -6,7 +6,7 @@ import secrets
 
 import pytest
 
-from services.cli.launcher import find_program, free_port
+from salas_cli.launcher import find_program, free_port
 from tests.deploy.tools import SITE, Failed, container, fetched, kustomize, of_kind, pods, run, spawn
 from tests.support.observe import eventually, status
 

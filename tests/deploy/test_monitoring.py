@@ -10,7 +10,7 @@ import aiohttp
 import pytest
 import yaml
 
-from services.cli.launcher import (
+from salas_cli.launcher import (
     SERVICES,
     Deployment,
     Servers,

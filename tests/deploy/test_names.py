@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import typer
 
-from services.cli.launcher import SERVICES
-from services.cli.main import app
+from salas_cli.launcher import SERVICES
+from salas_cli.main import app
 from shared.lifecycle import DRAIN_LIMIT_SECONDS
 from shared.settings import Settings, load, variable
 from tests.deploy.tools import (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from services.cli.launcher import Process, environment, find_program, salas_program
+from salas_cli.launcher import Process, environment, find_program, salas_program
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

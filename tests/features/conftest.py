@@ -1,7 +1,7 @@
 import pytest
 from fakeredis import FakeAsyncRedis
 
-from services.cli.launcher import free_port, start_redis
+from salas_cli.launcher import free_port, start_redis
 from shared.store import Keys, Store
 from shared.store.connect import connect
 from tests.conftest import prefixes

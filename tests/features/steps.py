@@ -9,7 +9,7 @@ from secrets import token_hex
 from salas import Player
 from salas.engine.table import Result, Standing
 from salas.games import pica as pica_game
-from services.cli.assemble import real_store
+from salas_cli.assemble import real_store
 from services.matchmaker.drainer import Drainer
 from shared.catalogue import Catalogue
 from shared.messages import encode

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from salas import Player
-from services.cli.launcher import start_redis
+from salas_cli.launcher import start_redis
 from services.matchmaker.outbox import Outboxes
 from shared.messages import encode
 from shared.store import Keys, Store, StoreError, annals

@@ -6,7 +6,7 @@ from asyncio.subprocess import PIPE
 
 import pytest
 
-from services.cli.launcher import environment, free_port, salas_program
+from salas_cli.launcher import environment, free_port, salas_program
 from services.matchmaker.outbox import Outboxes
 from tests.features.steps import Api, beat, drainer, finished, known, post, queue, seated, store_of
 from tests.support import pica

@@ -1,6 +1,6 @@
 import pytest
 
-from services.cli.launcher import Deployment
+from salas_cli.launcher import Deployment
 
 
 @pytest.fixture(scope="session")

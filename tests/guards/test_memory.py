@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from fakeredis import FakeAsyncRedis
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 from services.gateway.connection import Connection
 from services.gateway.service import Gateway
 from services.gateway.transport.engine import Socket

@@ -1,6 +1,6 @@
 """Many shells and containers start a process with room for only about 1,000 sockets."""
 
-from services.cli.launcher import Service
+from salas_cli.launcher import Service
 
 
 async def test_a_gateway_raises_its_limit_on_open_files(launcher, clients):

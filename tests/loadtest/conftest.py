@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from services.cli.launcher import salas_program
+from salas_cli.launcher import salas_program
 
 
 @dataclass

@@ -5,11 +5,11 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from services.loadtest.client import new_session
-from services.loadtest.fault import Fault
-from services.loadtest.plan import Plan
-from services.loadtest.stage import Stage
-from services.loadtest.worker import PLAYERS
+from salas_cli.loadtest.client import new_session
+from salas_cli.loadtest.fault import Fault
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.stage import Stage
+from salas_cli.loadtest.worker import PLAYERS
 
 PLAN = Plan(
     urls=[],

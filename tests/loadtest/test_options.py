@@ -8,12 +8,12 @@ import typer
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from services.loadtest import session
-from services.loadtest.charts import chart
-from services.loadtest.command import loadtest
-from services.loadtest.results import with_stalls
-from services.loadtest.run import Stretch
-from services.loadtest.tally import Latencies
+from salas_cli.loadtest import session
+from salas_cli.loadtest.charts import chart
+from salas_cli.loadtest.command import loadtest
+from salas_cli.loadtest.results import with_stalls
+from salas_cli.loadtest.run import Stretch
+from salas_cli.loadtest.tally import Latencies
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_rooms_follow_the_weights_and_a_few_already_have_every_game(invoke):
 
 
 def test_other_commands_do_not_pay_for_the_testers_imports():
-    code = "import sys, services.loadtest.command; print({'aiohttp', 'hdrh', 'uvloop'} & set(sys.modules))"
+    code = "import sys, salas_cli.loadtest.command; print({'aiohttp', 'hdrh', 'uvloop'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 from tests.support.observe import eventually, metric
 
 SHORT_SKETCH = "--sketch-players 2 --sketch-rounds 1 --draw-seconds 0.2"

@@ -4,7 +4,7 @@ from secrets import token_hex
 
 import pytest
 
-from services.cli.launcher import Deployment
+from salas_cli.launcher import Deployment
 from shared.bus.rabbit import RabbitBus
 from tests.recovery.valve import Valve
 from tests.support.observe import eventually

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from services.cli.launcher import Deployment
+from salas_cli.launcher import Deployment
 from tests.chaos import stores
 from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import battlecards, pica

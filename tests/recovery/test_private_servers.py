@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from services.cli.launcher import Deployment, find_program, free_port, start_rabbitmq, start_redis
+from salas_cli.launcher import Deployment, find_program, free_port, start_rabbitmq, start_redis
 from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import pica
 from tests.support.observe import eventually

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from services.cli.launcher import free_port
+from salas_cli.launcher import free_port
 
 
 class Valve:

@@ -7,7 +7,7 @@ import aiohttp
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from services.cli.launcher import Deployment
+from salas_cli.launcher import Deployment
 from tests.support.inbox import PATIENCE
 
 TIMEOUT = aiohttp.ClientTimeout(total=PATIENCE)

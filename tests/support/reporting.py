@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from services.cli.launcher import Launcher, MissingProgram
+from salas_cli.launcher import Launcher, MissingProgram
 
 LAUNCHER = pytest.StashKey[Launcher]()
 LOG_SIZES = pytest.StashKey[dict]()

@@ -6,7 +6,7 @@ import json
 import sysconfig
 from pathlib import Path
 
-from services.cli.launcher import MissingProgram, find_program
+from salas_cli.launcher import MissingProgram, find_program
 from tests.support.inbox import ACK, Event, Inbox
 
 HERE = Path(__file__).parent

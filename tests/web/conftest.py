@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from services.cli.launcher import Deployment, find_program
+from salas_cli.launcher import Deployment, find_program
 from tests.support.inbox import PATIENCE
 from tests.web.visitor import DESKTOP, PHONE, Visitor
 

@@ -4,10 +4,10 @@ import random
 import re
 from collections.abc import Iterator
 
-from services.loadtest.client import Client
-from services.loadtest.fault import Fault, check
-from services.loadtest.games.duel import Message, Turn, schedule, seated, side_by_side
-from services.loadtest.stage import Stage
+from salas_cli.loadtest.client import Client
+from salas_cli.loadtest.fault import Fault, check
+from salas_cli.loadtest.games.duel import Message, Turn, schedule, seated, side_by_side
+from salas_cli.loadtest.stage import Stage
 
 NAME = "battlecards"
 ROLES = ("host", "guest")

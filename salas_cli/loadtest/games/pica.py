@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import permutations
 from time import monotonic
 
-from services.loadtest.client import Client, Event
-from services.loadtest.fault import Fault, check
-from services.loadtest.games.duel import Message, Turn, schedule, seated, side_by_side
-from services.loadtest.stage import Stage
+from salas_cli.loadtest.client import Client, Event
+from salas_cli.loadtest.fault import Fault, check
+from salas_cli.loadtest.games.duel import Message, Turn, schedule, seated, side_by_side
+from salas_cli.loadtest.stage import Stage
 
 NAME = "pica"
 NUMBERS = ["".join(digits) for digits in permutations("0123456789", 4)]

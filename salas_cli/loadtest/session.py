@@ -11,14 +11,14 @@ from threading import Event
 from msgspec import json
 from rich.console import Console
 
-from services.loadtest import report, terminal
-from services.loadtest.client import new_session
-from services.loadtest.crew import hire
-from services.loadtest.fault import Fault
-from services.loadtest.plan import Plan
-from services.loadtest.run import Run
-from services.loadtest.stage import Stage
-from services.loadtest.thresholds import Threshold
+from salas_cli.loadtest import report, terminal
+from salas_cli.loadtest.client import new_session
+from salas_cli.loadtest.crew import hire
+from salas_cli.loadtest.fault import Fault
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.run import Run
+from salas_cli.loadtest.stage import Stage
+from salas_cli.loadtest.thresholds import Threshold
 from shared.errors import StartupError
 
 PASSED, FAILED, INTERRUPTED = 0, 1, 130

@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 import msgspec
 
-from services.cli import assemble
-from services.cli.flags import with_settings
+from salas_cli import assemble
+from salas_cli.flags import with_settings
 from shared import logs
 from shared.errors import StartupError, without_password
 from shared.settings import Settings

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Event
 
-from services.loadtest import results
-from services.loadtest.crew import Crew
-from services.loadtest.plan import Plan
-from services.loadtest.results import Capacity, Errors, Moves, Results, Second, Step, Tester
-from services.loadtest.tally import Tally
-from services.loadtest.thresholds import Threshold
-from services.loadtest.worker import LAG_PROBE_SECONDS, Grow, Halt, Order, Report, Settle
+from salas_cli.loadtest import results
+from salas_cli.loadtest.crew import Crew
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.results import Capacity, Errors, Moves, Results, Second, Step, Tester
+from salas_cli.loadtest.tally import Tally
+from salas_cli.loadtest.thresholds import Threshold
+from salas_cli.loadtest.worker import LAG_PROBE_SECONDS, Grow, Halt, Order, Report, Settle
 
 BUSY_CPU = 0.85
 SLOW_LAG_MS = 50

@@ -2,7 +2,7 @@
 
 from random import SystemRandom
 
-from services.cli.launcher.ports import reachable, require_free
+from salas_cli.launcher.ports import reachable, require_free
 from shared import catalogue, lifecycle
 from shared.bus import Bus
 from shared.bus.memory import MemoryBus

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Self, TypeVar
 
-from services.cli.launcher.process import Process, Undertaker
+from salas_cli.launcher.process import Process, Undertaker
 from shared.errors import StartupError
 
 P = TypeVar("P", bound=Process)

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from services.loadtest.results import Results, Verdict
-from services.loadtest.thresholds import LATENCIES, PERCENTILES
+from salas_cli.loadtest.results import Results, Verdict
+from salas_cli.loadtest.thresholds import LATENCIES, PERCENTILES
 
 
 class Table(Struct):

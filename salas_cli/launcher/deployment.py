@@ -9,9 +9,9 @@ from typing import Any
 
 import aiohttp
 
-from services.cli.launcher.launcher import Launcher, find_program
-from services.cli.launcher.ports import LOOPBACK, free_port, reachable
-from services.cli.launcher.process import Process
+from salas_cli.launcher.launcher import Launcher, find_program
+from salas_cli.launcher.ports import LOOPBACK, free_port, reachable
+from salas_cli.launcher.process import Process
 from shared.settings import Settings, variable
 
 SERVICES = ("gateway", "rooms", "matchmaker", "timer")

@@ -6,9 +6,9 @@ from string import Template
 
 from msgspec.structs import asdict
 
-from services.loadtest.charts import chart
-from services.loadtest.results import Results
-from services.loadtest.tables import Table, outcome, tables, totals
+from salas_cli.loadtest.charts import chart
+from salas_cli.loadtest.results import Results
+from salas_cli.loadtest.tables import Table, outcome, tables, totals
 
 
 def render(results: Results) -> str:
@@ -17,7 +17,7 @@ def render(results: Results) -> str:
         "games": ", ".join(f"{game}={weight}" for game, weight in plan.games.items()),
     }
     urls = ", ".join(options.pop("urls"))
-    return Template(files("services.loadtest").joinpath("report.html").read_text("utf-8")).substitute(
+    return Template(files("salas_cli.loadtest").joinpath("report.html").read_text("utf-8")).substitute(
         outcome=outcome(results),
         mood="good" if results.passed else "bad",
         subject=escape(f"{', '.join(plan.games)} on {urls}, {results.started_at}"),

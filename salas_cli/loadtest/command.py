@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from services.loadtest.plan import Plan, read_games, read_url
-from services.loadtest.thresholds import read_thresholds
+from salas_cli.loadtest.plan import Plan, read_games, read_url
+from salas_cli.loadtest.thresholds import read_thresholds
 
 LOAD, PLAY, SKETCH, VERDICT = "Load", "Play", "SketchRace", "Verdict and output"
 STEPS = 10
@@ -97,7 +97,7 @@ def loadtest(
     html_file: Annotated[Path | None, output("--html", "Write a report with charts here.")] = None,
 ) -> None:
     """Play real games against a deployment, check every answer, and report what it holds."""
-    from services.loadtest.session import conduct
+    from salas_cli.loadtest.session import conduct
 
     with reading("URL"):
         addresses = [read_url(url) for text in urls for url in text.split(",")]

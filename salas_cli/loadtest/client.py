@@ -13,7 +13,7 @@ from typing import Any
 import aiohttp
 from msgspec import Struct, json
 
-from services.loadtest.fault import Fault, check
+from salas_cli.loadtest.fault import Fault, check
 
 ACK = "(ack)"
 ANYTHING: Any = object()

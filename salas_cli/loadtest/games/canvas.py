@@ -5,9 +5,9 @@ import random
 from functools import partial
 from time import monotonic
 
-from services.loadtest.client import Client, Event
-from services.loadtest.fault import Fault, check
-from services.loadtest.stage import Stage
+from salas_cli.loadtest.client import Client, Event
+from salas_cli.loadtest.fault import Fault, check
+from salas_cli.loadtest.stage import Stage
 
 
 class Canvas:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 
-from services.loadtest import worker
-from services.loadtest.plan import Plan
+from salas_cli.loadtest import worker
+from salas_cli.loadtest.plan import Plan
 from shared.errors import StartupError
 
 LEAVING_SECONDS = 15

@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from services.loadtest.results import Results, Second
-from services.loadtest.tables import figure, outcome, tables, totals
+from salas_cli.loadtest.results import Results, Second
+from salas_cli.loadtest.tables import figure, outcome, tables, totals
 
 LOG_EVERY_SECONDS = 5
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from hdrh.histogram import HdrHistogram
 
-from services.loadtest.fault import Fault
+from salas_cli.loadtest.fault import Fault
 
 LONGEST_US = 3_600_000_000
 

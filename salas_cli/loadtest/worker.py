@@ -11,12 +11,12 @@ from time import monotonic, process_time
 import uvloop
 from msgspec import Struct
 
-from services.loadtest.client import new_session
-from services.loadtest.fault import Fault, Spoiled
-from services.loadtest.games import battlecards, pica, sketchrace
-from services.loadtest.plan import Plan
-from services.loadtest.stage import Stage
-from services.loadtest.tally import Tally
+from salas_cli.loadtest.client import new_session
+from salas_cli.loadtest.fault import Fault, Spoiled
+from salas_cli.loadtest.games import battlecards, pica, sketchrace
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.stage import Stage
+from salas_cli.loadtest.tally import Tally
 from shared import files
 
 PLAYERS = {pica.NAME: pica.play, sketchrace.NAME: sketchrace.play, battlecards.NAME: battlecards.play}

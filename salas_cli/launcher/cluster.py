@@ -5,11 +5,11 @@ import signal
 import sys
 from contextlib import suppress
 
-from services.cli.launcher.deployment import SERVICES, Deployment
-from services.cli.launcher.launcher import Launcher
-from services.cli.launcher.ports import free_port, reachable, require_free
-from services.cli.launcher.process import Process
-from services.cli.launcher.servers import rabbitmq_program, redis_program, start_servers
+from salas_cli.launcher.deployment import SERVICES, Deployment
+from salas_cli.launcher.launcher import Launcher
+from salas_cli.launcher.ports import free_port, reachable, require_free
+from salas_cli.launcher.process import Process
+from salas_cli.launcher.servers import rabbitmq_program, redis_program, start_servers
 from shared.errors import StartupError
 from shared.settings import Settings
 

@@ -7,12 +7,12 @@ async with Launcher() as launcher:
     await deployment.of("rooms")[0].kill()
 """
 
-from services.cli.launcher.cluster import run_cluster
-from services.cli.launcher.deployment import SERVICES, Deployment, Service, environment, salas_program
-from services.cli.launcher.launcher import Launcher, MissingProgram, find_program
-from services.cli.launcher.ports import free_port
-from services.cli.launcher.process import Process
-from services.cli.launcher.servers import (
+from salas_cli.launcher.cluster import run_cluster
+from salas_cli.launcher.deployment import SERVICES, Deployment, Service, environment, salas_program
+from salas_cli.launcher.launcher import Launcher, MissingProgram, find_program
+from salas_cli.launcher.ports import free_port
+from salas_cli.launcher.process import Process
+from salas_cli.launcher.servers import (
     RabbitMQ,
     Redis,
     Servers,

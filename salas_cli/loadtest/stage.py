@@ -9,10 +9,10 @@ from time import monotonic
 
 import aiohttp
 
-from services.loadtest.client import Client
-from services.loadtest.fault import Fault
-from services.loadtest.plan import Plan
-from services.loadtest.tally import Tally
+from salas_cli.loadtest.client import Client
+from salas_cli.loadtest.fault import Fault
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.tally import Tally
 
 CLOCK_TOLERANCE = 0.005
 """The server's clock is another one, and counts whole milliseconds."""

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from services.cli.launcher.launcher import Launcher, find_program
-from services.cli.launcher.ports import LOOPBACK, free_port
-from services.cli.launcher.process import Process
+from salas_cli.launcher.launcher import Launcher, find_program
+from salas_cli.launcher.ports import LOOPBACK, free_port
+from salas_cli.launcher.process import Process
 
 # The rabbitmq-server on Debian's PATH links to a wrapper in this folder, which switches user.
 DEBIAN_SCRIPTS = Path("/usr/lib/rabbitmq/bin")

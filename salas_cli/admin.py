@@ -15,8 +15,8 @@ from salas import Game, Refusal, Room
 from salas.engine import views
 from salas.engine.referee import Referee
 from salas.engine.rules import PAYLOAD_ERRORS
-from services.cli.assemble import real_bus, real_store
-from services.cli.flags import with_settings
+from salas_cli.assemble import real_bus, real_store
+from salas_cli.flags import with_settings
 from shared import catalogue, logs
 from shared.bus import RESEND_SECONDS, ROOMS
 from shared.errors import StartupError, without_password

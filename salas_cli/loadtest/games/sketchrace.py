@@ -8,10 +8,10 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from services.loadtest.client import ANYTHING, Client, Event
-from services.loadtest.fault import Fault, check
-from services.loadtest.games.canvas import Canvas
-from services.loadtest.stage import CLOCK_TOLERANCE, Stage
+from salas_cli.loadtest.client import ANYTHING, Client, Event
+from salas_cli.loadtest.fault import Fault, check
+from salas_cli.loadtest.games.canvas import Canvas
+from salas_cli.loadtest.stage import CLOCK_TOLERANCE, Stage
 
 NAME = "sketchrace"
 PICK_SECONDS = 60

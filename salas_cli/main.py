@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 import uvloop
 
-from services.cli import admin, assemble
-from services.cli.export import export
-from services.cli.flags import with_settings
-from services.cli.launcher import run_cluster
-from services.loadtest.command import loadtest
+from salas_cli import admin, assemble
+from salas_cli.export import export
+from salas_cli.flags import with_settings
+from salas_cli.launcher import run_cluster
+from salas_cli.loadtest.command import loadtest
 from shared import logs
 from shared.errors import StartupError
 from shared.settings import Settings

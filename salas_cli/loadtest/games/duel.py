@@ -13,10 +13,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from services.loadtest.client import Client
-from services.loadtest.fault import Fault, Spoiled
-from services.loadtest.plan import Plan
-from services.loadtest.stage import Stage
+from salas_cli.loadtest.client import Client
+from salas_cli.loadtest.fault import Fault, Spoiled
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.stage import Stage
 
 Message = tuple[str, object]
 

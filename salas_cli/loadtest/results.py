@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from services.loadtest.plan import Plan
-from services.loadtest.tally import Latencies, Tally
-from services.loadtest.thresholds import LATENCIES, PERCENTILES, Threshold
+from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.tally import Latencies, Tally
+from salas_cli.loadtest.thresholds import LATENCIES, PERCENTILES, Threshold
 
 SHORTEST_PACE = 0.001
 
