@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from salas.engine.rules import Bot, Entry, Hooks, Reader, Rule, TimerRule
-from salas.engine.table import RESERVED_EVENTS
+from salas.engine.definition import Bot, Entry, Hooks, Reader, Rule, TimerRule
+from salas.engine.state import RESERVED_EVENTS
 from salas.refusal import ENGLISH, Refusal
 from salas.room import Room
 from salas.values import Move, Player, Setting

@@ -20,9 +20,9 @@ from typing import Any
 import msgspec
 
 from salas.engine import play, views
-from salas.engine.referee import Ack, Referee, bad_payload
-from salas.engine.rules import PAYLOAD_ERRORS
-from salas.engine.table import Event, House, Table, refusal_text
+from salas.engine.definition import PAYLOAD_ERRORS
+from salas.engine.runner import Ack, RuleRunner, bad_payload
+from salas.engine.state import EngineConfig, RoomState, ServerEvent, refusal_text
 from salas.game import Game
 from salas.refusal import Refusal
 from salas.room import Room
@@ -54,7 +54,7 @@ class Match:
 class _Site:
     """A room between two moves."""
 
-    table: Table = field(default_factory=Table)
+    table: RoomState = field(default_factory=RoomState)
     pinned: list[bytes] | None = field(default_factory=list)
     clients: dict[int, "Client"] = field(default_factory=dict)
 
@@ -77,7 +77,7 @@ class Arena:
         self.matches: list[Match] = []
         game._check()
         self._game = game
-        self._house = House(Random(seed), {game.name: chosen})
+        self._config = EngineConfig(Random(seed), {game.name: chosen})
         self._away_ms = round(away_seconds * 1000)
         self._now = _START_MS
         self._hold_until = 0
@@ -90,7 +90,7 @@ class Arena:
     @property
     def lobby(self) -> dict[str, Any]:
         """The details of each room that is open to strangers, by code, oldest first."""
-        open_rooms = [code for code in self._sites if play.is_open(self._referee(code))]
+        open_rooms = [code for code in self._sites if play.is_open(self._runner(code))]
         return {code: msgspec.json.decode(self._sites[code].table.listing) for code in open_rooms}
 
     def quick_match(self, *clients: "Client") -> None:
@@ -113,8 +113,8 @@ class Arena:
             if isinstance(what, Client):
                 what.leave()
             else:
-                with self._open(what) as referee:
-                    play.fire_timers(referee, self._hold_until)
+                with self._open(what) as runner:
+                    play.fire_timers(runner, self._hold_until)
         self._now = end
 
     def outage(self, seconds: float) -> None:
@@ -131,13 +131,13 @@ class Arena:
                 text, is_ack = refusal_text(
                     self._game._error_event, refusal.code, refusal.message, has_callback=bool(ack)
                 )
-                client._hear(Event([], text, ack if is_ack else None))
+                client._hear(ServerEvent([], text, ack if is_ack else None))
         elif not play.knows_event(self._game, event):
             raise LookupError(f"{self._game.name} has no event {event!r}")
         elif client.code is not None:
-            with self._open(client.code) as referee:
-                if seat := referee.seat(client._seat):
-                    play.act(referee, seat, event, payload, ack)
+            with self._open(client.code) as runner:
+                if seat := runner.seat(client._seat):
+                    play.act(runner, seat, event, payload, ack)
 
     def _route(self, client: "Client", event: str, payload: bytes, ack: Ack) -> None:
         """Find the room that an entry event means, and go in."""
@@ -147,7 +147,9 @@ class Arena:
                 return self._enter(client, found[0], play.FOUND, payload, ack)
             if not entry.none_event:
                 raise game.refusal("none_open")
-            return client._hear(Event([], msgspec.json.encode((entry.none_event, game._texts["none_open"]))))
+            return client._hear(
+                ServerEvent([], msgspec.json.encode((entry.none_event, game._texts["none_open"])))
+            )
         try:
             if event == play.WATCH:
                 code = game._read_code(msgspec.json.encode(msgspec.json.decode(payload)["code"]))
@@ -163,51 +165,51 @@ class Arena:
 
     def _enter(self, client: "Client", code: str, event: str, payload: bytes, ack: Ack) -> None:
         site = self._sites.setdefault(code, _Site())
-        with self._open(code) as referee:
-            own = referee.seat(client._seat) if code == client.code else None
-            if own and play.reenter(referee, own, event, ack):
+        with self._open(code) as runner:
+            own = runner.seat(client._seat) if code == client.code else None
+            if own and play.reenter(runner, own, event, ack):
                 return
-            seat = play.enter(referee, client._player, event, payload, ack)
+            seat = play.enter(runner, client._player, event, payload, ack)
             if own:
                 client._stand_up()
-                referee.leave(own.number)
+                runner.leave(own.number)
             client.leave()
             client.code, client._seat, site.clients[seat.number] = code, seat.number, client
 
     def _new_code(self) -> str:
-        while (code := self._game._new_code(self._house.random)) in self._sites:
+        while (code := self._game._new_code(self._config.random)) in self._sites:
             pass
         return code
 
-    def _referee(self, code: str) -> Referee:
+    def _runner(self, code: str) -> RuleRunner:
         site = self._sites[code]
-        return Referee(self._game, code, site.table, self._now, self._house, site.pinned)
+        return RuleRunner(self._game, code, site.table, self._now, self._config, site.pinned)
 
     @contextmanager
-    def _open(self, code: str) -> Iterator[Referee]:
+    def _open(self, code: str) -> Iterator[RuleRunner]:
         """One commit: whatever is done to the referee is kept, and delivered."""
-        site, referee = self._sites[code], self._referee(code)
+        site, runner = self._sites[code], self._runner(code)
         try:
-            yield referee
-            changed = referee.changed
-            play.settle(referee)
-            self._deliver(site, referee, changed)
+            yield runner
+            changed = runner.changed
+            play.settle(runner)
+            self._deliver(site, runner, changed)
         finally:
-            site.table, site.pinned = referee.table, referee.pinned
+            site.table, site.pinned = runner.table, runner.pinned
             if not site.table.state:
                 del self._sites[code]
-            if referee.faults:
-                raise referee.faults[0] from None
+            if runner.faults:
+                raise runner.faults[0] from None
 
-    def _deliver(self, site: _Site, referee: Referee, changed: bool) -> None:
-        for event in referee.events:
+    def _deliver(self, site: _Site, runner: RuleRunner, changed: bool) -> None:
+        for event in runner.events:
             for number in event.to:
                 if client := site.clients.get(number):
                     client._hear(event)
-        for seat in referee.table.seats if changed else ():
+        for seat in runner.table.seats if changed else ():
             if client := site.clients.get(seat.number):
-                client._views.append(msgspec.json.encode(views.of_room(Room(referee), seat)))
-        for result in referee.results:
+                client._views.append(msgspec.json.encode(views.of_room(Room(runner), seat)))
+        for result in runner.results:
             ranks = {standing.player.id: standing.rank for standing in result.standings}
             self.matches.append(Match(ranks, result.reason, msgspec.json.decode(result.replay), result.rated))
 
@@ -246,10 +248,8 @@ class Client:
     @property
     def view(self) -> Any:
         """What `salas:view` would answer now. The game's own view is under `state`."""
-        referee = self._arena._referee(self._room())
-        return msgspec.json.decode(
-            msgspec.json.encode(views.of_room(Room(referee), referee.seat(self._seat)))
-        )
+        runner = self._arena._runner(self._room())
+        return msgspec.json.decode(msgspec.json.encode(views.of_room(Room(runner), runner.seat(self._seat))))
 
     def assert_never_saw(self, secret: object) -> None:
         """Fail if `secret` was in an event sent to this client, or in any view that it could have had.
@@ -265,23 +265,23 @@ class Client:
     def drop(self) -> None:
         """Lose the connection. The seat is kept for the arena's `away_seconds`."""
         self._arena._away[self] = self._arena._now + self._arena._away_ms
-        with self._arena._open(self._room()) as referee:
-            referee.set_away(self._seat, True)
+        with self._arena._open(self._room()) as runner:
+            runner.set_away(self._seat, True)
 
     def come_back(self) -> None:
         """Recover the connection, and receive what was missed."""
-        with self._arena._open(self._room()) as referee:
+        with self._arena._open(self._room()) as runner:
             del self._arena._away[self]
             self.events += self._missed
             self._missed = []
-            referee.set_away(self._seat, False)
+            runner.set_away(self._seat, False)
 
     def leave(self) -> None:
         """Give up the seat, as by disconnecting on purpose."""
         if self.code is not None:
-            with self._arena._open(self.code) as referee:
+            with self._arena._open(self.code) as runner:
                 self._stand_up()
-                referee.leave(self._seat)
+                runner.leave(self._seat)
 
     def _room(self) -> str:
         if self.code is None:
@@ -293,7 +293,7 @@ class Client:
         self._arena._away.pop(self, None)
         self.code = None
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, event: ServerEvent) -> None:
         inbox = self._missed if self in self._arena._away else self.events
         if event.dismissal:
             inbox.append(("salas:left", {"reason": event.dismissal}))

@@ -13,8 +13,8 @@ import typer
 
 from salas import Game, Refusal, Room
 from salas.engine import views
-from salas.engine.referee import Referee
-from salas.engine.rules import PAYLOAD_ERRORS
+from salas.engine.definition import PAYLOAD_ERRORS
+from salas.engine.runner import RuleRunner
 from salas_cli.assemble import real_bus, real_store
 from salas_cli.flags import with_settings
 from shared import catalogue, logs
@@ -63,10 +63,10 @@ class Admin:
 
     async def inspect(self, name: str) -> dict[str, object]:
         room, record, now = await self._find(name)
-        house = self._catalogue.house(self._settings, SystemRandom())
+        config = self._catalogue.config(self._settings, SystemRandom())
         try:
             view = views.of_room(
-                Room(Referee(self._game(room.game), room.code, record.table, now, house, [])), None
+                Room(RuleRunner(self._game(room.game), room.code, record.table, now, config, [])), None
             )
         except Exception as fault:
             # Its message could quote a secret.
@@ -155,11 +155,11 @@ def _unescaped(name: str) -> str:
         raise StartupError("write a backslash in a room's code as two") from None
 
 
-def _run(settings: Settings, errand: Callable[[Admin], Awaitable[T]]) -> T:
+def _run(settings: Settings, operation: Callable[[Admin], Awaitable[T]]) -> T:
     async def run() -> T:
         admin = Admin(settings)
         try:
-            return await errand(admin)
+            return await operation(admin)
         except (StoreError, *FAILURES) as error:
             raise StartupError(without_password(f"cannot use Redis: {error.__cause__ or error}")) from None
         finally:

@@ -69,7 +69,7 @@ def _build(
     name: str, settings: Settings, games: Catalogue, bus: Bus, store: Store | None, *, in_memory: bool = False
 ) -> Service:
     if name == "gateway":
-        from services.gateway.service import Gateway
+        from services.gateway.server import Gateway
 
         return Gateway(settings, games, bus, SystemRandom())
     assert store

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from salas.engine.table import Feature
+from salas.engine.state import Feature
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from salas import Game
-from salas.engine.table import House
+from salas.engine.state import EngineConfig
 from shared.errors import StartupError
 from shared.settings import Settings
 
@@ -30,6 +30,7 @@ class Catalogue:
         self.games: dict[str, Game[Any]] = {}
         self.entries: dict[str, Game[Any]] = {}
         """The game that each entry event chooses."""
+        self.namespaces = {"/": self}
         for game in games:
             if self.games.setdefault(game.name, game) is not game:
                 raise StartupError(f"two games are named {game.name!r}")
@@ -39,8 +40,8 @@ class Catalogue:
                 if (owner := self.entries.get(event, game)) is not game:
                     raise StartupError(f"the entry event {event!r} of {owner.name} clashes with {game.name}")
 
-    def house(self, settings: Settings, random: Random) -> House:
-        return House(
+    def config(self, settings: Settings, random: Random) -> EngineConfig:
+        return EngineConfig(
             random,
             self._game_settings(settings.game_settings),
             frozenset(settings.disable),
@@ -77,7 +78,7 @@ class Catalogue:
 def load(settings: Settings) -> Catalogue:
     """Load every game, and check the operator's settings for them."""
     catalogue = Catalogue(_game_in(source, loader) for source, loader in _sources(settings))
-    catalogue.house(settings, Random())
+    catalogue.config(settings, Random())
     return catalogue
 
 

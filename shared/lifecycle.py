@@ -31,7 +31,7 @@ class Service(Protocol):
     async def drain(self) -> None:
         """Finish what is in hand. `run` goes on meanwhile."""
 
-    async def missing(self) -> str | None:
+    async def not_ready_reason(self) -> str | None:
         """What keeps the service from being ready, if anything."""
 
 
@@ -51,21 +51,21 @@ async def serve(
     for signum in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(signum, stopping.set)
 
-    async def missing() -> str | None:
+    async def not_ready_reason() -> str | None:
         for service in services:
-            if what := "draining" if stopping.is_set() else await service.missing():
+            if what := "draining" if stopping.is_set() else await service.not_ready_reason():
                 return what
         return None
 
     async def readyz(_request: web.Request) -> web.Response:
-        what = await missing()
+        what = await not_ready_reason()
         return web.Response(status=503, text=f"{what}\n") if what else web.Response(text="ready\n")
 
     async def healthz(_request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def watch() -> None:
-        while await missing():
+        while await not_ready_reason():
             await asyncio.sleep(0.1)
         log.info("ready")
         if on_ready:
@@ -94,7 +94,7 @@ async def serve(
     try:
         port = settings.admin_port or ADMIN_PORTS[name]
         await listen(admin, settings.admin_host or settings.host, port, "SALAS_ADMIN_PORT")
-        _calm_the_collector()
+        _tune_garbage_collector()
         jobs = {asyncio.create_task(job) for job in (stop(), watch(), *(s.run() for s in services))}
         ended, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
         await _cancel(jobs)
@@ -113,7 +113,7 @@ async def _cancel(tasks: Collection[asyncio.Task[Any]]) -> None:
     await asyncio.wait(tasks, timeout=1.5)
 
 
-def _calm_the_collector() -> None:
+def _tune_garbage_collector() -> None:
     """By default the cycle collector would walk every connection many times a second.
 
     Now a full pass waits for about 250,000 more objects. That bounds the garbage too: a connection

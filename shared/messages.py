@@ -12,7 +12,7 @@ import structlog
 from msgspec import Raw, Struct
 
 from salas import Player
-from salas.engine.table import Event
+from salas.engine.state import ServerEvent
 
 FORMAT = 1
 
@@ -33,12 +33,12 @@ class RoomId(NamedTuple):
         return cls(game, code)
 
 
-class Value(Struct, array_like=True, gc=False):
+class ArrayStruct(Struct, array_like=True, gc=False):
     pass
 
 
-class Envelope(Value):
-    """One message on the bus. With no items it is a pulse, or says only that batches were answered."""
+class Envelope(ArrayStruct):
+    """One message on the bus. With no items it is a heartbeat, or says only that batches were answered."""
 
     format: int
     gateway: str
@@ -56,17 +56,17 @@ class Position(Struct, frozen=True, array_like=True, gc=False):
     id: int
 
 
-class Commit(Value):
+class Commit(ArrayStruct):
     number: int
     id: int
     parent: int
-    events: list[Event]
+    events: list[ServerEvent]
 
 
 # To the rooms service
 
 
-class Action(Value):
+class ClientEvent(ArrayStruct):
     """An event as a client sent it."""
 
     event: str
@@ -74,21 +74,21 @@ class Action(Value):
     ack: int | None
 
 
-class ToRoom(Value):
+class RoomCommand(ArrayStruct):
     game: str
     code: str
 
 
-class Numbered(ToRoom):
+class NumberedCommand(RoomCommand):
     """A command that its gateway sends until it is answered, and that takes effect once."""
 
     connection: str
     number: int
 
 
-class Enter(Numbered, tag=1):
+class Join(NumberedCommand, tag=1):
     player: Player
-    action: Action
+    action: ClientEvent
     room: Literal["new", "existing", "any"]
     recovery: bool
     test: bool
@@ -96,18 +96,18 @@ class Enter(Numbered, tag=1):
     """The refusal if the room has to exist and does not."""
 
 
-class Act(Numbered, tag=2):
-    actions: list[Action]
+class HandleEvents(NumberedCommand, tag=2):
+    actions: list[ClientEvent]
     """Numbered consecutively, so that the last has the command's number."""
 
 
-class Gone(Numbered, tag=3):
+class Leave(NumberedCommand, tag=3):
     seat: int
     dropped: bool
     """The player did not mean to go."""
 
 
-class Resume(Numbered, tag=4):
+class Resume(NumberedCommand, tag=4):
     player: str
     position: Position | None
     """None resumes from the moment of joining."""
@@ -115,7 +115,7 @@ class Resume(Numbered, tag=4):
     """By its gateway's clock. One that was held up must not take the seat from the client's next try."""
 
 
-class Attach(ToRoom, tag=5):
+class FetchLog(RoomCommand, tag=5):
     """Asks for the commits after `position`."""
 
     connection: str
@@ -123,21 +123,21 @@ class Attach(ToRoom, tag=5):
     position: Position
 
 
-class Wake(ToRoom, tag=6):
+class Wake(RoomCommand, tag=6):
     """Something in the room may be due. The room's own timers decide what, so a stale one does nothing."""
 
 
-class Close(ToRoom, tag=7):
+class Close(RoomCommand, tag=7):
     """An operator closes the room."""
 
 
-Command = Enter | Act | Gone | Resume | Attach | Wake | Close
+Command = Join | HandleEvents | Leave | Resume | FetchLog | Wake | Close
 
 
 # To the matchmaker
 
 
-class Request(Value):
+class Request(ArrayStruct):
     id: int
 
 
@@ -173,7 +173,7 @@ Question = Find | Ticket | Query
 # To a gateway
 
 
-class Answer(Value):
+class Answer(ArrayStruct):
     connection: str
     number: int
 
@@ -199,7 +199,7 @@ OVERTAKEN = "salas:overtaken"
 """Another: a later resume holds the seat."""
 
 
-class Update(Value, tag=43):
+class Update(ArrayStruct, tag=43):
     """Where a room's history stands, with the commit that took it there if that has just been made."""
 
     game: str
@@ -210,15 +210,15 @@ class Update(Value, tag=43):
     commit: Commit | None
 
 
-class Replay(Value, tag=44):
-    """The answer to `Attach`: a page of the log, or None if the log does not continue from there."""
+class LogPage(ArrayStruct, tag=44):
+    """The answer to `FetchLog`: a page of the log, or None if the log does not continue from there."""
 
-    attach: Attach
+    attach: FetchLog
     commits: list[Commit] | None
     head: Position
 
 
-class Unseated(Value, tag=45):
+class Unseated(ArrayStruct, tag=45):
     """The connection does not hold this seat: it has expired, or another connection has resumed it."""
 
     game: str
@@ -229,7 +229,7 @@ class Unseated(Value, tag=45):
     displaced: bool = False
 
 
-class Reply(Value):
+class Reply(ArrayStruct):
     id: int
 
 
@@ -248,7 +248,7 @@ class Document(Reply, tag=62):
     body: bytes
 
 
-Notice = Done | Seated | Refused | Update | Replay | Unseated | Offer | Pairing | Document
+Notice = Done | Seated | Refused | Update | LogPage | Unseated | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode

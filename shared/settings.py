@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from salas.engine.table import Feature
+from salas.engine.state import Feature
 from shared.errors import StartupError
 
 T = TypeVar("T")

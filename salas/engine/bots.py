@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 
 from salas.engine import views
-from salas.engine.referee import Referee, bad_payload
-from salas.engine.rules import PAYLOAD_ERRORS
-from salas.engine.table import Seat
+from salas.engine.definition import PAYLOAD_ERRORS
+from salas.engine.runner import RuleRunner, bad_payload
+from salas.engine.state import Seat
 from salas.room import Room
 from salas.values import Player
 
@@ -21,9 +21,9 @@ class Request(msgspec.Struct):
 
 def add(room: Room[Any], asker: Player, payload: bytes) -> None:
     """Seat a bot of the level asked for, or of the middle one. Only whoever has been here longest may ask."""
-    game, table = room._referee.game, room._table
+    game, table = room._runner.game, room._table
     bot, seat_hook = game._hooks.bot, game._hooks.seat
-    if bot is None or seat_hook is None or "bots" in room._referee.house.disabled:
+    if bot is None or seat_hook is None or "bots" in room._runner.config.disabled:
         raise game.refusal("unavailable")
     if table.paired or asker.id != next(iter(room.players)):
         raise game.refusal("unavailable")
@@ -40,18 +40,18 @@ def add(room: Room[Any], asker: Player, payload: bytes) -> None:
     seat_hook(room, player)
 
 
-def play(referee: Referee) -> None:
+def play(runner: RuleRunner) -> None:
     """Give each bot its view, and nothing else, and apply the move that it returns."""
-    bot = referee.game._hooks.bot
-    for seat in referee.table.seats:
+    bot = runner.game._hooks.bot
+    for seat in runner.table.seats:
         if bot is None or not seat.player.bot:
             continue
         try:
-            move = bot.play(views.of_game(Room(referee), seat.player), seat.player.bot, referee.house.random)
+            move = bot.play(views.of_game(Room(runner), seat.player), seat.player.bot, runner.config.random)
             if move is None:
                 continue
-            rule, payload = referee.game._events[move.event], msgspec.json.encode(move.payload)
+            rule, payload = runner.game._events[move.event], msgspec.json.encode(move.payload)
         except Exception as fault:
-            referee.faults.append(fault)
+            runner.faults.append(fault)
         else:
-            referee.notify(referee.call, rule, seat.player, payload)
+            runner.notify(runner.call, rule, seat.player, payload)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from salas.engine import bots, extras, views
-from salas.engine.referee import Ack, Referee
-from salas.engine.table import Seat
+from salas.engine import bots, builtins, views
+from salas.engine.runner import Ack, RuleRunner
+from salas.engine.state import Seat
 from salas.game import Game
 from salas.room import Room
 from salas.values import Player
@@ -25,111 +25,113 @@ def knows_entry(game: Game[Any], event: str) -> bool:
 
 
 def knows_event(game: Game[Any], event: str) -> bool:
-    return event in game._events or event in extras.EVENTS
+    return event in game._events or event in builtins.EVENTS
 
 
 def knows_timer(game: Game[Any], timer: str) -> bool:
     return timer.partition("/")[0] in game._timers or timer in (bots.TIMER, NO_SHOW_TIMER)
 
 
-def enter(referee: Referee, player: Player, event: str, payload: bytes, ack: Ack) -> Seat:
+def enter(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Ack) -> Seat:
     """Seat a newcomer, opening the room if there is none. Raises a Refusal."""
-    game = referee.game
-    is_new = not referee.table.state
+    game = runner.game
+    is_new = not runner.table.state
 
     def admit(room: Room[Any]) -> None:
         if event == WATCH:
-            return extras.admit_spectator(room, player)
+            return builtins.admit_spectator(room, player)
         if not is_new and (event == MATCHED) != (NO_SHOW_TIMER in room._table.timers):
             # A paired room keeps its second seat for the rival, and no other room takes a paired player.
             raise game.refusal("room_full")
         if (entry := game._entries.get(event)) and entry.rule:
-            return referee.call(room, entry.rule, player, payload)
+            return runner.call(room, entry.rule, player, payload)
         if game._hooks.seat is None:
             raise game.refusal("unavailable")
-        if event == FOUND and not is_open(referee):
+        if event == FOUND and not is_open(runner):
             raise game.refusal("room_full")
         room._table.paired |= event == MATCHED
         game._hooks.seat(room, player)
         if event == PLAY_BOT:
             bots.add(room, player, payload)
         elif event == MATCHED and is_new:
-            room._table.timers[NO_SHOW_TIMER] = referee.now + NO_SHOW_MS
+            room._table.timers[NO_SHOW_TIMER] = runner.now + NO_SHOW_MS
         elif event == MATCHED:
             room._table.timers.pop(NO_SHOW_TIMER, None)
         return None
 
-    return referee.enter(player, admit, ack, spectator=event == WATCH)
+    return runner.enter(player, admit, ack, spectator=event == WATCH)
 
 
-def reenter(referee: Referee, seat: Seat, event: str, ack: Ack) -> bool:
+def reenter(runner: RuleRunner, seat: Seat, event: str, ack: Ack) -> bool:
     """Answer someone who enters their own room. Returns False for a spectator who asks to play."""
     if event == WATCH:
-        act(referee, seat, views.EVENT, b"null", ack)
+        act(runner, seat, views.EVENT, b"null", ack)
     elif seat.spectator:
         return False
-    elif hook := referee.game._hooks.rejoin:
-        referee.attempt(seat, hook, seat.player, ack=ack)
+    elif hook := runner.game._hooks.rejoin:
+        runner.attempt(seat, hook, seat.player, ack=ack)
     return True
 
 
-def act(referee: Referee, seat: Seat, event: str, payload: bytes, ack: Ack) -> None:
+def act(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack: Ack) -> None:
     """Apply an event from someone in the room."""
     if seat.spectator and event != views.EVENT:
-        referee.tell([seat.number], referee.game.refusal("spectator"), ack)
-    elif rule := referee.game._events.get(event):
-        referee.attempt(seat, referee.call, rule, seat.player, payload, ack=ack, relay=rule.relay)
+        runner.tell([seat.number], runner.game.refusal("spectator"), ack)
+    elif rule := runner.game._events.get(event):
+        runner.attempt(seat, runner.call, rule, seat.player, payload, ack=ack, relay=rule.relay)
     else:
-        referee.attempt(seat, extras.EVENTS[event], seat.player, payload, ack=ack, relay=event == views.EVENT)
+        runner.attempt(
+            seat, builtins.EVENTS[event], seat.player, payload, ack=ack, relay=event == views.EVENT
+        )
 
 
-def fire_timers(referee: Referee, hold_until: int = 0) -> list[int]:
+def fire_timers(runner: RuleRunner, hold_until: int = 0) -> list[int]:
     """Fire the timers that are due, earliest first, and return how late each was, in milliseconds.
 
     Until `hold_until`, a timer that could cost someone a turn is put off to that time instead.
     """
     lateness = []
-    for timer, due in sorted(referee.table.timers.items(), key=lambda item: item[1]):
-        if due > referee.now or referee.table.timers.get(timer) != due:
+    for timer, due in sorted(runner.table.timers.items(), key=lambda item: item[1]):
+        if due > runner.now or runner.table.timers.get(timer) != due:
             continue
         name, _, key = timer.partition("/")
-        rule = referee.game._timers.get(name)
-        if referee.now < hold_until and not (rule.pacing if rule else timer == bots.TIMER):
-            referee.table.timers[timer] = hold_until
+        rule = runner.game._timers.get(name)
+        if runner.now < hold_until and not (rule.pacing if rule else timer == bots.TIMER):
+            runner.table.timers[timer] = hold_until
             continue
-        del referee.table.timers[timer]
-        lateness.append(referee.now - due)
+        del runner.table.timers[timer]
+        lateness.append(runner.now - due)
         if rule:
-            referee.notify(rule.function, *((key,) if rule.keyed else ()))
+            runner.notify(rule.function, *((key,) if rule.keyed else ()))
         elif timer == bots.TIMER:
-            bots.play(referee)
+            bots.play(runner)
         else:
-            referee.close("no_show")
+            runner.close("no_show")
     return lateness
 
 
-def settle(referee: Referee) -> None:
+def settle(runner: RuleRunner) -> None:
     """Draw the consequences of what has happened: close an empty room, or update its viewers and bots."""
-    referee.close_if_deserted()
-    if not referee.changed:
+    runner.close_if_deserted()
+    if not runner.changed:
         return
-    referee.changed = False
-    table = referee.table
+    runner.changed = False
+    table = runner.table
     if table.paired and NO_SHOW_TIMER not in table.timers and sum(not s.spectator for s in table.seats) < 2:
-        referee.close("no_show")
+        runner.close("no_show")
     spectators = []
-    for seat in referee.table.seats:
+    for seat in runner.table.seats:
         if seat.player.bot:
-            referee.table.timers.setdefault(bots.TIMER, referee.now + bots.THINK_MS)
+            runner.table.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
         elif seat.spectator:
             spectators.append(seat)
         elif views.FLAG in seat.player.flags:
-            views.push(referee, [seat])
+            views.push(runner, [seat])
     if spectators:
-        views.push(referee, spectators)
+        views.push(runner, spectators)
 
 
-def is_open(referee: Referee) -> bool:
+def is_open(runner: RuleRunner) -> bool:
     """Whether strangers may be sent here."""
-    table = referee.table
+    table = runner.table
     return bool(table.listing) and not any(seat.player.away and not seat.spectator for seat in table.seats)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from salas.engine.referee import Referee
-from salas.engine.table import Event, Seat, event_text
+from salas.engine.runner import RuleRunner
+from salas.engine.state import Seat, ServerEvent, event_text
 from salas.room import Room
 from salas.values import Player
 
@@ -13,7 +13,7 @@ FLAG = "views"
 
 
 def of_game(room: Room[Any], player: Player | None) -> object:
-    view = room._referee.game._hooks.view
+    view = room._runner.game._hooks.view
     return view(room, player) if view else None
 
 
@@ -22,7 +22,7 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
     table = room._table
     playing = seat.player if seat and not seat.spectator else None
     return {
-        "game": room._referee.game.name,
+        "game": room._runner.game.name,
         "code": room.code,
         "phase": room.phase,
         "you": playing.id if playing else None,
@@ -36,14 +36,14 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
     }
 
 
-def push(referee: Referee, seats: list[Seat]) -> None:
+def push(runner: RuleRunner, seats: list[Seat]) -> None:
     """Send one view to seats that all see the same."""
     try:
-        text = event_text(EVENT, of_room(Room(referee), seats[0]))
+        text = event_text(EVENT, of_room(Room(runner), seats[0]))
     except Exception as fault:
-        referee.faults.append(fault)
+        runner.faults.append(fault)
     else:
-        referee.events.append(Event([seat.number for seat in seats], text))
+        runner.events.append(ServerEvent([seat.number for seat in seats], text))
 
 
 def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:

@@ -7,9 +7,9 @@ import structlog
 
 from salas import Player
 from services.gateway import metrics, offsets
-from services.gateway.admission import public_id
+from services.gateway.auth import public_id
 from services.gateway.connection import Connection
-from services.gateway.feed import Feed
+from services.gateway.cursor import LogCursor
 from services.gateway.offsets import Place
 from shared.messages import OVERTAKEN, Refused, Resume, Seated
 
@@ -21,16 +21,16 @@ log = structlog.get_logger()
 def welcome(connection: Connection, pid: str | None = None) -> None:
     """Send the CONNECT reply. The `pid` is a secret, and the socket id is its hash."""
     visitor = connection.visitor
-    pid = pid or connection.hub.random.randbytes(16).hex()
+    pid = pid or connection.registry.random.randbytes(16).hex()
     connection.player = Player(public_id("pid", pid), visitor.name, visitor.flags, visitor.user)
-    connection.downlink.peer.accept(connection.player.id, pid if visitor.recovery else None)
+    connection.stream.peer.accept(connection.player.id, pid if visitor.recovery else None)
 
 
 def greet(connection: Connection) -> None:
     """Welcome a client that resumes nothing."""
     welcome(connection)
     if connection.visitor.user:
-        connection.downlink.tell(
+        connection.stream.tell(
             "salas:hello", {"user": connection.visitor.user, "name": connection.visitor.name}
         )
 
@@ -40,8 +40,10 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
 
     They count as wrong codes, but no quota stops a resume: a classmate's guessing must not cost a seat.
     """
-    wrong_codes, address = connection.hub.limits.wrong_codes, connection.visitor.address
-    places = [place for place in offsets.places(offset) if place.room.game in connection.hub.catalogue.games]
+    wrong_codes, address = connection.registry.limits.wrong_codes, connection.visitor.address
+    places = [
+        place for place in offsets.places(offset) if place.room.game in connection.registry.catalogue.games
+    ]
     deadline = asyncio.get_running_loop().call_later(RESUME_SECONDS, _postpone, connection)
     try:
         for place in places:
@@ -49,7 +51,7 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
                 metrics.RECOVERIES.labels("recovered").inc()
                 log.debug("recovered", room=str(place.room), socket=connection.player.id)
                 return None
-            if connection.downlink.mute:
+            if connection.stream.mute:
                 return None
     finally:
         deadline.cancel()
@@ -60,35 +62,35 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
 
 
 async def _resume_at(connection: Connection, pid: str, place: Place) -> bool:
-    downlink = connection.downlink
-    unusable: asyncio.Future[Feed | None] = asyncio.get_running_loop().create_future()
+    stream = connection.stream
+    unusable: asyncio.Future[LogCursor | None] = asyncio.get_running_loop().create_future()
 
     def on_verified(whole: bool) -> None:
         # At once, since the replay follows in this same turn of the loop.
-        unusable.set_result(None if whole else downlink.feed)
+        unusable.set_result(None if whole else stream.cursor)
         if whole:
             welcome(connection, pid)
         else:
-            downlink.follow(None)
+            stream.follow(None)
 
-    downlink.on_verified = on_verified
+    stream.on_verified = on_verified
     player = public_id("pid", pid)
     command = Resume(
         *place.room, connection.id, connection.next_number(), player, place.position, time.time()
     )
     answer = await connection.ask(command, place)
     if not isinstance(answer, Seated):
-        downlink.on_verified = None
+        stream.on_verified = None
         if isinstance(answer, Refused) and answer.code == OVERTAKEN:
             _postpone(connection)
         return False
-    downlink.attach()
-    feed = await unusable
-    await connection.leave(feed)
-    return feed is None
+    stream.attach()
+    cursor = await unusable
+    await connection.leave(cursor)
+    return cursor is None
 
 
 def _postpone(connection: Connection) -> None:
     """After CONNECT_ERROR a client never tries again. After a closed transport it does, with the same pid."""
     metrics.RECOVERIES.labels("postponed").inc()
-    connection.downlink.hang_up()
+    connection.stream.hang_up()

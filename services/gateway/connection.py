@@ -15,46 +15,48 @@ import structlog
 
 from salas import Player
 from services.gateway import metrics
-from services.gateway.admission import Visitor
-from services.gateway.downlink import Downlink
-from services.gateway.feed import Feed
-from services.gateway.intake import Intake
+from services.gateway.auth import ClientInfo
+from services.gateway.cursor import LogCursor
+from services.gateway.input_queue import InputQueue
 from services.gateway.offsets import Place
 from services.gateway.peer import Peer
+from services.gateway.stream import EventStream
 from shared.bus import RESEND_SECONDS
-from shared.messages import Act, Action, Answer, Gone, Numbered, Refused, Seated
+from shared.messages import Answer, ClientEvent, HandleEvents, Leave, NumberedCommand, Refused, Seated
 
 if TYPE_CHECKING:
-    from services.gateway.hub import Hub
+    from services.gateway.registry import ConnectionRegistry
 
-Errand = Callable[["Connection"], Coroutine[Any, Any, None]]
+Operation = Callable[["Connection"], Coroutine[Any, Any, None]]
 
 log = structlog.get_logger()
 
 
 class Connection:
-    def __init__(self, hub: "Hub", connection_id: str, peer: Peer, visitor: Visitor) -> None:
-        self.hub = hub
+    def __init__(
+        self, registry: "ConnectionRegistry", connection_id: str, peer: Peer, visitor: ClientInfo
+    ) -> None:
+        self.registry = registry
         self.id = connection_id
         self.visitor = visitor
         self.player = Player("")
         """Has no id until the client has been told that it is connected."""
-        self.downlink = Downlink(hub, connection_id, peer, recovery=visitor.recovery)
+        self.stream = EventStream(registry, connection_id, peer, recovery=visitor.recovery)
         self.ticket: asyncio.Task[None] | None = None
         """The wait for a quick match."""
         self.closed = False
-        self._intake = Intake(hub.settings, hub.limits.events, self.downlink)
+        self._intake = InputQueue(registry.settings, registry.limits.events, self.stream)
         self._dropped = False
         self._number = 0
-        self._flight: Numbered | None = None
+        self._flight: NumberedCommand | None = None
         self._sent_at = 0.0
-        self._errands: list[Errand] = []
+        self._errands: list[Operation] = []
         self._errand: asyncio.Task[None] | None = None
         self._asked: tuple[asyncio.Future[Answer], Place | None] | None = None
 
     @property
-    def feed(self) -> Feed | None:
-        return self.downlink.feed
+    def cursor(self) -> LogCursor | None:
+        return self.stream.cursor
 
     @property
     def busy(self) -> bool:
@@ -62,43 +64,43 @@ class Connection:
 
     # For the transport
 
-    def receive(self, action: Action, size: int) -> None:
-        if not self.downlink.mute:
-            self._intake.add(action, size, self.hub.now())
+    def receive(self, action: ClientEvent, size: int) -> None:
+        if not self.stream.mute:
+            self._intake.add(action, size, self.registry.now())
             self._advance()
 
-    def reject(self, code: str, action: Action) -> None:
-        self._intake.reject(code, action, self.hub.now())
+    def reject(self, code: str, action: ClientEvent) -> None:
+        self._intake.reject(code, action, self.registry.now())
 
     def close(self, *, dropped: bool) -> None:
         """The client has gone: on purpose, or `dropped`."""
         if not self.closed:
-            self.closed, self._dropped, self.downlink.mute = True, dropped, True
+            self.closed, self._dropped, self.stream.mute = True, dropped, True
             self.cancel_ticket()
-            self.hub.closed(self)
+            self.registry.closed(self)
             self._advance()
 
     # For errands
 
-    def schedule(self, errand: Errand) -> None:
+    def schedule(self, operation: Operation) -> None:
         """Run an errand of the gateway's own, ahead of the client's waiting events."""
-        self._errands.append(errand)
+        self._errands.append(operation)
         self._advance()
 
     def next_number(self) -> int:
         self._number += 1
         return self._number
 
-    def ask(self, command: Numbered, place: Place | None = None) -> asyncio.Future[Answer]:
+    def ask(self, command: NumberedCommand, place: Place | None = None) -> asyncio.Future[Answer]:
         """Send a command until it is answered. If it seats us, the feed starts at `place`."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._asked = answer, place
         self._post(command)
         return answer
 
-    async def leave(self, feed: Feed | None) -> None:
-        if feed:
-            await self._say_goodbye(feed, dropped=False)
+    async def leave(self, cursor: LogCursor | None) -> None:
+        if cursor:
+            await self._say_goodbye(cursor, dropped=False)
 
     def cancel_ticket(self) -> None:
         if self.ticket:
@@ -110,86 +112,86 @@ class Connection:
     def on_answer(self, answer: Answer) -> None:
         if self._flight is None or self._flight.number != answer.number:
             return
-        self.hub.to_rooms.settle(self.id)
+        self.registry.to_rooms.settle(self.id)
         self._flight = None
         if self._asked is None:
-            metrics.LATENCY.observe(self.hub.now() - self._sent_at)
+            metrics.LATENCY.observe(self.registry.now() - self._sent_at)
             if isinstance(answer, Refused):
-                self.downlink.refuse_with(answer.code, Action("", b"", None))
+                self.stream.refuse_with(answer.code, ClientEvent("", b"", None))
             self._advance()
             return
         (future, place), self._asked = self._asked, None
-        self.downlink.entry_answered()
+        self.stream.entry_answered()
         # The feed must exist before the update that follows in this same delivery.
         if (
             isinstance(answer, Seated)
             and place
-            and not (self.feed and self.feed.is_for(place.room, answer.seat))
+            and not (self.cursor and self.cursor.is_for(place.room, answer.seat))
         ):
-            game = self.hub.catalogue.games[place.room.game]
-            self.downlink.follow(Feed(game, place, answer.since, answer.seat, answer.number))
+            game = self.registry.catalogue.games[place.room.game]
+            self.stream.follow(LogCursor(game, place, answer.since, answer.seat, answer.number))
         future.set_result(answer)
 
     def unseat(self) -> None:
         """The room did not take our last commands, so none that follow them may take effect either."""
         self._intake.clear()
-        self.downlink.hang_up()
+        self.stream.hang_up()
 
     def abandon(self) -> None:
         """Stop all work. If a room still has a seat for us, it will ask, and be told that we are gone."""
         if self._errand:
             self._errand.cancel()
-        self.hub.to_rooms.settle(self.id)
-        self.downlink.follow(None)
+        self.registry.to_rooms.settle(self.id)
+        self.stream.follow(None)
 
     def _advance(self) -> None:
         """Send the next command, unless one is under way."""
         waiting = self._intake.waiting
         while not self._flight and not self._errand:
-            feed = self.downlink.feed
+            cursor = self.stream.cursor
             if self._errands:
                 self._start(self._errands.pop(0))
-            elif waiting and feed and feed.accepts(waiting[0].event):
-                group = self._intake.take(feed.accepts)
+            elif waiting and cursor and cursor.accepts(waiting[0].event):
+                group = self._intake.take(cursor.accepts)
                 self._number += len(group)
-                self._post(Act(feed.room.game, feed.room.code, self.id, self._number, group))
+                self._post(HandleEvents(cursor.room.game, cursor.room.code, self.id, self._number, group))
             elif waiting:
-                errand = self.hub.errand_for(self._intake.take()[0])
-                if errand and self.closed:
+                operation = self.registry.errand_for(self._intake.take()[0])
+                if operation and self.closed:
                     # The client could not be told where it went, so it would never find that seat again.
                     self._intake.clear()
-                elif errand:
-                    self._start(errand)
-            elif self.closed and feed:
-                self._start(partial(Connection._depart, feed=feed))
+                elif operation:
+                    self._start(operation)
+            elif self.closed and cursor:
+                self._start(partial(Connection._depart, cursor=cursor))
             else:
                 if self.closed:
-                    self.hub.forget(self)
+                    self.registry.forget(self)
                 return
 
-    async def _depart(self, feed: Feed) -> None:
+    async def _depart(self, cursor: LogCursor) -> None:
         """A goodbye that goes unanswered gives up its place among the departures, and is still resent."""
-        async with self.hub.departures:
-            answer = self._say_goodbye(feed, dropped=self._dropped)
+        async with self.registry.departures:
+            answer = self._say_goodbye(cursor, dropped=self._dropped)
             await asyncio.wait([answer], timeout=RESEND_SECONDS)
         await answer
 
-    def _say_goodbye(self, feed: Feed, *, dropped: bool) -> asyncio.Future[Answer]:
-        if feed is self.feed:
-            self.downlink.follow(None)
-        return self.ask(Gone(*feed.room, self.id, self.next_number(), feed.seat, dropped))
+    def _say_goodbye(self, cursor: LogCursor, *, dropped: bool) -> asyncio.Future[Answer]:
+        if cursor is self.cursor:
+            self.stream.follow(None)
+        return self.ask(Leave(*cursor.room, self.id, self.next_number(), cursor.seat, dropped))
 
-    def _post(self, command: Numbered) -> None:
-        self._flight, self._sent_at = command, self.hub.now()
-        self.hub.to_rooms.post(self.id, command)
+    def _post(self, command: NumberedCommand) -> None:
+        self._flight, self._sent_at = command, self.registry.now()
+        self.registry.to_rooms.post(self.id, command)
 
-    def _start(self, errand: Errand) -> None:
+    def _start(self, operation: Operation) -> None:
         async def run() -> None:
             try:
-                await errand(self)
+                await operation(self)
             except Exception:
                 log.exception("an errand failed", socket=self.player.id)
-                self.downlink.refuse_with("rule_error", Action("", b"", None))
+                self.stream.refuse_with("rule_error", ClientEvent("", b"", None))
             self._errand = None
             self._advance()
 

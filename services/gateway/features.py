@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from salas import Game, Refusal
 from salas.engine import play
-from salas.engine.rules import PAYLOAD_ERRORS
-from salas.engine.table import Feature
+from salas.engine.definition import PAYLOAD_ERRORS
+from salas.engine.state import Feature
 from salas.refusal import ENGLISH
 from services.gateway import entering, metrics
 from services.gateway.connection import Connection
-from shared.messages import Action, Pairing, Seated, Ticket
+from shared.messages import ClientEvent, Pairing, Seated, Ticket
 
 POLL_SECONDS = 0.3
 CANCEL_SECONDS = 5
@@ -24,7 +24,7 @@ CANCEL_SECONDS = 5
 
 NULL = msgspec.Raw(b"null")
 
-Handler = Callable[[Connection, Action], Coroutine[Any, Any, None]]
+Handler = Callable[[Connection, ClientEvent], Coroutine[Any, Any, None]]
 
 
 class Choice(msgspec.Struct):
@@ -34,12 +34,12 @@ class Choice(msgspec.Struct):
 
 def _feature(
     name: Feature, offered: Callable[[Game[Any]], object]
-) -> Callable[[Callable[[Connection, Game[Any], Choice, Action], Awaitable[None]]], Handler]:
+) -> Callable[[Callable[[Connection, Game[Any], Choice, ClientEvent], Awaitable[None]]], Handler]:
     """Read the game out of the payload, and refuse unless both it and the operator allow the feature."""
 
-    def wrap(errand: Callable[[Connection, Game[Any], Choice, Action], Awaitable[None]]) -> Handler:
-        async def handle(connection: Connection, action: Action) -> None:
-            games, game = connection.hub.catalogue.games, None
+    def wrap(operation: Callable[[Connection, Game[Any], Choice, ClientEvent], Awaitable[None]]) -> Handler:
+        async def handle(connection: Connection, action: ClientEvent) -> None:
+            games, game = connection.registry.catalogue.games, None
             try:
                 try:
                     choice = msgspec.json.decode(action.payload, type=Choice)
@@ -47,11 +47,11 @@ def _feature(
                 except (*PAYLOAD_ERRORS, KeyError):
                     why = f"{ENGLISH['bad_payload']}: `game` is one of {', '.join(games)}"
                     raise Refusal(why, "bad_payload") from None
-                if name in connection.hub.settings.disable or not offered(game):
+                if name in connection.registry.settings.disable or not offered(game):
                     raise game.refusal("unavailable")
-                await errand(connection, game, choice, action)
+                await operation(connection, game, choice, action)
             except Refusal as refusal:
-                connection.downlink.refuse(refusal, action, game)
+                connection.stream.refuse(refusal, action, game)
 
         return handle
 
@@ -59,60 +59,60 @@ def _feature(
 
 
 @_feature("spectators", lambda game: game._hooks.spectators)
-async def watch(connection: Connection, game: Game[Any], choice: Choice, action: Action) -> None:
+async def watch(connection: Connection, game: Game[Any], choice: Choice, action: ClientEvent) -> None:
     code = entering.read_code(connection, game, game._read_code, bytes(choice.code))
     await entering.join(connection, game, code, action, may_create=False)
 
 
 @_feature("bots", lambda game: game._hooks.bot)
-async def play_bot(connection: Connection, game: Game[Any], _choice: Choice, action: Action) -> None:
+async def play_bot(connection: Connection, game: Game[Any], _choice: Choice, action: ClientEvent) -> None:
     await entering.create(connection, game, action)
 
 
 @_feature("quick_match", lambda game: game._hooks.quick_match)
-async def quick_match(connection: Connection, game: Game[Any], _choice: Choice, action: Action) -> None:
+async def quick_match(connection: Connection, game: Game[Any], _choice: Choice, action: ClientEvent) -> None:
     if obstacle := entering.obstacle_to_new_room(connection):
         raise entering.counted(game, obstacle)
-    connection.hub.limits.creations.charge(connection.visitor.address)
-    if connection.feed:
+    connection.registry.limits.creations.charge(connection.visitor.address)
+    if connection.cursor:
         # Now, and not when a rival turns up, by which time a match may be under way here.
         await entering.leave(connection, action)
     join_queue(connection, game)
 
 
-async def cancel(connection: Connection, _action: Action) -> None:
+async def cancel(connection: Connection, _action: ClientEvent) -> None:
     connection.cancel_ticket()
-    connection.downlink.tell("salas:cancelled")
+    connection.stream.tell("salas:cancelled")
 
 
 def join_queue(connection: Connection, game: Game[Any]) -> None:
     connection.cancel_ticket()
     if not connection.closed:
-        connection.downlink.tell("salas:queued", {"game": game.name})
+        connection.stream.tell("salas:queued", {"game": game.name})
         connection.ticket = asyncio.create_task(_wait_for_rival(connection, game))
 
 
 async def _wait_for_rival(connection: Connection, game: Game[Any]) -> None:
-    hub, visitor, started = connection.hub, connection.visitor, connection.hub.now()
+    registry, visitor, started = connection.registry, connection.visitor, connection.registry.now()
     holder = visitor.user or connection.player.id
     ticket = Ticket(
-        0, game.name, visitor.test, hub.random.randbytes(9).hex(), holder, visitor.user, time.time()
+        0, game.name, visitor.test, registry.random.randbytes(9).hex(), holder, visitor.user, time.time()
     )
-    bot = None if "bots" in hub.settings.disable else game._hooks.bot
+    bot = None if "bots" in registry.settings.disable else game._hooks.bot
     try:
-        while isinstance(pairing := await hub.ask(ticket), Pairing) and pairing.status == "waiting":
-            if bot and hub.now() - started >= hub.settings.bot_offer_seconds:
-                connection.downlink.tell("salas:bot-offer", {"game": game.name, "levels": bot.levels})
+        while isinstance(pairing := await registry.ask(ticket), Pairing) and pairing.status == "waiting":
+            if bot and registry.now() - started >= registry.settings.bot_offer_seconds:
+                connection.stream.tell("salas:bot-offer", {"game": game.name, "levels": bot.levels})
                 bot = None
             await asyncio.sleep(POLL_SECONDS)
     except asyncio.CancelledError:
         metrics.MATCHMAKING.labels(game.name, "quick", "cancelled").inc()
-        hub.in_background(_withdraw(connection, ticket))
+        registry.in_background(_withdraw(connection, ticket))
         raise
     if not isinstance(pairing, Pairing) or pairing.status != "paired":
         metrics.MATCHMAKING.labels(game.name, "quick", "replaced").inc()
         connection.ticket = None
-        connection.downlink.tell("salas:cancelled")
+        connection.stream.tell("salas:cancelled")
         return
 
     this_wait, code = connection.ticket, pairing.code
@@ -121,17 +121,17 @@ async def _wait_for_rival(connection: Connection, game: Game[Any]) -> None:
         if connection.ticket is not this_wait:
             return
         connection.ticket = None
-        action = Action(play.MATCHED, b"null", None)
+        action = ClientEvent(play.MATCHED, b"null", None)
         answer = await entering.enter(connection, game, code, action, "any")
         metrics.MATCHMAKING.labels(
             game.name, "quick", "seated" if isinstance(answer, Seated) else "none"
         ).inc()
-        metrics.MATCHMAKING_WAIT.labels(game.name, "quick").observe(hub.now() - started)
+        metrics.MATCHMAKING_WAIT.labels(game.name, "quick").observe(registry.now() - started)
         try:
             entering.raise_refusal(answer)
         except Refusal as refusal:
-            connection.downlink.refuse(refusal, action, game)
-            connection.downlink.tell("salas:cancelled")
+            connection.stream.refuse(refusal, action, game)
+            connection.stream.tell("salas:cancelled")
 
     connection.schedule(take_seat)
 
@@ -139,7 +139,7 @@ async def _wait_for_rival(connection: Connection, game: Game[Any]) -> None:
 async def _withdraw(connection: Connection, ticket: Ticket) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(CANCEL_SECONDS):
-            await connection.hub.ask(replace(ticket, cancel=True))
+            await connection.registry.ask(replace(ticket, cancel=True))
 
 
 HANDLERS: dict[str, Handler] = {

@@ -11,6 +11,7 @@ class Handshake:
     browser: bool
     can_recover: bool
     auth: Mapping[str, object]
+    namespace: str = "/"
 
 
 class Peer(Protocol):

@@ -10,7 +10,7 @@ import structlog
 
 from services.matchmaker.listing import Listed, open_rooms
 from shared import api
-from shared.bus import RESEND_SECONDS, Bus, Mail
+from shared.bus import RESEND_SECONDS, Bus, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import Document, Query
 from shared.store import Store, StoreError, annals
@@ -65,9 +65,9 @@ class Queries:
             if self._now() > expires:
                 continue
             try:
-                mail = Mail(self._bus)
-                mail.add(gateway, await self._answer(query))
-                await mail.send()
+                replies = ReplyBatch(self._bus)
+                replies.add(gateway, await self._answer(query))
+                await replies.send()
             except (StoreError, UnknownFormat):
                 pass
             except Exception:

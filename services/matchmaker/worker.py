@@ -9,7 +9,7 @@ from services.matchmaker.drainer import Drainer
 from services.matchmaker.lobby import offer_rooms
 from services.matchmaker.queries import Queries
 from services.matchmaker.quick import Poll, poll_tickets
-from shared.bus import MATCHMAKER, Bus, Inbox, Mail
+from shared.bus import MATCHMAKER, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import QUESTIONS, Envelope, Find, Query, Ticket, items
 from shared.settings import Settings
@@ -39,15 +39,15 @@ class Matchmaker:
     async def drain(self) -> None:
         await self._inbox.stop()
 
-    async def missing(self) -> str | None:
-        return await self._store.missing() if self._bus.ready else "cannot reach RabbitMQ"
+    async def not_ready_reason(self) -> str | None:
+        return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
 
     async def _handle(self, envelopes: list[Envelope]) -> None:
-        mail = Mail(self._bus)
+        replies = ReplyBatch(self._bus)
         seekers: defaultdict[Realm, list[tuple[str, Find]]] = defaultdict(list)
         polls: defaultdict[Realm, list[tuple[str, Poll]]] = defaultdict(list)
         for envelope in envelopes:
-            mail.answered(envelope)
+            replies.answered(envelope)
             for question in items(envelope, QUESTIONS):
                 match question:
                     case Find(game=game, test=test):
@@ -58,19 +58,19 @@ class Matchmaker:
                         self._queries.accept(envelope.gateway, question)
         with contextlib.suppress(StoreError):
             for realm, finds in seekers.items():
-                await self._offer(mail, realm, finds)
+                await self._offer(replies, realm, finds)
             for realm, tickets in polls.items():
-                await self._pair(mail, realm, tickets)
-            await mail.send()
+                await self._pair(replies, realm, tickets)
+            await replies.send()
 
-    async def _offer(self, mail: Mail, realm: Realm, asked: list[tuple[str, Find]]) -> None:
+    async def _offer(self, replies: ReplyBatch, realm: Realm, asked: list[tuple[str, Find]]) -> None:
         offers = await offer_rooms(self._store, *realm, [find for _, find in asked], self._random)
         for (gateway, _), offer in zip(asked, offers, strict=True):
-            mail.add(gateway, offer)
+            replies.add(gateway, offer)
 
-    async def _pair(self, mail: Mail, realm: Realm, asked: list[tuple[str, Poll]]) -> None:
+    async def _pair(self, replies: ReplyBatch, realm: Realm, asked: list[tuple[str, Poll]]) -> None:
         (game, test), polls = realm, [poll for _, poll in asked]
         pairings = await poll_tickets(self._store, self._games[game], test, polls, self._random)
         for (gateway, _), pairing in zip(asked, pairings, strict=True):
             if pairing:
-                mail.add(gateway, pairing)
+                replies.add(gateway, pairing)

@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING
 from salas import Refusal
 from salas.engine import play
 from services.rooms import shares
-from shared.messages import OVERTAKEN, TAKEN, Enter, Refused, Resume, Seated, Unseated
-from shared.store.records import Link, UnknownFormat
+from shared.messages import OVERTAKEN, TAKEN, Join, Refused, Resume, Seated, Unseated
+from shared.store.records import SeatBinding, UnknownFormat
 
 if TYPE_CHECKING:
-    from services.rooms.sitting import Sitting
+    from services.rooms.transaction import RoomTransaction
 
 
 class Door:
-    def __init__(self, sitting: "Sitting", gateway: str) -> None:
-        self._sitting = sitting
+    def __init__(self, transaction: "RoomTransaction", gateway: str) -> None:
+        self._sitting = transaction
         self._gateway = gateway
-        self._record, self._referee, self._links = sitting.record, sitting.referee, sitting.links
+        self._record, self._runner, self._links = transaction.record, transaction.runner, transaction.links
 
-    def enter(self, command: Enter) -> None:
-        if not play.knows_entry(self._referee.game, command.action.event):
+    def enter(self, command: Join) -> None:
+        if not play.knows_entry(self._runner.game, command.action.event):
             raise UnknownFormat
         if self._answer_repeat(command) or self._sitting.is_long:
             return
@@ -27,7 +27,7 @@ class Door:
             self._admit(command)
         except Refusal as refusal:
             # With no room there is nothing to remember it in, so guessing codes creates no keys.
-            if self._referee.table.state:
+            if self._runner.table.state:
                 self._links.remember(command.connection, command.number, (refusal.code, refusal.message))
                 self._sitting.dirty = True
             self._refuse(command, refusal.code, refusal.message)
@@ -44,42 +44,42 @@ class Door:
         else:
             self._refuse(command, "seat_lost")
 
-    def _admit(self, command: Enter) -> None:
-        referee, action = self._referee, command.action
+    def _admit(self, command: Join) -> None:
+        runner, action = self._runner, command.action
         ack = None if action.ack is None else (command.connection, action.ack)
-        referee.crowded = self._sitting.log_exceeds(shares.COPIES)
+        runner.crowded = self._sitting.log_exceeds(shares.COPIES)
         own = self._own_link(command)
-        seat = referee.seat(own.seat) if own else None
-        if own and seat and command.room != "new" and play.reenter(referee, seat, action.event, ack):
+        seat = runner.seat(own.seat) if own else None
+        if own and seat and command.room != "new" and play.reenter(runner, seat, action.event, ack):
             self._take_seat(command, own)
             return
-        is_new = not referee.table.state
+        is_new = not runner.table.state
         self._check(command, is_new)
-        seat = play.enter(referee, command.player, action.event, action.payload, ack)
+        seat = play.enter(runner, command.player, action.event, action.payload, ack)
         if own:
             self._links.end(own)
         if is_new:
             self._record.test = command.test
-        link = Link(seat.number, command.player.id, "", "", 0, self._record.log.head, command.recovery)
+        link = SeatBinding(seat.number, command.player.id, "", "", 0, self._record.log.head, command.recovery)
         self._record.links.append(link)
         self._take_seat(command, link, created=is_new)
         self._sitting.note(action.event, seat)
 
-    def _own_link(self, command: Enter) -> Link | None:
+    def _own_link(self, command: Join) -> SeatBinding | None:
         """The sender's link to this room, if it has one. A seat that the player has forgotten is ended."""
         link = self._links.of_player(command.player.id)
         if link is None or link.connection == command.connection:
             return link
         # One of the player's two connections is a ghost. The seat's is, only if it is away.
-        memo = self._record.memos.get(command.connection)
+        memo = self._record.dedup.get(command.connection)
         if not link.expires or (memo and not memo.refusal):
-            raise self._referee.game.refusal("unavailable")
+            raise self._runner.game.refusal("unavailable")
         self._links.end(link)
-        self._referee.close_if_deserted()
+        self._runner.close_if_deserted()
         self._sitting.dirty = True
         return None
 
-    def _check(self, command: Enter, is_new: bool) -> None:
+    def _check(self, command: Join, is_new: bool) -> None:
         if command.room == "new" and not is_new:
             raise Refusal("", TAKEN)
         if is_new and command.room == "existing":
@@ -92,31 +92,31 @@ class Door:
             code = "room_bytes"
         else:
             return
-        self._referee.refused.append(code)
-        raise self._referee.game.refusal(code)
+        self._runner.refused.append(code)
+        raise self._runner.game.refusal(code)
 
-    def _can_replay(self, link: Link, command: Resume) -> bool:
-        if not link.recovery or not (command.position or self._referee.seat(link.seat)):
+    def _can_replay(self, link: SeatBinding, command: Resume) -> bool:
+        if not link.recovery or not (command.position or self._runner.seat(link.seat)):
             return False
         log, start = self._record.log, command.position or link.since
         return max(link.since.number, log.trimmed) <= start.number <= log.head.number
 
-    def _take_seat(self, command: Enter | Resume, link: Link, *, created: bool = False) -> None:
-        sitting = self._sitting
+    def _take_seat(self, command: Join | Resume, link: SeatBinding, *, created: bool = False) -> None:
+        transaction = self._sitting
         if link.connection not in ("", command.connection):
-            displaced = Unseated(*sitting.room, link.connection, link.done, displaced=True)
-            sitting.notices.append((link.gateway, displaced))
+            displaced = Unseated(*transaction.room, link.connection, link.done, displaced=True)
+            transaction.notices.append((link.gateway, displaced))
             self._links.release(link)
         link.gateway, link.connection, link.done = self._gateway, command.connection, command.number
-        self._record.memos.pop(command.connection, None)
+        self._record.dedup.pop(command.connection, None)
         self._links.back(link)
-        sitting.dirty = True
+        transaction.dirty = True
         self._seated(command, link, created)
 
-    def _answer_repeat(self, command: Enter | Resume) -> bool:
-        link, memo = self._links.of_connection(command.connection), self._record.memos.get(command.connection)
+    def _answer_repeat(self, command: Join | Resume) -> bool:
+        link, memo = self._links.of_connection(command.connection), self._record.dedup.get(command.connection)
         if memo and command.number <= memo.done:
-            lost = self._referee.game.refusal("seat_lost")
+            lost = self._runner.game.refusal("seat_lost")
             self._refuse(command, *(memo.refusal or (lost.code, lost.message)))
         elif link and command.number <= link.done:
             self._seated(command, link)
@@ -124,11 +124,11 @@ class Door:
             return False
         return True
 
-    def _seated(self, command: Enter | Resume, link: Link, created: bool = False) -> None:
+    def _seated(self, command: Join | Resume, link: SeatBinding, created: bool = False) -> None:
         answer = Seated(command.connection, command.number, link.seat, link.since, created)
         self._sitting.notices.append((self._gateway, answer))
 
-    def _refuse(self, command: Enter | Resume, code: str, message: str = "") -> None:
+    def _refuse(self, command: Join | Resume, code: str, message: str = "") -> None:
         self._sitting.notices.append(
             (self._gateway, Refused(command.connection, command.number, code, message))
         )

@@ -11,10 +11,10 @@ import structlog
 from msgspec import Struct
 
 from services.rooms import metrics
-from services.rooms.minutes import Minutes
-from services.rooms.sitting import Sitting
+from services.rooms.commit import CommitBuilder
+from services.rooms.transaction import RoomTransaction
 from shared.logs import describe
-from shared.messages import Attach, Position, RoomId, encode
+from shared.messages import FetchLog, Position, RoomId, encode
 from shared.metrics import RULE_ERRORS, count_refusal
 from shared.store import Keys
 from shared.store.rooms import Write
@@ -27,32 +27,32 @@ class Outcome(Struct, gc=False):
     write: Write
     dirty: bool
     head: Position
-    mail: list[tuple[str, bytes]]
+    replies: list[tuple[str, bytes]]
     """Encoded notices, and the gateway that each is for."""
-    replays: list[tuple[str, Attach]]
+    replays: list[tuple[str, FetchLog]]
     applied: list[str]
     lateness: list[int]
     refused: list[str]
     faults: list[tuple[str, Exception]]
 
 
-def conclude(sitting: Sitting, keys: Keys, version: int) -> Outcome:
-    minutes = Minutes(sitting, keys, version)
-    mail = [(gateway, encode(notice)) for gateway, notice in sitting.notices]
+def conclude(transaction: RoomTransaction, keys: Keys, version: int) -> Outcome:
+    minutes = CommitBuilder(transaction, keys, version)
+    replies = [(gateway, encode(notice)) for gateway, notice in transaction.notices]
     # A replay says where the log stands. To tell the other listeners too would only make them ask.
-    if mail or sitting.dirty or not sitting.replays:
-        mail += minutes.updates()
+    if replies or transaction.dirty or not transaction.replays:
+        replies += minutes.updates()
     return Outcome(
-        sitting.room,
+        transaction.room,
         minutes.write,
-        sitting.dirty,
-        sitting.record.log.head,
-        mail,
-        sitting.replays,
-        sitting.applied,
-        sitting.lateness,
-        sitting.referee.refused,
-        sitting.faults,
+        transaction.dirty,
+        transaction.record.log.head,
+        replies,
+        transaction.replays,
+        transaction.applied,
+        transaction.lateness,
+        transaction.runner.refused,
+        transaction.faults,
     )
 
 

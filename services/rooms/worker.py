@@ -6,17 +6,17 @@ from random import Random
 
 import structlog
 
-from salas.engine.table import PinsNeeded
+from salas.engine.state import PinsNeeded
 from services.rooms import metrics
-from services.rooms.minutes import pinned_events
+from services.rooms.commit import pinned_events
 from services.rooms.outcome import Outcome, conclude, report
-from services.rooms.sitting import Policy, Sitting
-from shared.bus import ROOMS, Bus, Inbox, Mail
+from services.rooms.transaction import Policy, RoomTransaction
+from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
-from shared.messages import COMMANDS, Attach, Command, Commit, Envelope, Position, Replay, RoomId, items
+from shared.messages import COMMANDS, Command, Commit, Envelope, FetchLog, LogPage, Position, RoomId, items
 from shared.metrics import RULE_ERRORS
 from shared.settings import Settings
-from shared.store import Store, StoreError, pulses
+from shared.store import Store, StoreError, heartbeats
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import CLAIM_MS, Rooms
 
@@ -41,13 +41,13 @@ class RoomsWorker:
         self._random = random
         self._inbox = Inbox(bus, ROOMS)
         self._policy = Policy(
-            catalogue.house(settings, random),
+            catalogue.config(settings, random),
             away_ms=round(settings.away_seconds * 1000),
             retention_ms=round(settings.retention_seconds * 1000),
             idle_ms=round(settings.idle_room_seconds * 1000),
             max_log_bytes=settings.max_log_bytes,
         )
-        self._outlook = pulses.Outlook()
+        self._outlook = heartbeats.ClusterHealth()
         self._outlook_at = 0.0
         self._now = asyncio.get_running_loop().time
         self._store_failed = False
@@ -62,18 +62,18 @@ class RoomsWorker:
     async def drain(self) -> None:
         await self._inbox.stop()
 
-    async def missing(self) -> str | None:
-        return await self._store.missing() if self._bus.ready else "cannot reach RabbitMQ"
+    async def not_ready_reason(self) -> str | None:
+        return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
 
     async def _handle(self, envelopes: list[Envelope]) -> None:
-        mail = Mail(self._bus)
-        agenda, needs_outlook = self._read(envelopes, mail)
+        replies = ReplyBatch(self._bus)
+        agenda, needs_outlook = self._read(envelopes, replies)
         try:
             if needs_outlook or self._store_failed:
-                await self._pulse({envelope.gateway for envelope in envelopes} - {""})
+                await self._send_heartbeats({envelope.gateway for envelope in envelopes} - {""})
             for losses in range(ATTEMPTS):
-                agenda = await self._attempt(agenda, mail, claim=losses >= LOSSES_BEFORE_CLAIM)
-                await mail.send()
+                agenda = await self._attempt(agenda, replies, claim=losses >= LOSSES_BEFORE_CLAIM)
+                await replies.send()
                 if not agenda:
                     return
                 if losses >= LOSSES_BEFORE_CLAIM:
@@ -82,7 +82,7 @@ class RoomsWorker:
         except StoreError:
             self._store_failed = True
 
-    def _read(self, envelopes: list[Envelope], mail: Mail) -> tuple[Agenda, bool]:
+    def _read(self, envelopes: list[Envelope], replies: ReplyBatch) -> tuple[Agenda, bool]:
         """Sort the commands by room, and say whether this batch calls for a pulse and a fresh outlook."""
         agenda: Agenda = {}
         needs_outlook = False
@@ -94,7 +94,7 @@ class RoomsWorker:
                 metrics.SKIPPED.labels("stale").inc(len(envelope.items))
                 continue
             metrics.QUEUE_WAIT.observe(max(0, waited))
-            mail.answered(envelope)
+            replies.answered(envelope)
             # Batches that no gateway sent hold wakes, which must not be judged on an old outlook.
             needs_outlook |= not envelope.items or gateway not in self._outlook.gateways
             count += len(envelope.items)
@@ -104,21 +104,21 @@ class RoomsWorker:
             metrics.BATCH_SIZE.observe(count)
         return agenda, needs_outlook
 
-    async def _pulse(self, gateways: set[str]) -> None:
+    async def _send_heartbeats(self, gateways: set[str]) -> None:
         self._outlook_at = self._now()
-        now, self._outlook = await pulses.record(self._store, gateways, after_failure=self._store_failed)
+        now, self._outlook = await heartbeats.record(self._store, gateways, after_failure=self._store_failed)
         self._store_failed = False
         metrics.HELD.set(now < self._outlook.steady_at)
 
-    async def _attempt(self, agenda: Agenda, mail: Mail, *, claim: bool) -> Agenda:
+    async def _attempt(self, agenda: Agenda, replies: ReplyBatch, *, claim: bool) -> Agenda:
         """Run and commit every room once. Returns the rooms that lost the race."""
         version = self._random.getrandbits(48) + 1
         if claim:
             await self._rooms.claim(agenda, version)
         loaded = await self._rooms.load(agenda)
-        if self._now() - self._outlook_at > pulses.GAP_MS / 1000:
+        if self._now() - self._outlook_at > heartbeats.GAP_MS / 1000:
             # We were held up, perhaps by an outage that the rooms must hear of.
-            await self._pulse(set())
+            await self._send_heartbeats(set())
         drafts = []
         for room, (stored, now) in loaded.items():
             try:
@@ -141,9 +141,9 @@ class RoomsWorker:
         losers = await self._rooms.commit([d.write for d in drafts if d.dirty or check_all], version)
         winners = [draft for draft in drafts if draft.room not in losers] if losers else drafts
         for winner in winners:
-            mail.add_encoded(winner.mail)
+            replies.add_encoded(winner.replies)
         report(winners)
-        await self._replay([winner for winner in winners if winner.replays], mail)
+        await self._replay([winner for winner in winners if winner.replays], replies)
         if not losers:
             return {}
         metrics.CONFLICTS.inc(len(drafts) - len(winners))
@@ -161,11 +161,11 @@ class RoomsWorker:
         if (game := self._games.get(room.game)) is None:
             raise UnknownFormat
         record = decode_record(stored) if stored else Record()
-        sitting = Sitting(game, room, record, now, self._policy, self._outlook, pinned)
-        sitting.hold(commands)
-        return conclude(sitting, self._store.keys, version)
+        transaction = RoomTransaction(game, room, record, now, self._policy, self._outlook, pinned)
+        transaction.hold(commands)
+        return conclude(transaction, self._store.keys, version)
 
-    async def _replay(self, outcomes: list[Outcome], mail: Mail) -> None:
+    async def _replay(self, outcomes: list[Outcome], replies: ReplyBatch) -> None:
         wanted = [(o.room, o.head, gateway, attach) for o in outcomes for gateway, attach in o.replays]
         behind = {
             (room, attach.position.number + 1, head.number): None
@@ -175,9 +175,9 @@ class RoomsWorker:
         pages = dict(zip(behind, await self._rooms.log(list(behind)), strict=True))
         for room, head, gateway, attach in wanted:
             page = pages.get((room, attach.position.number + 1, head.number), [])
-            mail.add(gateway, Replay(attach, page if _continues(attach, page, head) else None, head))
+            replies.add(gateway, LogPage(attach, page if _continues(attach, page, head) else None, head))
 
 
-def _continues(attach: Attach, page: list[Commit], head: Position) -> bool:
+def _continues(attach: FetchLog, page: list[Commit], head: Position) -> bool:
     """Whether the log goes on from where the gateway is. After a failover it may have been rewritten."""
     return page[0].parent == attach.position.id if page else attach.position == head

@@ -6,7 +6,7 @@ import time
 
 from msgspec import Raw
 
-from services.timer.survey import Survey
+from services.timer.gauges import RedisGauges
 from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
 from shared.messages import FORMAT, Envelope, RoomId, Wake, encode
@@ -15,10 +15,10 @@ from shared.store import Script, Store, StoreError
 CLAIM_MS = 1000
 CLAIMS_PER_TAG = 64
 WAKES_PER_BATCH = 500
-PULSE_SECONDS = 0.25
-LONGEST_NAP = 0.1
+HEARTBEAT_SECONDS = 0.25
+LONGEST_SLEEP = 0.1
 """A deadline that is set for sooner than this may be noticed late by the difference."""
-SHORTEST_NAP = 0.02
+SHORTEST_SLEEP = 0.02
 """Deadlines this close together travel in one batch."""
 
 _CLAIM = Script("claim", __package__)
@@ -28,7 +28,7 @@ class Timer:
     def __init__(self, catalogue: Catalogue, bus: Bus, store: Store, *, in_memory: bool = False) -> None:
         self._bus = bus
         self._store = store
-        self._survey = Survey(catalogue, store, in_memory=in_memory)
+        self._gauges = RedisGauges(catalogue, store, in_memory=in_memory)
         self._busy = asyncio.Lock()
         tags = store.split(range(store.keys.tags), lambda tag: tag)
         self._claims = [
@@ -36,22 +36,22 @@ class Timer:
         ]
 
     async def run(self) -> None:
-        await asyncio.gather(self._bus.run(), self._watch(), self._pulse(), self._survey.run())
+        await asyncio.gather(self._bus.run(), self._watch(), self._send_heartbeats(), self._gauges.run())
 
     async def drain(self) -> None:
         await self._busy.acquire()
 
-    async def missing(self) -> str | None:
-        return await self._store.missing() if self._bus.ready else "cannot reach RabbitMQ"
+    async def not_ready_reason(self) -> str | None:
+        return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
 
     async def _watch(self) -> None:
         while True:
-            nap = LONGEST_NAP
+            delay = LONGEST_SLEEP
             if self._bus.ready:
                 async with self._busy:
                     with contextlib.suppress(StoreError):
-                        nap = await self._wake_due_rooms()
-            await asyncio.sleep(min(LONGEST_NAP, max(SHORTEST_NAP, nap)))
+                        delay = await self._wake_due_rooms()
+            await asyncio.sleep(min(LONGEST_SLEEP, max(SHORTEST_SLEEP, delay)))
 
     async def _wake_due_rooms(self) -> float:
         """Returns the seconds until the next room is due."""
@@ -62,10 +62,10 @@ class Timer:
         wait_ms: int = min(wait for _, wait in replies)
         return wait_ms / 1000
 
-    async def _pulse(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while True:
             await self._send([])
-            await asyncio.sleep(PULSE_SECONDS)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _send(self, wakes: list[Raw]) -> None:
         await self._bus.send(ROOMS, encode(Envelope(FORMAT, "", time.time(), [], wakes)))

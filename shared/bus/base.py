@@ -18,7 +18,7 @@ RESEND_SECONDS = 1.0
 log = structlog.get_logger()
 
 
-class Parcel(NamedTuple):
+class Delivery(NamedTuple):
     body: bytes
     ack: Callable[[], Awaitable[None]]
     """Acknowledges this parcel and all before it."""
@@ -30,7 +30,7 @@ class Bus(ABC):
     ready: bool = False
 
     @abstractmethod
-    def work_on(self, queue: str, receive: Callable[[Parcel], None]) -> None:
+    def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         """Compete with other workers for a queue's messages."""
 
     @abstractmethod
@@ -53,13 +53,13 @@ class Inbox:
     """Hands a worker all the envelopes at hand, and acknowledges them once it has dealt with them."""
 
     def __init__(self, bus: Bus, queue: str) -> None:
-        self._parcels: list[Parcel] = []
+        self._deliveries: list[Delivery] = []
         self._arrival = asyncio.Event()
         self._busy = asyncio.Lock()
         bus.work_on(queue, self._receive)
 
-    def _receive(self, parcel: Parcel) -> None:
-        self._parcels.append(parcel)
+    def _receive(self, delivery: Delivery) -> None:
+        self._deliveries.append(delivery)
         self._arrival.set()
 
     async def serve(self, handle: Callable[[list[Envelope]], Awaitable[None]]) -> None:
@@ -67,12 +67,14 @@ class Inbox:
             await self._arrival.wait()
             async with self._busy:
                 self._arrival.clear()
-                parcels, self._parcels = self._parcels, []
+                deliveries, self._deliveries = self._deliveries, []
                 try:
-                    await handle([opened for parcel in parcels if (opened := open_envelope(parcel.body))])
+                    await handle(
+                        [opened for delivery in deliveries if (opened := open_envelope(delivery.body))]
+                    )
                 except Exception:
                     log.exception("a batch failed; its senders will repeat it")
-                await parcels[-1].ack()
+                await deliveries[-1].ack()
 
     async def stop(self) -> None:
         """Wait for the batch in hand, and take no more. The broker gives the rest to other workers."""

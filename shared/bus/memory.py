@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from shared.bus.base import Bus, Parcel
+from shared.bus.base import Bus, Delivery
 
 
 async def _nothing_to_ack() -> None:
@@ -14,17 +14,17 @@ class MemoryBus(Bus):
     ready = True
 
     def __init__(self) -> None:
-        self._workers: dict[str, Callable[[Parcel], None]] = {}
+        self._workers: dict[str, Callable[[Delivery], None]] = {}
         self._gateways: dict[str, Callable[[bytes], None]] = {}
 
-    def work_on(self, queue: str, receive: Callable[[Parcel], None]) -> None:
+    def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         self._workers[queue] = receive
 
     def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
         self._gateways[gateway] = receive
 
     async def send(self, queue: str, body: bytes) -> None:
-        self._workers[queue](Parcel(body, _nothing_to_ack))
+        self._workers[queue](Delivery(body, _nothing_to_ack))
 
     async def send_to_gateway(self, gateway: str, body: bytes) -> None:
         if receive := self._gateways.get(gateway):

@@ -14,7 +14,7 @@ from aiormq.abc import AbstractChannel as WireChannel
 from aiormq.abc import DeliveredMessage
 from yarl import URL
 
-from shared.bus.base import RESEND_SECONDS, Bus, Parcel
+from shared.bus.base import RESEND_SECONDS, Bus, Delivery
 from shared.health import Dependency
 
 PREFETCH = 4
@@ -43,7 +43,7 @@ class RabbitBus(Bus):
         self._lost: asyncio.Future[object] | None = None
         self._health = Dependency("RabbitMQ")
 
-    def work_on(self, queue: str, receive: Callable[[Parcel], None]) -> None:
+    def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         async def subscribe(channel: AbstractChannel) -> None:
             name = f"{self._prefix}.{queue}"
             await channel.set_qos(prefetch_count=PREFETCH)
@@ -51,7 +51,7 @@ class RabbitBus(Bus):
             wire = await channel.get_underlay_channel()
 
             async def deliver(message: DeliveredMessage) -> None:
-                receive(Parcel(message.body, partial(_ack, wire, message.delivery_tag or 0)))
+                receive(Delivery(message.body, partial(_ack, wire, message.delivery_tag or 0)))
 
             await self._consume(wire, name, deliver, no_ack=False)
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from shared import api
-from shared.messages import Value
+from shared.messages import ArrayStruct
 from shared.store.records import UnknownFormat
 
 FORMAT = 1
@@ -51,7 +51,7 @@ def place(order: int, field: str) -> str:
     return f"{order:013d} {field}"
 
 
-class Stored(Value):
+class Stored(ArrayStruct):
     format: int
 
 
@@ -64,7 +64,7 @@ class Ledger(Stored):
     """Digests of the recorded entries that may still be in an outbox."""
 
 
-class Side(Value):
+class Side(ArrayStruct):
     """A player's part in a match. A guest or a bot has no user."""
 
     user: str
@@ -104,7 +104,7 @@ class Summary(Stored):
         return api.ReplayedMatch(**msgspec.structs.asdict(self.public()), replay=msgspec.Raw(replay))
 
 
-class Career(Value):
+class Career(ArrayStruct):
     """A player's results in one game."""
 
     won: int = 0

@@ -81,7 +81,7 @@ class Store:
     ) -> Any:
         return (await self.run(script, [(keys, arguments)], replicated=replicated))[0]
 
-    async def missing(self) -> str | None:
+    async def not_ready_reason(self) -> str | None:
         """For /readyz."""
         try:
             await self.run_one(_PROBE, [self.keys.probe], replicated=True)

@@ -40,8 +40,8 @@ class Keys:
         return f"{self.prefix}:{{lobby}}:reservations:{game}"
 
     @property
-    def pulse(self) -> str:
-        """A hash: `last`, the time of the latest pulse, and `steady`, when the latest outage is over."""
+    def heartbeats(self) -> str:
+        """A hash: `last`, the time of the latest heartbeat, and `steady`, when the latest outage is over."""
         return f"{self.prefix}:{{pulse}}:times"
 
     @property
@@ -50,7 +50,7 @@ class Keys:
 
     @property
     def gateways(self) -> str:
-        """A sorted set of gateways, by their latest pulse."""
+        """A sorted set of gateways, by their latest heartbeat."""
         return f"{self.prefix}:{{pulse}}:gateways"
 
     @property

@@ -5,13 +5,13 @@ Any other change needs a new `FORMAT`, which must be readable one release before
 
 import msgspec
 
-from salas.engine.table import Result, Table
-from shared.messages import Position, Value
+from salas.engine.state import Result, RoomState
+from shared.messages import ArrayStruct, Position
 
 FORMAT = 1
 
 
-class Link(Value):
+class SeatBinding(ArrayStruct):
     """Ties a seat to its connection. If the game ends the seat, the link stays until the player knows."""
 
     seat: int
@@ -29,7 +29,7 @@ class Link(Value):
     """When the latest resume was issued."""
 
 
-class Memo(Value):
+class DedupEntry(ArrayStruct):
     """What a room remembers of a connection that holds no seat, so that no command of it runs twice."""
 
     done: int
@@ -37,7 +37,7 @@ class Memo(Value):
     refusal: tuple[str, str] | None = None
 
 
-class Log(Value):
+class Log(ArrayStruct):
     """The extent of a room's log."""
 
     head: Position = Position(0, 0)
@@ -48,12 +48,12 @@ class Log(Value):
     """Now and then the time, the head's number and the size, so as to trim without reading."""
 
 
-class Record(Value):
+class Record(ArrayStruct):
     format: int = FORMAT
     version: int = 0
-    table: Table = msgspec.field(default_factory=Table)
-    links: list[Link] = msgspec.field(default_factory=list)
-    memos: dict[str, Memo] = msgspec.field(default_factory=dict)
+    table: RoomState = msgspec.field(default_factory=RoomState)
+    links: list[SeatBinding] = msgspec.field(default_factory=list)
+    dedup: dict[str, DedupEntry] = msgspec.field(default_factory=dict)
     log: Log = msgspec.field(default_factory=Log)
     pins: int = 0
     """How many fields hold pinned events."""

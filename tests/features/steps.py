@@ -7,7 +7,7 @@ from random import Random
 from secrets import token_hex
 
 from salas import Player
-from salas.engine.table import Result, Standing
+from salas.engine.state import Result, Standing
 from salas.games import pica as pica_game
 from salas_cli.assemble import real_store
 from services.matchmaker.drainer import Drainer

@@ -122,7 +122,7 @@ async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(
     replica = await start_redis(launcher, [f"replicaof 127.0.0.1 {primary.port}"])
     store = Store(connect(primary.url), Keys("replicated"), primary.url, wait_replicas=1)
     copy = Store(connect(replica.url), store.keys, replica.url)
-    await eventually(store.missing, None)
+    await eventually(store.not_ready_reason, None)
     commit = History.commit
 
     async def commit_alone(*arguments):
@@ -136,7 +136,7 @@ async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(
     assert await Outboxes(store).length() == 1
 
     replica.thaw()
-    await eventually(store.missing, None)
+    await eventually(store.not_ready_reason, None)
     await record(store)
     assert (await career(copy, "ana")).won == 1
     for each, server in ((store, primary), (copy, replica)):

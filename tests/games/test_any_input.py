@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from examples import bids
-from salas.engine import extras
+from salas.engine import builtins
 from salas.games import battlecards, pica, sketchrace
 from salas.testing import Arena
 from tests.games.scenes import STROKE, duel, guessing, pica_match, pica_room, picking, studio
@@ -21,7 +21,7 @@ JSON = st.recursive(
 
 
 def events_of(game):
-    return [*game._entries, *game._events, *extras.EVENTS, "salas:play-bot"]
+    return [*game._entries, *game._events, *builtins.EVENTS, "salas:play-bot"]
 
 
 @pytest.mark.parametrize("scene", [pica_room, pica_match, studio, picking, guessing, duel])

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 from salas.engine import play
-from salas.engine.referee import Referee
-from salas.engine.table import House
+from salas.engine.runner import Referee
+from salas.engine.state import House
 from salas.games.sketchrace import game
 from tests.games.scenes import NOTICE, STROKE, artist, guessing, pick, picking, quiet, refusal, say, studio
 

@@ -11,7 +11,7 @@ from fakeredis import FakeAsyncRedis
 
 from salas_cli.launcher import free_port
 from services.gateway.connection import Connection
-from services.gateway.service import Gateway
+from services.gateway.server import Gateway
 from services.gateway.transport.engine import Socket
 from services.rooms.worker import RoomsWorker
 from shared import catalogue
@@ -31,7 +31,7 @@ async def url():
         RoomsWorker(settings, games, bus, store, Random()),
     )
     running = asyncio.gather(gateway.run(), rooms.run())
-    await eventually(gateway.missing, None)
+    await eventually(gateway.not_ready_reason, None)
     gc.freeze()  # Hides what other tests have left.
     gc.disable()
     yield f"http://127.0.0.1:{port}"

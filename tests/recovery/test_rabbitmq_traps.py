@@ -5,9 +5,9 @@ import asyncio
 import aio_pika
 import pytest
 
-from shared.bus import RESEND_SECONDS, ROOMS, Inbox, Mail
-from shared.bus.mail import MESSAGE_BYTES
+from shared.bus import RESEND_SECONDS, ROOMS, Inbox, ReplyBatch
 from shared.bus.rabbit import PREFETCH
+from shared.bus.replies import MESSAGE_BYTES
 from shared.messages import FORMAT, Document, Envelope, encode, open_envelope
 from tests.support.observe import eventually
 
@@ -37,7 +37,7 @@ async def test_a_stuck_worker_holds_only_its_prefetch_and_the_rest_expire(buses,
     await asyncio.sleep(1.5 * RESEND_SECONDS)  # Their lifetime.
     await held[-1].ack()
     await bus.send(ROOMS, b"fresh")
-    await eventually(lambda: [parcel.body for parcel in held[PREFETCH:]], [b"fresh"])
+    await eventually(lambda: [delivery.body for delivery in held[PREFETCH:]], [b"fresh"])
 
 
 async def test_a_batch_that_raises_is_acknowledged_all_the_same(buses):
@@ -84,23 +84,23 @@ async def test_a_silent_broker_is_left_though_it_still_locks_the_old_queue(buses
 
 
 async def test_a_deleted_queue_is_declared_again(buses, servers):
-    parcels = []
-    bus = await buses.start(lambda bus: bus.work_on(ROOMS, parcels.append))
+    deliveries = []
+    bus = await buses.start(lambda bus: bus.work_on(ROOMS, deliveries.append))
     async with await aio_pika.connect(servers.rabbitmq.url) as connection:
         await (await connection.channel()).queue_delete(f"{buses.prefix}.{ROOMS}")
 
     async def gets_through():
         await bus.send(ROOMS, b"anyone?")
-        return bool(parcels)
+        return bool(deliveries)
 
     await eventually(gets_through)
 
 
 async def test_mail_is_split_well_under_the_brokers_cap(buses):
     received = []
-    mail = Mail(await buses.start(lambda bus: bus.listen("here", received.append, lambda: None)))
+    replies = ReplyBatch(await buses.start(lambda bus: bus.listen("here", received.append, lambda: None)))
     for n in range(18):
-        mail.add("here", Document(n, 200, bytes(1 << 20)))
-    await mail.send()
+        replies.add("here", Document(n, 200, bytes(1 << 20)))
+    await replies.send()
     await eventually(lambda: sum(len(open_envelope(body).items) for body in received), 18)
     assert max(map(len, received)) < MESSAGE_BYTES + 100

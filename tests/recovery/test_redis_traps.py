@@ -89,7 +89,7 @@ async def test_replica_wait_covers_what_another_connection_wrote(own, open_store
     with pytest.raises(StoreError):
         await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True)
     shape.nodes[1].thaw()
-    await eventually(store.missing, None)
+    await eventually(store.not_ready_reason, None)
     assert await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True) == [b"e4"]
 
 

@@ -50,7 +50,7 @@ class Player:
             return self.process.later(0.5, self.connect)
         gateway = self.random.choice(gateways)
         resume = {"pid": self.pid, "offset": self.offset} if self.pid else {}
-        self.transport = Transport(self, gateway, self.world.hubs[gateway], self.auth | resume)
+        self.transport = Transport(self, gateway, self.world.registries[gateway], self.auth | resume)
         return None
 
     def on_connect(self, socket_id, pid):

@@ -8,7 +8,7 @@ import hiredis
 from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import ConnectionError, RedisError
 
-from shared.bus import Bus, Parcel
+from shared.bus import Bus, Delivery
 
 LOSS, REPEAT, DELAY, LONG_DELAY = 0.04, 0.04, 0.05, 0.004
 
@@ -56,7 +56,7 @@ class LossyBus(Bus):
 
     def work_on(self, queue, receive):
         step = self._broker.weather.step
-        self._broker.consumers[queue].append((self._process, lambda body: receive(Parcel(body, step))))
+        self._broker.consumers[queue].append((self._process, lambda body: receive(Delivery(body, step))))
 
     def listen(self, gateway, receive, connected):
         self._broker.consumers[gateway].append((self._process, receive))

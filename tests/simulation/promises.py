@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from shared.store.pulses import GAP_MS, GRACE_MS
+from shared.store.heartbeats import GAP_MS, GRACE_MS
 from tests.simulation import probe
 from tests.simulation.loop import EPOCH
 
@@ -88,7 +88,7 @@ def all_comes_to_rest(world):
     if held != believed:
         yield f"seats that nobody has: {held - believed}; seats that rooms deny: {believed - held}"
     yield from (f"{player.name} never got back in" for player in world.players if not player.connected)
-    if extra := sum(len(world.hubs[gateway].connections) for gateway in world.alive("gateway")) - len(
+    if extra := sum(len(world.registries[gateway].connections) for gateway in world.alive("gateway")) - len(
         world.players
     ):
         yield f"the gateways hold {extra} connections too many"

@@ -5,12 +5,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from services.gateway import hub as gateway
+from services.gateway import registry as gateway
 from services.gateway.metrics import RESENDS
 from services.gateway.peer import Handshake
-from services.rooms.sitting import Sitting, UnknownFormat
+from services.rooms.transaction import RoomTransaction, UnknownFormat
 from shared.bus import RESEND_SECONDS, ROOMS
-from shared.messages import COMMANDS, Act, Action, Gone, items, open_envelope
+from shared.messages import COMMANDS, ClientEvent, HandleEvents, Leave, items, open_envelope
 from tests.simulation.world import simulate
 
 AT_ONCE = 3
@@ -25,10 +25,12 @@ async def seat_apart(world, players):
     """Connections on one gateway, each alone in a room."""
     world.weather.stormy = False
     world.start_services()
-    hub = next(iter(world.hubs.values()))
-    connections = [hub.connect(Mock(), Handshake("203.0.113.1", False, True, {})) for _ in range(players)]
+    registry = next(iter(world.registries.values()))
+    connections = [
+        registry.connect(Mock(), Handshake("203.0.113.1", False, True, {})) for _ in range(players)
+    ]
     for number, connection in enumerate(connections):
-        connection.receive(Action("join", b'"ROOM%d"' % number, None), 0)
+        connection.receive(ClientEvent("join", b'"ROOM%d"' % number, None), 0)
     await asyncio.sleep(1)
     return connections
 
@@ -44,13 +46,13 @@ def test_a_move_does_not_wait_for_all_the_goodbyes_of_a_crowd():
         for connection in crowd:
             connection.close(dropped=False)
         await asyncio.sleep(0.001)
-        mover.receive(Action("salas:view", b"null", None), 0)
+        mover.receive(ClientEvent("salas:view", b"null", None), 0)
         await asyncio.sleep(1)
 
         batches = [open_envelope(call.args[1]) for call in publish.call_args_list if call.args[0] == ROOMS]
         sent = [type(command) for batch in batches for command in items(batch, COMMANDS)]
-        assert sent[: sent.index(Act)].count(Gone) == AT_ONCE
-        assert sent.count(Gone) == len(crowd)
+        assert sent[: sent.index(HandleEvents)].count(Leave) == AT_ONCE
+        assert sent.count(Leave) == len(crowd)
 
     assert simulate(0, occupied, story) == 1
 
@@ -58,21 +60,21 @@ def test_a_move_does_not_wait_for_all_the_goodbyes_of_a_crowd():
 def test_a_goodbye_does_not_wait_for_those_that_no_worker_answers(monkeypatch):
     async def story(world):
         last, *stranded = await seat_apart(world, 1 + AT_ONCE)
-        gone, unanswered = Sitting._gone, {connection.id for connection in stranded}
+        gone, unanswered = RoomTransaction._gone, {connection.id for connection in stranded}
 
-        def gone_if_known(sitting, gateway, command):
+        def gone_if_known(transaction, gateway, command):
             if command.connection in unanswered:
                 raise UnknownFormat
-            gone(sitting, gateway, command)
+            gone(transaction, gateway, command)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Sitting, "_gone", gone_if_known)
+            patch.setattr(RoomTransaction, "_gone", gone_if_known)
             for connection in [*stranded, last]:
                 connection.close(dropped=False)
             await asyncio.sleep(1.5 * RESEND_SECONDS)
             assert occupied(world) == len(stranded)
         await asyncio.sleep(2 * RESEND_SECONDS)
-        assert not last.hub.connections
+        assert not last.registry.connections
 
     assert simulate(0, occupied, story) == 0
 
@@ -84,7 +86,7 @@ def test_a_goodbye_ends_with_its_connection_at_any_moment(turns):
         connection.close(dropped=False)
         for _ in range(turns):
             await asyncio.sleep(0)
-        connection.hub.forget(connection)
+        connection.registry.forget(connection)
         await asyncio.sleep(1)
 
         resends = RESENDS._value.get()

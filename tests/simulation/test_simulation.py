@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from services.gateway.downlink import Downlink
-from services.gateway.feed import Feed
-from services.rooms.sitting import Sitting
+from services.gateway.cursor import LogCursor
+from services.gateway.stream import EventStream
+from services.rooms.transaction import RoomTransaction
 from shared.store import rooms
 from shared.store.client import Script
 from tests.simulation import promises
@@ -38,14 +38,14 @@ def assert_breaks(promise):
 
 
 def test_it_fails_without_deduplication(monkeypatch):
-    holder = Sitting._holder
+    holder = RoomTransaction._holder
 
     def forgetful(self, gateway, command):
         if link := holder(self, gateway, command):
             link.done = 0
         return link
 
-    monkeypatch.setattr(Sitting, "_holder", forgetful)
+    monkeypatch.setattr(RoomTransaction, "_holder", forgetful)
     assert_breaks(promises.commands_take_effect_once_and_in_order)
 
 
@@ -59,11 +59,11 @@ def test_it_fails_without_the_version_check(monkeypatch):
 
 
 def test_it_fails_without_gap_repair(monkeypatch):
-    attach = Downlink.attach
-    monkeypatch.setattr(Downlink, "attach", lambda self: self.on_verified and attach(self))
+    attach = EventStream.attach
+    monkeypatch.setattr(EventStream, "attach", lambda self: self.on_verified and attach(self))
     assert_breaks(promises.events_arrive_whole_and_in_order)
 
 
 def test_it_fails_if_gaps_go_unnoticed(monkeypatch):
-    monkeypatch.setattr(Feed, "follows", lambda self, commit: commit.number > self.position.number)
+    monkeypatch.setattr(LogCursor, "follows", lambda self, commit: commit.number > self.position.number)
     assert_breaks(promises.events_arrive_whole_and_in_order)

@@ -5,7 +5,7 @@ from collections import deque
 from msgspec import json
 
 from services.gateway.peer import Handshake
-from shared.messages import Action
+from shared.messages import ClientEvent
 
 
 class Pipe:
@@ -27,21 +27,21 @@ class Pipe:
 class Transport:
     """To the hub it is a `Peer`."""
 
-    def __init__(self, client, process, hub, auth):
+    def __init__(self, client, process, registry, auth):
         self._client, self._process = client, process
         self._up, self._down = Pipe(process, client.random), Pipe(client.process, client.random)
         self._connection = None
         self._hung_up = False
-        self._up.put(self._connect, hub, Handshake("203.0.113.1", False, True, auth))
+        self._up.put(self._connect, registry, Handshake("203.0.113.1", False, True, auth))
         process.on_death.append(self.close)
 
-    def _connect(self, hub, handshake):
-        self._connection = hub.connect(self, handshake)
+    def _connect(self, registry, handshake):
+        self._connection = registry.connect(self, handshake)
 
     # The client's end
 
     def emit(self, event, payload):
-        action = Action(event, json.encode(payload), None)
+        action = ClientEvent(event, json.encode(payload), None)
         self._up.put(lambda: self._connection.receive(action, len(action.payload)))
 
     def end(self, *, dropped, unnoticed_for=0):

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from msgspec import json
 from structlog.testing import capture_logs
 
-from services.gateway.hub import Hub
+from services.gateway.registry import ConnectionRegistry
 from services.matchmaker.worker import Matchmaker
 from services.rooms.worker import RoomsWorker
 from services.timer.timer import Timer
@@ -61,7 +61,7 @@ class World:
         self.broker = Broker(self.weather)
         self.database = Database(self.weather, self._watch)
         self.outside = Process("players")
-        self.processes, self.hubs = [], {}
+        self.processes, self.registries = [], {}
         self.players = [Player(self, number) for number in range(PLAYERS)]
         self.outages = []
         self.records = {}
@@ -122,7 +122,7 @@ class World:
         bus, random = LossyBus(self.broker, process), Random(self.random.random())
         store = self._new_store()
         if kind == "gateway":
-            service = self.hubs[process] = Hub(self.settings, GAMES, bus, random)
+            service = self.registries[process] = ConnectionRegistry(self.settings, GAMES, bus, random)
         elif kind == "timer":
             service = Timer(GAMES, bus, store, in_memory=True)
         else:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from salas.engine.table import Feature
+from salas.engine.state import Feature
 from services.gateway.api.parameters import DEFAULT_LIMIT, MAX_LIMIT
 from shared.api import STATUSES, Failure, GameOffer, Games, Route
 from shared.catalogue import Catalogue

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from services.gateway.admission import Denied
+from services.gateway.auth import Denied
 from shared.settings import Settings
 
 UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)

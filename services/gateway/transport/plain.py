@@ -6,13 +6,13 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from services.gateway.admission import Denied
+from services.gateway.auth import Denied
 from services.gateway.connection import Connection
-from services.gateway.hub import Hub
 from services.gateway.peer import Handshake
+from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport.handshake import UNREADABLE, read_auth, refusal_code, size_of
 from services.gateway.transport.wire import Wire
-from shared.messages import Action
+from shared.messages import ClientEvent
 
 HEARTBEAT_SECONDS = 25
 _NULL = msgspec.Raw(b"null")
@@ -51,12 +51,12 @@ class _Peer:
         self._wire.close()
 
 
-async def serve(hub: Hub, request: web.Request) -> web.StreamResponse:
-    wire = await Wire.open(request, hub.settings.max_queued_bytes, HEARTBEAT_SECONDS)
+async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
+    wire = await Wire.open(request, registry.settings.max_queued_bytes, HEARTBEAT_SECONDS)
     peer = _Peer(wire)
     try:
-        auth = read_auth(request.query.get("auth", ""), hub.settings)
-        connection = hub.connect(peer, Handshake(hub.admission.address(request), False, False, auth))
+        auth = read_auth(request.query.get("auth", ""), registry.settings)
+        connection = registry.connect(peer, Handshake(registry.auth.address(request), False, False, auth))
     except Denied as denial:
         peer.say("connect_error", {"message": str(denial)})
         return wire.response
@@ -71,6 +71,6 @@ def _receive(connection: Connection, text: str) -> None:
     try:
         frame = _decode_frame(text)
     except UNREADABLE as error:
-        connection.reject(refusal_code(error), Action("", b"", None))
+        connection.reject(refusal_code(error), ClientEvent("", b"", None))
     else:
-        connection.receive(Action(frame.event, bytes(frame.data), frame.ack), size_of(text))
+        connection.receive(ClientEvent(frame.event, bytes(frame.data), frame.ack), size_of(text))

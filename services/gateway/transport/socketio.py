@@ -6,13 +6,13 @@ import msgspec
 from aiohttp import web
 from socketio import packet
 
-from services.gateway.admission import Denied
+from services.gateway.auth import Denied
 from services.gateway.connection import Connection
-from services.gateway.hub import Hub
 from services.gateway.peer import Handshake
+from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport.engine import Socket
 from services.gateway.transport.handshake import UNREADABLE, read_auth, refusal_code, size_of
-from shared.messages import Action
+from shared.messages import ClientEvent
 
 # An Engine.IO message: a Socket.IO packet's type, its attachments, its namespace and its callback.
 _HEADER = re.compile(r"4(\d)(?:\d{1,9}-)?(?:(/[!-+\--~]{0,256}),?)?(\d{1,15})?", re.ASCII)
@@ -67,12 +67,12 @@ class _Peer:
 class Session:
     """Reads one transport's Socket.IO packets. No event's name, `connect` included, is special here."""
 
-    __slots__ = ("_address", "_browser", "_connects", "_current", "_hub", "_socket")
+    __slots__ = ("_address", "_browser", "_connects", "_current", "_registry", "_socket")
 
-    def __init__(self, hub: Hub, socket: Socket, request: web.Request) -> None:
-        self._hub = hub
+    def __init__(self, registry: ConnectionRegistry, socket: Socket, request: web.Request) -> None:
+        self._registry = registry
         self._socket = socket
-        self._address = hub.admission.address(request)
+        self._address = registry.auth.address(request)
         self._browser = request.headers.get("User-Agent", "").startswith("Mozilla/")
         self._connects = 0
         self._current: tuple[_Peer, Connection] | None = None
@@ -111,8 +111,10 @@ class Session:
     def _on_connect(self, auth: str) -> None:
         peer = _Peer(self._socket)
         try:
-            handshake = Handshake(self._address, self._browser, True, read_auth(auth, self._hub.settings))
-            self._current = peer, self._hub.connect(peer, handshake)
+            handshake = Handshake(
+                self._address, self._browser, True, read_auth(auth, self._registry.settings)
+            )
+            self._current = peer, self._registry.connect(peer, handshake)
         except Denied as denial:
             self._socket.write(_control(packet.CONNECT_ERROR, {"message": str(denial)}))
 
@@ -126,10 +128,10 @@ class Session:
             except UNREADABLE as error:
                 code = refusal_code(error)
             else:
-                connection.receive(Action(event.name, bytes(event.payload), callback), size_of(text))
+                connection.receive(ClientEvent(event.name, bytes(event.payload), callback), size_of(text))
                 return
         name = _EVENT_NAME.match(text, start)
-        connection.reject(code, Action(name[1] if name else "", b"", callback))
+        connection.reject(code, ClientEvent(name[1] if name else "", b"", callback))
 
     def _disconnect(self, *, dropped: bool) -> None:
         if self._current:

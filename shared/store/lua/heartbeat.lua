@@ -1,4 +1,4 @@
--- KEYS: the pulse times, the gateways, the maintenance switch.
+-- KEYS: the heartbeat times, the gateways, the maintenance switch.
 -- ARGV: in milliseconds the gap that is an outage, the grace after one, and the silence that is a gateway's
 -- death; then the gateways just heard from.
 local time = redis.call('TIME')

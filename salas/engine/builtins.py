@@ -9,25 +9,25 @@ from salas.values import Player
 
 
 def admit_spectator(room: Room[Any], player: Player) -> None:
-    game, house = room._referee.game, room._referee.house
-    if not game._hooks.spectators or "spectators" in house.disabled:
+    game, config = room._runner.game, room._runner.config
+    if not game._hooks.spectators or "spectators" in config.disabled:
         raise game.refusal("unavailable")
-    if sum(seat.spectator for seat in room._table.seats) > house.max_spectators:
+    if sum(seat.spectator for seat in room._table.seats) > config.max_spectators:
         raise game.refusal("spectators")
     views.on_request(room, player, b"")
 
 
 def resign(room: Room[Any], player: Player, _payload: bytes) -> None:
-    game = room._referee.game
-    if game._hooks.resign is None or "resign" in room._referee.house.disabled:
+    game = room._runner.game
+    if game._hooks.resign is None or "resign" in room._runner.config.disabled:
         raise game.refusal("unavailable")
     game._hooks.resign(room, player)
 
 
 def rematch(room: Room[Any], player: Player, _payload: bytes) -> None:
-    game, table = room._referee.game, room._table
+    game, table = room._runner.game, room._table
     all_here = player.id in table.rematch and table.rematch.keys() <= room.players.keys()
-    if game._hooks.rematch is None or "rematch" in room._referee.house.disabled or not all_here:
+    if game._hooks.rematch is None or "rematch" in room._runner.config.disabled or not all_here:
         raise game.refusal("unavailable")
     if table.rematch[player.id]:
         return

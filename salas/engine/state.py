@@ -30,7 +30,7 @@ class Seat(Struct, frozen=True, array_like=True, gc=False):
     spectator: bool = False
 
 
-class Table(Struct, array_like=True, gc=False):
+class RoomState(Struct, array_like=True, gc=False):
     state: bytes = b""
     """The game's state as MessagePack. Empty while there is no room."""
     phase: str = ""
@@ -59,7 +59,7 @@ class Table(Struct, array_like=True, gc=False):
             self.departed = (*self.departed, seat.player)[-MAX_DEPARTED:]
 
 
-class Event(Struct, array_like=True, gc=False, omit_defaults=True):
+class ServerEvent(Struct, array_like=True, gc=False, omit_defaults=True):
     """Something for clients to receive."""
 
     to: list[int]
@@ -86,7 +86,7 @@ class Result(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class House:
+class EngineConfig:
     """The operator's choices, as far as rules are concerned."""
 
     random: Random

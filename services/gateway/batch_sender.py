@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from services.gateway.metrics import RESENDS
 from shared.bus import RESEND_SECONDS, Bus
-from shared.messages import FORMAT, Envelope, Value, encode
+from shared.messages import FORMAT, ArrayStruct, Envelope, encode
 
 WINDOW = 4
 """Unanswered batches, resends included."""
@@ -25,27 +25,27 @@ class _Once(bytes):
     """The key of a message that is not resent: the message itself, so that equal ones travel as one."""
 
 
-class Courier:
+class BatchSender:
     def __init__(self, bus: Bus, queue: str, gateway: str, batch_ids: Iterator[int]) -> None:
         self._bus = bus
         self._queue = queue
         self._gateway = gateway
         self._batch_ids = batch_ids
-        self._unsent: dict[Hashable, Value] = {}
-        self._unanswered: dict[Hashable, tuple[Value, float]] = {}
+        self._unsent: dict[Hashable, ArrayStruct] = {}
+        self._unanswered: dict[Hashable, tuple[ArrayStruct, float]] = {}
         """Oldest first."""
         self._window: dict[int, float] = {}
         self._stirred = asyncio.Event()
         self._backlog_since: float | None = None
         self._now = asyncio.get_running_loop().time
 
-    def post(self, key: Hashable, message: Value) -> None:
+    def post(self, key: Hashable, message: ArrayStruct) -> None:
         """Send a message until `settle(key)`. It replaces any other under that key."""
         self._unanswered.pop(key, None)
         self._unsent[key] = message
         self._stirred.set()
 
-    def post_once(self, message: Value) -> None:
+    def post_once(self, message: ArrayStruct) -> None:
         """Send a message that needs no answer."""
         self.post(_Once(encode(message)), message)
 

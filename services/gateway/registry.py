@@ -12,10 +12,10 @@ import structlog
 from msgspec.structs import replace
 
 from services.gateway import arrival, entering, features, metrics
-from services.gateway.admission import Admission
-from services.gateway.connection import Connection, Errand
-from services.gateway.courier import Courier
-from services.gateway.feed import Feed
+from services.gateway.auth import Authenticator
+from services.gateway.batch_sender import BatchSender
+from services.gateway.connection import Connection, Operation
+from services.gateway.cursor import LogCursor
 from services.gateway.limits import Limits
 from services.gateway.peer import Handshake, Peer
 from shared.bus import MATCHMAKER, ROOMS, Bus
@@ -23,13 +23,13 @@ from shared.catalogue import Catalogue
 from shared.messages import (
     FORMAT,
     NOTICES,
-    Action,
     Answer,
+    ClientEvent,
     Envelope,
-    Gone,
+    Leave,
+    LogPage,
     Notice,
     Question,
-    Replay,
     Reply,
     Unseated,
     Update,
@@ -39,7 +39,7 @@ from shared.messages import (
 )
 from shared.settings import Settings
 
-PULSE_SECONDS = 1
+HEARTBEAT_SECONDS = 1
 LINGER_SECONDS = 60
 """How long a closed connection goes on trying to deliver its last commands."""
 DEPARTURES_AT_ONCE = 200
@@ -48,7 +48,7 @@ DEPARTURES_AT_ONCE = 200
 log = structlog.get_logger()
 
 
-class Hub:
+class ConnectionRegistry:
     def __init__(self, settings: Settings, catalogue: Catalogue, bus: Bus, random: Random) -> None:
         self.settings = settings
         self.catalogue = catalogue
@@ -57,13 +57,13 @@ class Hub:
         self.id = random.randbytes(6).hex()
         """New at each start, so that a restarted gateway is not taken for the one that died."""
         self.now = asyncio.get_running_loop().time
-        self.admission = Admission(settings)
+        self.auth = Authenticator(settings)
         self.limits = Limits(settings)
         self.connections: dict[str, Connection] = {}
         self.departures = asyncio.Semaphore(DEPARTURES_AT_ONCE)
         self._ids = count(1)
-        self.to_rooms = Courier(bus, ROOMS, self.id, self._ids)
-        self.to_matchmaker = Courier(bus, MATCHMAKER, self.id, self._ids)
+        self.to_rooms = BatchSender(bus, ROOMS, self.id, self._ids)
+        self.to_matchmaker = BatchSender(bus, MATCHMAKER, self.id, self._ids)
         self._closed: dict[str, float] = {}
         self._questions: dict[int, asyncio.Future[Reply]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -80,7 +80,7 @@ class Hub:
 
     def connect(self, peer: Peer, handshake: Handshake) -> Connection:
         """Take in a client. Raises `Denied`."""
-        visitor = self.admission.admit(handshake)
+        visitor = self.auth.admit(handshake)
         connection = Connection(self, self.random.randbytes(8).hex(), peer, visitor)
         self.connections[connection.id] = connection
         metrics.CONNECTIONS.inc()
@@ -91,21 +91,21 @@ class Hub:
             arrival.greet(connection)
         return connection
 
-    def errand_for(self, action: Action) -> Errand | None:
+    def errand_for(self, action: ClientEvent) -> Operation | None:
         if action.event in self.catalogue.entries:
             return lambda connection: entering.by_entry_event(connection, action)
         if handler := features.HANDLERS.get(action.event):
             return lambda connection: handler(connection, action)
         return None
 
-    def dismissed(self, connection_id: str, feed: Feed) -> None:
+    def dismissed(self, connection_id: str, cursor: LogCursor) -> None:
         """The room has ended this seat, and waits to hear that its player knows."""
 
         async def confirm(connection: Connection) -> None:
-            await connection.leave(feed)
-            if feed.dismissal == "no_show" and not connection.feed:
-                metrics.MATCHMAKING.labels(feed.game.name, "quick", "no_show").inc()
-                features.join_queue(connection, feed.game)
+            await connection.leave(cursor)
+            if cursor.dismissal == "no_show" and not connection.cursor:
+                metrics.MATCHMAKING.labels(cursor.game.name, "quick", "no_show").inc()
+                features.join_queue(connection, cursor.game)
 
         self.connections[connection_id].schedule(confirm)
 
@@ -158,9 +158,9 @@ class Hub:
         elif isinstance(notice, Answer):
             if connection := self.connections.get(notice.connection):
                 connection.on_answer(notice)
-        elif isinstance(notice, Replay):
+        elif isinstance(notice, LogPage):
             if connection := self.connections.get(notice.attach.connection):
-                connection.downlink.on_replay(notice)
+                connection.stream.on_replay(notice)
         elif isinstance(notice, Unseated):
             self._unseat(notice)
         elif (reply := self._questions.get(notice.id)) and not reply.done():
@@ -170,30 +170,35 @@ class Hub:
         room = (update.game, update.code)
         for connection_id, seat in update.listeners:
             connection = self.connections.get(connection_id)
-            if connection and (feed := connection.downlink.feed) and feed.is_for(room, seat):
-                connection.downlink.on_update(feed, update.head, update.commit)
+            if connection and (cursor := connection.stream.cursor) and cursor.is_for(room, seat):
+                connection.stream.on_update(cursor, update.head, update.commit)
             elif not (connection and connection.busy):
                 # A seat that nobody here holds. Number 0 is no command's, so its answer changes nothing.
-                self.to_rooms.post_once(Gone(*room, connection_id, 0, seat, dropped=connection is None))
+                self.to_rooms.post_once(Leave(*room, connection_id, 0, seat, dropped=connection is None))
 
     def _unseat(self, notice: Unseated) -> None:
         connection = self.connections.get(notice.connection)
-        feed = connection.feed if connection else None
-        if connection and feed and feed.room == (notice.game, notice.code) and feed.entered <= notice.number:
+        cursor = connection.cursor if connection else None
+        if (
+            connection
+            and cursor
+            and cursor.room == (notice.game, notice.code)
+            and cursor.entered <= notice.number
+        ):
             if notice.displaced and connection.player.id:
-                connection.downlink.tell("salas:displaced")
+                connection.stream.tell("salas:displaced")
             connection.unseat()
 
     def _reconnected(self) -> None:
         self.to_rooms.start_over()
         self.to_matchmaker.start_over()
         for connection in self.connections.values():
-            connection.downlink.attach()
+            connection.stream.attach()
 
     async def _keep_house(self) -> None:
         while True:
             await self.bus.send(ROOMS, encode(Envelope(FORMAT, self.id, time.time(), [], [])))
-            await asyncio.sleep(PULSE_SECONDS)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
             cutoff = self.now() - LINGER_SECONDS
             for connection_id in [key for key, closed_at in self._closed.items() if closed_at < cutoff]:
                 self.forget(self.connections[connection_id])

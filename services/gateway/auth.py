@@ -25,7 +25,7 @@ class Denied(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class ClientInfo:
     address: str | None
     """None if exempt from the limits for an address."""
     user: str
@@ -40,7 +40,7 @@ def public_id(kind: str, secret: str) -> str:
     return urlsafe_b64encode(hashlib.sha256(f"{kind}:{secret}".encode()).digest()[:15]).decode()
 
 
-class Admission:
+class Authenticator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._jwt_key = None
@@ -76,7 +76,7 @@ class Admission:
         # One IPv6 customer holds a whole /64.
         return str(ip_network((address, 64), strict=False) if isinstance(address, IPv6Address) else address)
 
-    def admit(self, handshake: Handshake) -> Visitor:
+    def admit(self, handshake: Handshake) -> ClientInfo:
         settings, auth = self._settings, handshake.auth
         test = self._is_load_test(auth.get("loadtest"))
         user = self._user(auth.get("token"), auth.get("key"), test)
@@ -88,7 +88,7 @@ class Admission:
             raise Denied(f"auth.name is longer than {settings.max_name_length} characters")
         flags = [key for key, value in auth.items() if _is_true(value) and len(key) <= MAX_FLAG_LENGTH]
         wants_recovery = "recovery" in flags if "recovery" in auth else handshake.browser
-        return Visitor(
+        return ClientInfo(
             address=None if test else handshake.address,
             user="" if "identity" in settings.disable else user,
             name=name,

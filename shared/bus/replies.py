@@ -13,7 +13,7 @@ MESSAGE_BYTES = 4 << 20
 """Past this a message is split, to stay well under RabbitMQ's cap of 16 MiB."""
 
 
-class Mail:
+class ReplyBatch:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._notices: defaultdict[str, list[bytes]] = defaultdict(list)

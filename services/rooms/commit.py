@@ -7,7 +7,7 @@ from typing import cast
 import msgspec
 
 from salas.engine import play
-from services.rooms.sitting import Sitting
+from services.rooms.transaction import RoomTransaction
 from shared.messages import Commit, Position, Update, encode
 from shared.store import Keys
 from shared.store.records import FORMAT, Match
@@ -31,19 +31,19 @@ SLACK_MS = 1000
 decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
 
 
-class Minutes:
-    def __init__(self, sitting: Sitting, keys: Keys, version: int) -> None:
-        self.sitting = sitting
+class CommitBuilder:
+    def __init__(self, transaction: RoomTransaction, keys: Keys, version: int) -> None:
+        self.transaction = transaction
         self._keys = keys
         self._entry = b""
         self._operations: list[Operation] = []
-        record = sitting.record
-        if not sitting.dirty:
-            self.write = Write(sitting.room, record.version)
+        record = transaction.record
+        if not transaction.dirty:
+            self.write = Write(transaction.room, record.version)
             return
-        if not record.version and sitting.phase_before is None and not record.links:
+        if not record.version and transaction.phase_before is None and not record.links:
             # Its key expired, or never was: only the indexes may still name it.
-            self.write = Write(sitting.room, 0, operations=list(self._strike_off()))
+            self.write = Write(transaction.room, 0, operations=list(self._strike_off()))
             return
 
         self._append(version)
@@ -57,12 +57,12 @@ class Minutes:
             self._bury()
         expected, record.version = record.version, version
         self.write = Write(
-            sitting.room, expected, encode(record), record.log.head.number, self._entry, self._operations
+            transaction.room, expected, encode(record), record.log.head.number, self._entry, self._operations
         )
 
     def updates(self) -> list[tuple[str, bytes]]:
         """An encoded `Update` for each gateway that has a listener."""
-        (game, code), record = self.sitting.room, self.sitting.record
+        (game, code), record = self.transaction.room, self.transaction.record
         listeners: dict[str, list[tuple[str, int]]] = {}
         for link in record.links:
             if link.connection:
@@ -75,14 +75,14 @@ class Minutes:
 
     @property
     def _key(self) -> str:
-        return self._keys.room(self.sitting.room)
+        return self._keys.room(self.transaction.room)
 
     @property
     def _tag(self) -> int:
-        return self._keys.tag(self.sitting.room)
+        return self._keys.tag(self.transaction.room)
 
     def _append(self, version: int) -> None:
-        record, events = self.sitting.record, self.sitting.referee.events
+        record, events = self.transaction.record, self.transaction.runner.events
         if events and record.links:
             log = record.log
             self._entry = encode(Commit(log.head.number + 1, version, log.head.id, events))
@@ -90,26 +90,26 @@ class Minutes:
             log.size += len(self._entry)
 
     def _pin(self) -> None:
-        record, referee = self.sitting.record, self.sitting.referee
-        if referee.unpinned:
+        record, runner = self.transaction.record, self.transaction.runner
+        if runner.unpinned:
             self._delete(f"p{n}" for n in range(1, record.pins + 1))
             record.pins = 0
-        if referee.new_pins:
+        if runner.new_pins:
             record.pins += 1
-            self._operations.append(("HSET", self._key, f"p{record.pins}", encode(referee.new_pins)))
+            self._operations.append(("HSET", self._key, f"p{record.pins}", encode(runner.new_pins)))
 
     def _index(self) -> None:
-        sitting, record = self.sitting, self.sitting.record
-        (game, code), table = sitting.room, record.table
-        if table.state and table.phase != sitting.phase_before:
-            phases = sitting.referee.game.phases
+        transaction, record = self.transaction, self.transaction.record
+        (game, code), table = transaction.room, record.table
+        if table.state and table.phase != transaction.phase_before:
+            phases = transaction.runner.game.phases
             phase = phases.index(table.phase) if table.phase in phases else 0
             self._operations.append(("ZADD", self._keys.census(self._tag, game), phase, code))
-        elif not table.state and sitting.phase_before is not None:
+        elif not table.state and transaction.phase_before is not None:
             self._operations.append(("ZREM", self._keys.census(self._tag, game), code))
 
-        record.listed_at = (record.listed_at or sitting.referee.now) if table.listing else 0
-        if (is_open := play.is_open(sitting.referee)) != record.in_lobby:
+        record.listed_at = (record.listed_at or transaction.runner.now) if table.listing else 0
+        if (is_open := play.is_open(transaction.runner)) != record.in_lobby:
             lobby = self._keys.lobby(self._tag, game, record.test)
             self._operations.append(
                 ("ZADD", lobby, record.listed_at, code) if is_open else ("ZREM", lobby, code)
@@ -117,32 +117,37 @@ class Minutes:
             record.in_lobby = is_open
 
     def _post_results(self) -> None:
-        sitting, referee = self.sitting, self.sitting.referee
-        if not referee.results or sitting.record.test or "history" in referee.house.disabled:
+        transaction, runner = self.transaction, self.transaction.runner
+        if not runner.results or transaction.record.test or "history" in runner.config.disabled:
             return
-        for result in referee.results:
+        for result in runner.results:
             match = Match(
-                FORMAT, referee.house.random.randbytes(12).hex(), sitting.room.game, referee.now, result
+                FORMAT, runner.config.random.randbytes(12).hex(), transaction.room.game, runner.now, result
             )
             self._operations.append(("RPUSH", self._keys.outbox(self._tag), encode(match)))
         self._operations.append(("LTRIM", self._keys.outbox(self._tag), 0, OUTBOX_MATCHES - 1))
 
     def _trim(self) -> None:
-        sitting, log, now = self.sitting, self.sitting.record.log, self.sitting.referee.now
+        transaction, log, now = self.transaction, self.transaction.record.log, self.transaction.runner.now
         at, number, _ = log.marks[-1] if log.marks else (0, log.trimmed, 0)
         if now - at >= MARK_MS and log.head.number > number:
             log.marks.append((now, log.head.number, log.size))
-        horizon = now - sitting.policy.away_ms - UNNOTICED_MS
+        horizon = now - transaction.policy.away_ms - UNNOTICED_MS
         # Only a wake has a fresh outlook, and just after an outage the old entries are still needed.
-        while log.marks and log.marks[0][0] < horizon and sitting.woken and now >= sitting.outlook.steady_at:
+        while (
+            log.marks
+            and log.marks[0][0] < horizon
+            and transaction.woken
+            and now >= transaction.outlook.steady_at
+        ):
             _, number, size = log.marks.pop(0)
             self._delete(range(log.trimmed + 1, number + 1))
             log.trimmed, log.size = number, log.size - size
             log.marks = [(at, later, held - size) for at, later, held in log.marks]
 
     def _schedule(self) -> None:
-        sitting, record, now = self.sitting, self.sitting.record, self.sitting.referee.now
-        if not sitting.woken:
+        transaction, record, now = self.transaction, self.transaction.record, self.transaction.runner.now
+        if not transaction.woken:
             due = now + AFTER_COMMAND_MS
         else:
             due = now + (AFTER_TIMER_MS if self._entry else WHEN_QUIET_MS)
@@ -150,31 +155,31 @@ class Minutes:
         for link in record.links:
             if link.expires:
                 due = min(due, link.expires)
-            elif link.gateway not in sitting.outlook.gateways:
-                due = min(due, now + SLACK_MS if sitting.woken else record.due or due)
+            elif link.gateway not in transaction.outlook.gateways:
+                due = min(due, now + SLACK_MS if transaction.woken else record.due or due)
         if record.table.state:
-            due = min(due, max(record.idle_at, sitting.outlook.steady_at))
+            due = min(due, max(record.idle_at, transaction.outlook.steady_at))
         if record.log.marks:
-            stale = record.log.marks[0][0] + sitting.policy.away_ms + UNNOTICED_MS + MARK_MS
-            due = min(due, max(stale, sitting.outlook.steady_at))
+            stale = record.log.marks[0][0] + transaction.policy.away_ms + UNNOTICED_MS + MARK_MS
+            due = min(due, max(stale, transaction.outlook.steady_at))
 
-        if sitting.woken or not record.due <= due <= record.due + SLACK_MS:
-            self._operations.append(("ZADD", self._keys.due(self._tag), due, str(sitting.room)))
-            if sitting.woken or not record.due:
+        if transaction.woken or not record.due <= due <= record.due + SLACK_MS:
+            self._operations.append(("ZADD", self._keys.due(self._tag), due, str(transaction.room)))
+            if transaction.woken or not record.due:
                 self._operations.append(("PEXPIRE", self._key, ROOM_TTL_MS))
             record.due = due
 
     def _bury(self) -> None:
         """Leave a tombstone: the memos, for as long as a command could still be on its way."""
-        record, log = self.sitting.record, self.sitting.record.log
+        record, log = self.transaction.record, self.transaction.record.log
         self._delete(range(log.trimmed + 1, log.head.number + 1))
         log.trimmed, log.size, log.marks = log.head.number, 0, []
         record.due = 0
-        self._operations.append(("ZREM", self._keys.due(self._tag), str(self.sitting.room)))
-        self._operations.append(("PEXPIRE", self._key, self.sitting.policy.retention_ms))
+        self._operations.append(("ZREM", self._keys.due(self._tag), str(self.transaction.room)))
+        self._operations.append(("PEXPIRE", self._key, self.transaction.policy.retention_ms))
 
     def _strike_off(self) -> Iterator[Operation]:
-        room, keys, tag = self.sitting.room, self._keys, self._tag
+        room, keys, tag = self.transaction.room, self._keys, self._tag
         yield "ZREM", keys.due(tag), str(room)
         for index in (
             keys.census(tag, room.game),

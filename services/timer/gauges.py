@@ -15,7 +15,7 @@ from shared.catalogue import Catalogue
 from shared.store import Script, Store, StoreError
 from shared.store.client import FAILURES
 
-SURVEY_SECONDS = 5
+REFRESH_SECONDS = 5
 
 ROOMS = Gauge("salas_rooms", "Rooms in the whole deployment.", ["game", "phase"])
 BACKLOG = Gauge("salas_timer_backlog", "Rooms that are due and that no timer has claimed.")
@@ -29,7 +29,7 @@ _CENSUS = Script("census", __package__)
 log = structlog.get_logger()
 
 
-class Survey:
+class RedisGauges:
     def __init__(self, catalogue: Catalogue, store: Store, *, in_memory: bool) -> None:
         self._games = list(catalogue.games.values())
         self._store = store
@@ -43,7 +43,7 @@ class Survey:
                 MAINTENANCE.set(await self._store.client.exists(self._store.keys.maintenance))
                 if not self._in_memory:
                     await self._inspect_redis()
-            await asyncio.sleep(SURVEY_SECONDS)
+            await asyncio.sleep(REFRESH_SECONDS)
 
     async def _count_rooms(self) -> None:
         keys, games = self._store.keys, self._games

@@ -15,7 +15,7 @@ from services.gateway.peer import Peer
 from shared.messages import Commit, Position, RoomId
 
 
-class Feed:
+class LogCursor:
     def __init__(self, game: Game[Any], place: Place, since: Position, seat: int, entered: int) -> None:
         self.game = game
         self.room: RoomId = place.room

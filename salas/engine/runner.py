@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from salas.engine.rules import PAYLOAD_ERRORS, Rule
-from salas.engine.table import Event, House, Result, Seat, Table, refusal_text
+from salas.engine.definition import PAYLOAD_ERRORS, Rule
+from salas.engine.state import EngineConfig, Result, RoomState, Seat, ServerEvent, refusal_text
 from salas.game import Game
 from salas.refusal import Refusal
 from salas.room import Room
@@ -23,22 +23,28 @@ Ack = tuple[str, int] | None
 _encode_state = msgspec.msgpack.Encoder().encode
 
 
-class Referee:
+class RuleRunner:
     """Takes a table, and after any number of calls holds the new table and all that the rules produced."""
 
     def __init__(
-        self, game: Game[Any], code: str, table: Table, now: int, house: House, pinned: list[bytes] | None
+        self,
+        game: Game[Any],
+        code: str,
+        table: RoomState,
+        now: int,
+        config: EngineConfig,
+        pinned: list[bytes] | None,
     ) -> None:
         self.game = game
         self.code = code
         self.table = table
         self.now = now
-        self.house = house
+        self.config = config
         self.pinned = pinned
         """All pinned events, or None if the caller has not loaded them."""
         self.new_pins: list[bytes] = []
         self.unpinned = False
-        self.events: list[Event] = []
+        self.events: list[ServerEvent] = []
         self.results: list[Result] = []
         self.refused: list[str] = []
         self.faults: list[Exception] = []
@@ -66,7 +72,7 @@ class Referee:
                 # A state that does not match its type must fail now, and not on every move to come.
                 self.game._decode_state(table.state)
             # Moves get twice the room that relayed input does, so that a full canvas does not end the game.
-            if table.size > self.house.max_room_bytes * (1 if relay else 2) and table.size > before.size:
+            if table.size > self.config.max_room_bytes * (1 if relay else 2) and table.size > before.size:
                 raise self.game.refusal("room_bytes")
         except Refusal as refusal:
             self.refused.append(refusal.code)
@@ -86,7 +92,7 @@ class Referee:
             if self.pinned is not None:
                 self.pinned = [*self.pinned, *room._pins]
 
-    def _outline(self, table: Table) -> object:
+    def _outline(self, table: RoomState) -> object:
         """What a view can show besides the state. A tick that only sets the next tick changes none of it."""
         rules = self.game._timers
         deadlines = {
@@ -132,11 +138,11 @@ class Referee:
     def tell(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> None:
         self.events.append(self.refusal_event(seats, refusal, ack))
 
-    def refusal_event(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> Event:
+    def refusal_event(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> ServerEvent:
         text, is_ack = refusal_text(
             self.game._error_event, refusal.code, refusal.message, has_callback=ack is not None
         )
-        return Event(seats, text, ack if is_ack else None)
+        return ServerEvent(seats, text, ack if is_ack else None)
 
     def notify(self, hook: Callable[..., None] | None, *arguments: object) -> None:
         """Run a rule that has nobody to refuse, so that a refusal is a fault like any other."""
@@ -169,7 +175,7 @@ class Referee:
     def dismiss(self, number: int, code: str) -> None:
         """End a seat from the server's side, and tell its holder why."""
         self.tell([number], self.game.refusal(code))
-        self.events.append(Event([number], b"", dismissal=code))
+        self.events.append(ServerEvent([number], b"", dismissal=code))
         self.leave(number)
 
     def close(self, code: str) -> None:
@@ -177,8 +183,8 @@ class Referee:
         for spectators, reason in ((False, code), (True, "room_closed")):
             if seats := [seat.number for seat in self.table.seats if seat.spectator == spectators]:
                 self.tell(seats, self.game.refusal(reason))
-                self.events.append(Event(seats, b"", dismissal=reason))
-        self.table = Table(next_seat=self.table.next_seat)
+                self.events.append(ServerEvent(seats, b"", dismissal=reason))
+        self.table = RoomState(next_seat=self.table.next_seat)
         self._unpin()
 
     def close_if_deserted(self) -> None:

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from salas import Game, Refusal
-from salas.engine.table import NOTHING, event_text, refusal_text
+from salas.engine.state import NOTHING, event_text, refusal_text
 from salas.refusal import ENGLISH
 from services.gateway import metrics, offsets
-from services.gateway.feed import Feed
+from services.gateway.cursor import LogCursor
 from services.gateway.peer import Peer
-from shared.messages import Action, Attach, Commit, Position, Replay, RoomId
+from shared.messages import ClientEvent, Commit, FetchLog, LogPage, Position, RoomId
 from shared.metrics import count_refusal
 
 if TYPE_CHECKING:
-    from services.gateway.hub import Hub
+    from services.gateway.registry import ConnectionRegistry
 
 OFFSET_REFRESH_SECONDS = 10
 """A client that hears nothing is sent a newer offset this often, or the log would be trimmed past its own."""
@@ -23,17 +23,19 @@ OFFSET_REFRESH_SECONDS = 10
 log = structlog.get_logger()
 
 
-class Downlink:
-    def __init__(self, hub: "Hub", connection: str, peer: Peer, *, recovery: bool) -> None:
+class EventStream:
+    def __init__(
+        self, registry: "ConnectionRegistry", connection: str, peer: Peer, *, recovery: bool
+    ) -> None:
         self.peer = peer
-        self.feed: Feed | None = None
+        self.cursor: LogCursor | None = None
         self.on_verified: Callable[[bool], None] | None = None
         """While resuming: called with whether the log holds all that the client missed."""
         self.mute = False
         """The client has gone, or has been hung up on."""
-        self._hub = hub
+        self._registry = registry
         self._connection = connection
-        self._attach: Attach | None = None
+        self._attach: FetchLog | None = None
         self._heard = 0
         """The furthest commit heard of while a replay was on its way."""
         self._suffix = b"" if recovery else None
@@ -42,57 +44,57 @@ class Downlink:
 
     # The room's events
 
-    def follow(self, feed: Feed | None) -> None:
+    def follow(self, cursor: LogCursor | None) -> None:
         self._stop_attaching()
-        if self.feed:
-            metrics.PLAYERS.labels(self.feed.room.game).dec()
-        if feed:
-            metrics.PLAYERS.labels(feed.room.game).inc()
-        self.feed, self._heard, self._told_at = feed, 0, self._hub.now()
+        if self.cursor:
+            metrics.PLAYERS.labels(self.cursor.room.game).dec()
+        if cursor:
+            metrics.PLAYERS.labels(cursor.room.game).inc()
+        self.cursor, self._heard, self._told_at = cursor, 0, self._registry.now()
 
-    def on_update(self, feed: Feed, head: Position, commit: Commit | None) -> None:
+    def on_update(self, cursor: LogCursor, head: Position, commit: Commit | None) -> None:
         if self.mute:
             return
-        if commit and not self.on_verified and feed.follows(commit):
-            self._deliver(feed, commit)
-        elif feed.position != head:
+        if commit and not self.on_verified and cursor.follows(commit):
+            self._deliver(cursor, commit)
+        elif cursor.position != head:
             self._heard = max(self._heard, head.number)
             self.attach()
         if (
-            feed.untold
+            cursor.untold
             and self._suffix is not None
-            and self._hub.now() - self._told_at > OFFSET_REFRESH_SECONDS
+            and self._registry.now() - self._told_at > OFFSET_REFRESH_SECONDS
         ):
             self.tell("salas:position")
 
     def attach(self) -> None:
         """Ask the room for whatever follows our position."""
-        if (feed := self.feed) and not self._attach and not self.mute:
-            self._attach = Attach(*feed.room, self._connection, feed.seat, feed.position)
-            self._hub.to_rooms.post((self._connection, Attach), self._attach)
+        if (cursor := self.cursor) and not self._attach and not self.mute:
+            self._attach = FetchLog(*cursor.room, self._connection, cursor.seat, cursor.position)
+            self._registry.to_rooms.post((self._connection, FetchLog), self._attach)
 
-    def on_replay(self, replay: Replay) -> None:
-        feed, page = self.feed, replay.commits
-        if feed is None or replay.attach != self._attach or self.mute:
+    def on_replay(self, replay: LogPage) -> None:
+        cursor, page = self.cursor, replay.commits
+        if cursor is None or replay.attach != self._attach or self.mute:
             return
         self._stop_attaching()
-        moved_on = feed.position != replay.attach.position
-        whole = page is not None and (moved_on or feed.begins_with(page))
+        moved_on = cursor.position != replay.attach.position
+        whole = page is not None and (moved_on or cursor.begins_with(page))
         if verified := self.on_verified:
             self.on_verified = None
             verified(whole)
         elif not whole:
-            log.warning("the log does not continue from here", room=str(feed.room), seat=feed.seat)
+            log.warning("the log does not continue from here", room=str(cursor.room), seat=cursor.seat)
             self.hang_up()
         elif page:
             metrics.GAP_REPAIRS.inc()
         if not whole:
             return
         for commit in page or ():
-            if feed is self.feed and feed.follows(commit):
-                self._deliver(feed, commit)
+            if cursor is self.cursor and cursor.follows(commit):
+                self._deliver(cursor, commit)
         heard, self._heard = self._heard, 0
-        if feed.position != replay.head or feed.position.number < heard:
+        if cursor.position != replay.head or cursor.position.number < heard:
             self.attach()
 
     def hang_up(self) -> None:
@@ -100,17 +102,17 @@ class Downlink:
         self.mute = True
         self.peer.close()
 
-    def _deliver(self, feed: Feed, commit: Commit) -> None:
-        if frames := feed.advance(commit, self.peer, self._connection, self._suffix):
+    def _deliver(self, cursor: LogCursor, commit: Commit) -> None:
+        if frames := cursor.advance(commit, self.peer, self._connection, self._suffix):
             self.peer.send(frames)
-        if feed.dismissal:
+        if cursor.dismissal:
             self.follow(None)
-            self.tell("salas:left", {"reason": feed.dismissal})
-            self._hub.dismissed(self._connection, feed)
+            self.tell("salas:left", {"reason": cursor.dismissal})
+            self._registry.dismissed(self._connection, cursor)
 
     def _stop_attaching(self) -> None:
         if self._attach:
-            self._hub.to_rooms.settle((self._connection, Attach))
+            self._registry.to_rooms.settle((self._connection, FetchLog))
             self._attach = None
 
     # The gateway's own words
@@ -127,13 +129,15 @@ class Downlink:
     def tell(self, event: str, payload: object = NOTHING) -> None:
         self._send(event_text(event, payload))
 
-    def refuse_with(self, code: str, action: Action) -> None:
+    def refuse_with(self, code: str, action: ClientEvent) -> None:
         """Make one of Salas's own refusals, in the words of the game that `action` is meant for."""
-        game = self._hub.catalogue.entries.get(action.event) or (self.feed.game if self.feed else None)
+        game = self._registry.catalogue.entries.get(action.event) or (
+            self.cursor.game if self.cursor else None
+        )
         count_refusal(code)
         self.refuse(game.refusal(code) if game else Refusal(ENGLISH[code], code), action, game)
 
-    def refuse(self, refusal: Refusal, action: Action, game: Game[Any] | None) -> None:
+    def refuse(self, refusal: Refusal, action: ClientEvent, game: Game[Any] | None) -> None:
         error_event, has_callback = game._error_event if game else None, action.ack is not None
         text, is_ack = refusal_text(error_event, refusal.code, refusal.message, has_callback=has_callback)
         if is_ack and action.ack is not None:
@@ -146,8 +150,8 @@ class Downlink:
             return
         offset = None
         if self._suffix is not None:
-            offset = (self.feed.offset if self.feed else offsets.NOWHERE) + self._suffix
-            self._told_at = self._hub.now()
-        if self.feed:
-            self.feed.untold = False
+            offset = (self.cursor.offset if self.cursor else offsets.NOWHERE) + self._suffix
+            self._told_at = self._registry.now()
+        if self.cursor:
+            self.cursor.untold = False
         self.peer.send([self.peer.event(text, offset)])

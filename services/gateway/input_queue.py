@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from services.gateway.downlink import Downlink
 from services.gateway.limits import Rate, nested_beyond
-from shared.messages import Action
+from services.gateway.stream import EventStream
+from shared.messages import ClientEvent
 from shared.metrics import count_refusal
 from shared.settings import Settings
 
@@ -12,17 +12,17 @@ GROUP_ACTIONS = 256
 GROUP_BYTES = 128 << 10
 
 
-class Intake:
-    def __init__(self, settings: Settings, rate: Rate, downlink: Downlink) -> None:
-        self.waiting: list[Action] = []
+class InputQueue:
+    def __init__(self, settings: Settings, rate: Rate, stream: EventStream) -> None:
+        self.waiting: list[ClientEvent] = []
         self._settings = settings
         self._rate = rate
-        self._downlink = downlink
+        self._downlink = stream
         self._bytes = 0
         self._bucket = 0.0
         self._warned_at = -1.0
 
-    def add(self, action: Action, size: int, now: float) -> None:
+    def add(self, action: ClientEvent, size: int, now: float) -> None:
         settings = self._settings
         if not self._within_rate(action, now):
             return
@@ -36,12 +36,12 @@ class Intake:
             self.waiting.append(action)
             self._bytes += len(action.payload) + len(action.event)
 
-    def reject(self, code: str, action: Action, now: float) -> None:
+    def reject(self, code: str, action: ClientEvent, now: float) -> None:
         """Refuse a packet that could not be read. It counts against the rate like any other."""
         if self._within_rate(action, now):
             self._downlink.refuse_with(code, action)
 
-    def take(self, belongs: Callable[[str], bool] | None = None) -> list[Action]:
+    def take(self, belongs: Callable[[str], bool] | None = None) -> list[ClientEvent]:
         """The first event, and as many that follow and `belong` with it as make a group."""
         if len(self.waiting) == 1:
             self._bytes = 0
@@ -63,14 +63,14 @@ class Intake:
         self.waiting.clear()
         self._bytes = 0
 
-    def _within_rate(self, action: Action, now: float) -> bool:
+    def _within_rate(self, action: ClientEvent, now: float) -> bool:
         if not self._rate.allows(self._bucket, now):
             self._refuse_flood("event_rate", action, now)
             return False
         self._bucket = self._rate.charge(self._bucket, now)
         return True
 
-    def _refuse_flood(self, code: str, action: Action, now: float) -> None:
+    def _refuse_flood(self, code: str, action: ClientEvent, now: float) -> None:
         """A flood is not answered with a flood: but for callbacks, the client is told once a second."""
         if action.ack is None and now - self._warned_at < 1:
             count_refusal(code)

@@ -10,7 +10,7 @@ import structlog
 from aiohttp import web
 
 from services.gateway import api, pages
-from services.gateway.hub import Hub
+from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport import engine, plain
 from services.gateway.transport.socketio import Session
 from services.gateway.transport.wire import FRAME_BYTES
@@ -35,8 +35,8 @@ _ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 class Gateway:
     def __init__(self, settings: Settings, catalogue: Catalogue, bus: Bus, random: Random) -> None:
         self._settings = settings
-        self._hub = Hub(settings, catalogue, bus, random)
-        self._engine = engine.Server(partial(Session, self._hub), settings.max_queued_bytes)
+        self._registry = ConnectionRegistry(settings, catalogue, bus, random)
+        self._engine = engine.Server(partial(Session, self._registry), settings.max_queued_bytes)
         self._capacity = min(settings.max_connections, files.raise_limit() - SPARE_FILES)
         self._plain_sockets = 0
         self._listening = False
@@ -48,7 +48,7 @@ class Gateway:
             app.router.add_route(method, "/socket.io/", self._socket_io)
         app.router.add_get("/ws", self._plain)
         app.router.add_get("/ping", _ping)
-        api.add_routes(app, self._hub)
+        api.add_routes(app, self._registry)
         pages.add_routes(app, self._settings.static_dir)
         # Cancelling is how a poll learns that its client has gone.
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
@@ -59,35 +59,35 @@ class Gateway:
             self._listening = True
             if self._capacity < self._settings.max_connections:
                 log.info("the limit on open files caps connections", connections=self._capacity)
-            await self._hub.run()
+            await self._registry.run()
         finally:
             await runner.cleanup()
 
-    async def missing(self) -> str | None:
+    async def not_ready_reason(self) -> str | None:
         if not self._listening:
             return "not listening yet"
-        return None if self._hub.bus.ready else "cannot reach RabbitMQ"
+        return None if self._registry.bus.ready else "cannot reach RabbitMQ"
 
     async def drain(self) -> None:
         """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""
         self._draining = True
-        hub, spread = self._hub, self._settings.drain_seconds
-        staying = [connection for connection in hub.connections.values() if not connection.closed]
-        total, started = len(staying), hub.now()
+        registry, spread = self._registry, self._settings.drain_seconds
+        staying = [connection for connection in registry.connections.values() if not connection.closed]
+        total, started = len(staying), registry.now()
         while staying:
             await asyncio.sleep(DRAIN_STEP_SECONDS)
-            elapsed = hub.now() - started
+            elapsed = registry.now() - started
             due = len(staying) - int(total * max(0, 1 - elapsed / spread) if spread else 0)
             overdue = elapsed > spread + LAST_COMMANDS_SECONDS
             going = {connection for connection in staying[:due] if overdue or not connection.busy}
             for connection in going:
-                connection.downlink.peer.close()
+                connection.stream.peer.close()
             staying = [connection for connection in staying if connection not in going]
         for socket in list(self._engine.sockets.values()):
             socket.hang_up()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(GOODBYE_SECONDS):
-                while hub.connections:
+                while registry.connections:
                     await asyncio.sleep(DRAIN_STEP_SECONDS)
 
     async def _socket_io(self, request: web.Request) -> web.StreamResponse:
@@ -99,13 +99,13 @@ class Gateway:
         self._check(request, is_new=True)
         self._plain_sockets += 1
         try:
-            return await plain.serve(self._hub, request)
+            return await plain.serve(self._registry, request)
         finally:
             self._plain_sockets -= 1
 
     def _check(self, request: web.Request, *, is_new: bool) -> None:
         """Refuse in HTTP: a client tries again after that, as it never does after a CONNECT_ERROR."""
-        if not self._hub.admission.origin_allowed(request):
+        if not self._registry.auth.origin_allowed(request):
             raise web.HTTPForbidden(text="This origin may not connect")
         if is_new and self._draining:
             raise web.HTTPServiceUnavailable(text="This gateway is stopping", headers=_ANY_ORIGIN)

@@ -11,30 +11,30 @@ from typing import Any
 
 from salas import Game
 from salas.engine import play
-from salas.engine.referee import Referee
-from salas.engine.table import House, Seat
+from salas.engine.runner import RuleRunner
+from salas.engine.state import EngineConfig, Seat
 from services.rooms import shares
 from services.rooms.door import Door
-from services.rooms.links import Links
+from services.rooms.seats import SeatBindings
 from shared.messages import (
-    Act,
-    Action,
-    Attach,
+    ClientEvent,
     Close,
     Command,
     Done,
-    Enter,
-    Gone,
+    FetchLog,
+    HandleEvents,
+    Join,
+    Leave,
+    LogPage,
     Notice,
     Refused,
-    Replay,
     Resume,
     RoomId,
     Unseated,
     Wake,
 )
-from shared.store.pulses import Outlook
-from shared.store.records import Link, Record, UnknownFormat
+from shared.store.heartbeats import ClusterHealth
+from shared.store.records import Record, SeatBinding, UnknownFormat
 
 COMMIT_BYTES = 2 << 20
 """Once a sitting has produced this much, its other commands wait for their resend."""
@@ -44,14 +44,14 @@ IDLE_DEADLINES = 11
 
 @dataclass(frozen=True)
 class Policy:
-    house: House
+    config: EngineConfig
     away_ms: int
     retention_ms: int
     idle_ms: int
     max_log_bytes: int
 
 
-class Sitting:
+class RoomTransaction:
     def __init__(
         self,
         game: Game[Any],
@@ -59,18 +59,18 @@ class Sitting:
         record: Record,
         now: int,
         policy: Policy,
-        outlook: Outlook,
+        outlook: ClusterHealth,
         pinned: list[bytes] | None,
     ) -> None:
         self.room = room
         self.record = record
         self.policy = policy
         self.outlook = outlook
-        self.referee = Referee(game, room.code, record.table, now, policy.house, pinned)
-        self.links = Links(record, self.referee, policy.away_ms, policy.retention_ms)
+        self.runner = RuleRunner(game, room.code, record.table, now, policy.config, pinned)
+        self.links = SeatBindings(record, self.runner, policy.away_ms, policy.retention_ms)
         self.phase_before = record.table.phase if record.table.state else None
         self.notices: list[tuple[str, Notice]] = []
-        self.replays: list[tuple[str, Attach]] = []
+        self.replays: list[tuple[str, FetchLog]] = []
         self.applied: list[str] = []
         """The names of the players' events that were run."""
         self.lateness: list[int] = []
@@ -84,36 +84,36 @@ class Sitting:
 
     def hold(self, commands: list[tuple[str, Command]]) -> None:
         """Apply each gateway's commands."""
-        referee = self.referee
+        runner = self.runner
         for gateway, command in commands:
             match command:
-                case Act():
+                case HandleEvents():
                     self._act(gateway, command)
                 case Wake():
                     self._wake()
-                case Enter():
+                case Join():
                     Door(self, gateway).enter(command)
-                case Gone():
+                case Leave():
                     self._gone(gateway, command)
                 case Resume():
                     Door(self, gateway).resume(command)
-                case Attach():
+                case FetchLog():
                     self._attach(gateway, command)
                 case Close():
                     self.dirty = True
-                    referee.close("room_closed")
-            referee.close_if_deserted()
-            if referee.faults:
+                    runner.close("room_closed")
+            runner.close_if_deserted()
+            if runner.faults:
                 link = self.links.of_connection(getattr(command, "connection", "-"))
                 self._blame(link.player if link else "")
-        play.settle(referee)
+        play.settle(runner)
         self._blame("")
         record = self.record
-        record.table = referee.table
+        record.table = runner.table
         if self._played:
-            record.acted_at, record.idle_at = referee.now, referee.now + self.policy.idle_ms
-        if timers := referee.table.timers:
-            longest = max(timers.values()) - referee.now
+            record.acted_at, record.idle_at = runner.now, runner.now + self.policy.idle_ms
+        if timers := runner.table.timers:
+            longest = max(timers.values()) - runner.now
             record.idle_at = max(record.idle_at, record.acted_at + IDLE_DEADLINES * longest)
 
     @property
@@ -129,7 +129,7 @@ class Sitting:
         self.applied.append(event)
         self._played |= not seat.spectator
 
-    def _act(self, gateway: str, command: Act) -> None:
+    def _act(self, gateway: str, command: HandleEvents) -> None:
         answer: Notice = Done(command.connection, command.number)
         if link := self._holder(gateway, command):
             for number, action in enumerate(command.actions, start=command.number - len(command.actions) + 1):
@@ -142,27 +142,27 @@ class Sitting:
                 link.done, self.dirty = number, True
         self.notices.append((gateway, answer))
 
-    def _apply(self, link: Link, action: Action) -> bool:
+    def _apply(self, link: SeatBinding, action: ClientEvent) -> bool:
         """Returns False for a spectator who is refused outside the log, which they would else fill."""
-        referee, game = self.referee, self.referee.game
+        runner, game = self.runner, self.runner.game
         rule = game._events.get(action.event)
         if rule is None and not play.knows_event(game, action.event):
             raise UnknownFormat
-        if (seat := referee.seat(link.seat)) is None:
+        if (seat := runner.seat(link.seat)) is None:
             return True
         if seat.spectator and self.log_exceeds(shares.SPECTATORS):
             return False
         ack = None if action.ack is None else (link.connection, action.ack)
-        referee.crowded = self.log_exceeds(shares.COPIES)
-        if referee.crowded and self.log_exceeds(shares.RELAYS if rule and rule.relay else shares.MOVES):
-            referee.refused.append("room_bytes")
-            referee.tell([link.seat], game.refusal("room_bytes"), ack)
+        runner.crowded = self.log_exceeds(shares.COPIES)
+        if runner.crowded and self.log_exceeds(shares.RELAYS if rule and rule.relay else shares.MOVES):
+            runner.refused.append("room_bytes")
+            runner.tell([link.seat], game.refusal("room_bytes"), ack)
         else:
-            play.act(referee, seat, action.event, action.payload, ack)
+            play.act(runner, seat, action.event, action.payload, ack)
         self.note(action.event, seat)
         return True
 
-    def _gone(self, gateway: str, command: Gone) -> None:
+    def _gone(self, gateway: str, command: Leave) -> None:
         link = self.links.of_connection(command.connection)
         if link and link.seat == command.seat:
             self.dirty = True
@@ -173,14 +173,14 @@ class Sitting:
                 self.links.end(link)
         self.notices.append((gateway, Done(command.connection, command.number)))
 
-    def _attach(self, gateway: str, command: Attach) -> None:
+    def _attach(self, gateway: str, command: FetchLog) -> None:
         link = self.links.of_connection(command.connection)
         if link and link.seat == command.seat and command.position.number >= link.since.number:
             self.replays.append((gateway, command))
         else:
-            self.notices.append((gateway, Replay(command, None, self.record.log.head)))
+            self.notices.append((gateway, LogPage(command, None, self.record.log.head)))
 
-    def _holder(self, gateway: str, command: Act) -> Link | None:
+    def _holder(self, gateway: str, command: HandleEvents) -> SeatBinding | None:
         """The sender's link. A command from a gateway that was taken for dead brings its player back."""
         link = self.links.of_connection(command.connection)
         if link is None:
@@ -191,29 +191,29 @@ class Sitting:
         return link
 
     def _wake(self) -> None:
-        referee = self.referee
-        if not all(play.knows_timer(referee.game, timer) for timer in referee.table.timers):
+        runner = self.runner
+        if not all(play.knows_timer(runner.game, timer) for timer in runner.table.timers):
             raise UnknownFormat
         self.woken = self.dirty = True
-        referee.crowded = self.log_exceeds(shares.COPIES)
+        runner.crowded = self.log_exceeds(shares.COPIES)
         self.links.sweep(self.outlook)
-        referee.close_if_deserted()
-        self.lateness += play.fire_timers(referee, self.outlook.steady_at)
+        runner.close_if_deserted()
+        self.lateness += play.fire_timers(runner, self.outlook.steady_at)
         if (
-            referee.table.state
+            runner.table.state
             and not self._played
-            and referee.now >= max(self.record.idle_at, self.outlook.steady_at)
+            and runner.now >= max(self.record.idle_at, self.outlook.steady_at)
         ):
-            referee.refused.append("room_idle")
-            referee.close("room_idle")
+            runner.refused.append("room_idle")
+            runner.close("room_idle")
 
     def _output_bytes(self) -> int:
-        events = self.referee.events
+        events = self.runner.events
         if self._counted < len(events):
             self._output += sum(len(event.text) for event in events[self._counted :])
             self._counted = len(events)
         return self._output
 
     def _blame(self, player: str) -> None:
-        self.faults += [(player, fault) for fault in self.referee.faults]
-        self.referee.faults.clear()
+        self.faults += [(player, fault) for fault in self.runner.faults]
+        self.runner.faults.clear()
