@@ -1,15 +1,16 @@
 """A game: its state's type, and the functions that it registers."""
 
-import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
+from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from salas.engine.definition import Bot, Entry, Hooks, Reader, Rule, TimerRule
-from salas.engine.state import RESERVED_EVENTS
+from salas.engine.config import Feature
+from salas.engine.definition import Bot, CodeReader, Entry, EventRule, GameDefinition, Hooks, TimerRule
+from salas.engine.encoding import RESERVED_EVENTS
 from salas.refusal import ENGLISH, Refusal
 from salas.room import Room
 from salas.values import Move, Player, Setting
@@ -34,7 +35,9 @@ class Game(Generic[S]):
 
     A rule takes `(room, player)`, or `(room, player, payload)`: the payload's annotation is its schema.
 
-    `state` is a `msgspec.Struct` or a dataclass whose fields all have defaults. `phases` are the values of
+    `state` is a `msgspec.Struct` or a dataclass whose fields all have defaults. `namespace` is the Socket.IO
+    namespace that its clients connect to; only games on the same one must differ in their entry events.
+    `phases` are the values of
     `Room.phase`, which starts as the first. `error_event` carries refusals as bare text, in place of
     `salas:error`. `texts` replaces the wording of Salas's own refusals, by code. `new_code` draws a room
     code, and `read_code` turns what a player typed into one.
@@ -45,6 +48,7 @@ class Game(Generic[S]):
         name: str,
         state: type[S],
         *,
+        namespace: str = "/",
         phases: Sequence[str] = ("waiting", "playing", "over"),
         error_event: str | None = None,
         texts: Mapping[str, str] = ENGLISH,
@@ -53,19 +57,26 @@ class Game(Generic[S]):
     ) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name):
             raise ValueError(f"a game's name is up to 32 of a-z, 0-9 and _, not {name!r}")
+        if not re.fullmatch(r"[\w./-]{0,64}", namespace, re.ASCII):
+            raise ValueError(
+                f"a namespace is a path such as /chess, of up to 64 characters, not {namespace!r}"
+            )
         self.name = name
+        self.namespace = "/" + namespace.strip("/")
         self.phases = tuple(phases)
         self._error_event = error_event
         self._texts = {**ENGLISH, **texts}
         self._new_code = new_code
-        self._read_code = Reader(read_code)
+        self._read_code = CodeReader(read_code)
         self._blank_state = msgspec.msgpack.encode(state())
         self._decode_state = msgspec.msgpack.Decoder(state).decode
         self._entries: dict[str, Entry] = {}
-        self._events: dict[str, Rule] = {}
+        self._events: dict[str, EventRule] = {}
         self._timers: dict[str, TimerRule] = {}
         self._settings: dict[str, Setting[Any]] = {}
-        self._hooks = Hooks()
+        self._hooks: dict[str, Callable[..., Any]] = {}
+        self._bot: Bot | None = None
+        self._features: set[Feature] = set()
 
     # Ways into a room
 
@@ -80,8 +91,8 @@ class Game(Generic[S]):
 
         `code` picks the code out of a larger payload, for `read_code`. Its annotation is the schema.
         """
-        locate = Reader(code, then=self._read_code) if code else self._read_code
-        return self._entry(event, lambda rule: Entry(rule, creates=create, locate=locate))
+        read_code = CodeReader(code, then=self._read_code) if code else self._read_code
+        return self._entry(event, lambda rule: Entry(rule, creates=create, read_code=read_code))
 
     def finds(self, event: str, *, none_event: str | None = None) -> None:
         """`event` enters the oldest listed room, through `on_seat`. `none_event` says that there is none."""
@@ -95,7 +106,7 @@ class Game(Generic[S]):
 
         def register(function: F) -> F:
             self._claim(event)
-            self._events[event] = Rule(function, relay=relay)
+            self._events[event] = EventRule(function, relay=relay)
             return function
 
         return register
@@ -116,44 +127,46 @@ class Game(Generic[S]):
 
     def on_seat(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player joins with no event of the game's own: found, matched, or a bot. The room may be new."""
-        self._hooks.seat = hook
+        self._hooks["seat"] = hook
         return hook
 
     def on_rejoin(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player asks to enter the room that they are in. Without this hook, nothing happens."""
-        self._hooks.rejoin = hook
+        self._hooks["rejoin"] = hook
         return hook
 
     def on_away(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player's connection dropped, and their seat is being kept."""
-        self._hooks.away = hook
+        self._hooks["away"] = hook
         return hook
 
     def on_back(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player who was away has returned, and is sent what they missed."""
-        self._hooks.back = hook
+        self._hooks["back"] = hook
         return hook
 
     def on_leave(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player has gone for good, and is no longer in `room.players`."""
-        self._hooks.leave = hook
+        self._hooks["leave"] = hook
         return hook
 
     def view(self, hook: Callable[[Room[S], Player | None], T]) -> Callable[[Room[S], Player | None], T]:
         """All that one player may know of the room. For a spectator or an operator, `player` is None."""
-        self._hooks.view = hook
+        self._hooks["view"] = hook
         return hook
 
     # Features that a game opts into
 
     def on_resign(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player sent `salas:resign`."""
-        self._hooks.resign = hook
+        self._hooks["resign"] = hook
+        self._features.add("resign")
         return hook
 
     def on_rematch(self, hook: Callable[[Room[S]], None]) -> Callable[[Room[S]], None]:
         """Everyone in the finished match has sent `salas:rematch`."""
-        self._hooks.rematch = hook
+        self._hooks["rematch"] = hook
+        self._features.add("rematch")
         return hook
 
     def bot(
@@ -166,18 +179,19 @@ class Game(Generic[S]):
         ) -> Callable[[T, str, Random], Move | None]:
             if not levels:
                 raise ValueError(f"{self.name}: a bot needs at least one level")
-            self._hooks.bot = Bot(play, levels)
+            self._bot = Bot(play, levels)
+            self._features.add("bots")
             return play
 
         return register
 
     def allow_quick_match(self) -> None:
         """Let the matchmaker pair players. Each of the two arrives through `on_seat`."""
-        self._hooks.quick_match = True
+        self._features.add("quick_match")
 
     def allow_spectators(self) -> None:
         """Let others watch. They get what is broadcast, and the view for None."""
-        self._hooks.spectators = True
+        self._features.add("spectators")
 
     # For rules to use
 
@@ -190,28 +204,38 @@ class Game(Generic[S]):
         """One of Salas's own refusals, such as `room_full`, in this game's words."""
         return Refusal(self._texts[code], code)
 
-    def _entry(self, event: str, build: Callable[[Rule], Entry]) -> Callable[[F], F]:
+    def _entry(self, event: str, build: Callable[[EventRule], Entry]) -> Callable[[F], F]:
         def register(function: F) -> F:
             self._claim(event)
-            self._entries[event] = build(Rule(function))
+            self._entries[event] = build(EventRule(function))
             return function
 
         return register
-
-    def _check(self) -> None:
-        """Raise for a mistake that would otherwise show only when a player meets it."""
-        hooks = self._hooks
-        if not hooks.seat and (
-            hooks.bot or hooks.quick_match or any(not e.rule for e in self._entries.values())
-        ):
-            raise ValueError(f"{self.name}: bots, quick match and `finds` need an `on_seat` hook")
-        rules = [*self._events.values(), *self._timers.values(), *(e.rule for e in self._entries.values())]
-        for function in (*(rule.function for rule in rules if rule), *vars(hooks).values()):
-            if inspect.iscoroutinefunction(function):
-                raise ValueError(f"{self.name}: {function.__name__} is async, but rules do no I/O")
 
     def _claim(self, event: str) -> None:
         if event in RESERVED_EVENTS or event.startswith("salas:"):
             raise ValueError(f"{self.name}: the event name {event!r} is reserved")
         if event in self._entries or event in self._events:
             raise ValueError(f"{self.name}: the event {event!r} has two rules")
+
+
+def definition_of(game: Game[Any]) -> GameDefinition:
+    """Freeze and check all that has been registered. Nothing else reads a game's private fields."""
+    return GameDefinition(
+        name=game.name,
+        namespace=game.namespace,
+        phases=game.phases,
+        error_event=game._error_event,
+        texts=MappingProxyType(game._texts),
+        new_code=game._new_code,
+        read_code=game._read_code,
+        blank_state=game._blank_state,
+        decode_state=game._decode_state,
+        entries=MappingProxyType(game._entries.copy()),
+        events=MappingProxyType(game._events.copy()),
+        timers=MappingProxyType(game._timers.copy()),
+        settings=MappingProxyType(game._settings.copy()),
+        hooks=Hooks(**game._hooks),
+        bot=game._bot,
+        features=frozenset(game._features),
+    )

@@ -11,9 +11,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import typer
 
-from salas import Game, Refusal, Room
+from salas import Refusal
 from salas.engine import views
-from salas.engine.definition import PAYLOAD_ERRORS
+from salas.engine.definition import GameDefinition
+from salas.engine.encoding import PAYLOAD_ERRORS
 from salas.engine.runner import RuleRunner
 from salas_cli.assemble import real_bus, real_store
 from salas_cli.flags import with_settings
@@ -64,24 +65,23 @@ class Admin:
     async def inspect(self, name: str) -> dict[str, object]:
         room, record, now = await self._find(name)
         config = self._catalogue.config(self._settings, SystemRandom())
+        runner = RuleRunner(self._game(room.game), room.code, record.state, now, config, [])
         try:
-            view = views.of_room(
-                Room(RuleRunner(self._game(room.game), room.code, record.table, now, config, [])), None
-            )
+            view = views.of_room(runner.new_draft(), None)
         except Exception as fault:
             # Its message could quote a secret.
             raise StartupError(f"the view of {room.game} raised {type(fault).__name__}") from None
         del view["you"]
         return view | {
-            "gateways": {link.player: link.gateway for link in record.links if link.connection},
+            "gateways": {b.player: b.gateway for b in record.bindings if b.connection},
             # A timer's key is the game's own data.
             "timers": [
                 {"name": timer.partition("/")[0], "secondsLeft": (due - now) / 1000}
-                for timer, due in record.table.timers.items()
+                for timer, due in record.state.timers.items()
             ],
             "inLobby": record.in_lobby,
             "loadTest": record.test,
-            "stateBytes": len(record.table.state) + record.table.pinned_bytes,
+            "stateBytes": record.state.size,
             "logBytes": record.log.size,
         }
 
@@ -113,7 +113,7 @@ class Admin:
             await (client.set(key, 1) if switch is Switch.ON else client.delete(key))
         return bool(await client.exists(key))
 
-    def _game(self, name: str) -> Game[Any]:
+    def _game(self, name: str) -> GameDefinition:
         games = self._catalogue.games
         if game := games.get(name.strip().lower()):
             return game
@@ -125,7 +125,7 @@ class Admin:
             raise StartupError("name the room as GAME:CODE, such as pica:7KQ2XA")
         game = self._game(game_name)
         try:
-            room = RoomId(game.name, game._read_code(msgspec.json.encode(code)))
+            room = RoomId(game.name, game.read_code(msgspec.json.encode(code)))
         except (Refusal, UnicodeError, *PAYLOAD_ERRORS):
             raise StartupError(f"{code!r} is not a code of {game.name}") from None
         if found := await self._load(room):
@@ -139,7 +139,7 @@ class Admin:
             record = decode_record(stored) if stored else Record()
         except UnknownFormat:
             raise StartupError(f"a newer release of Salas wrote {_printable(room)}") from None
-        return (record, now) if record.table.state else None
+        return (record, now) if record.state.exists else None
 
 
 def _printable(room: RoomId) -> str:

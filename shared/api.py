@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from salas.engine.state import Feature
+from salas.engine.config import Feature
 
 T = TypeVar("T")
 
@@ -29,6 +29,7 @@ class GameOffer(Body):
     """A game, and what it offers on this server."""
 
     name: str
+    namespace: str
     quick_match: bool
     bots: list[str]
     spectators: bool

@@ -16,7 +16,10 @@ from typing import Any
 import msgspec
 
 from salas import Game
-from salas.engine.state import EngineConfig
+from salas.engine.config import EngineConfig
+from salas.engine.definition import GameDefinition
+from salas.engine.routing import Namespace
+from salas.game import definition_of
 from shared.errors import StartupError
 from shared.settings import Settings
 
@@ -27,18 +30,20 @@ _SWITCHES = {"on": "true", "yes": "true", "off": "false", "no": "false"}
 
 class Catalogue:
     def __init__(self, games: Iterable[Game[Any]]) -> None:
-        self.games: dict[str, Game[Any]] = {}
-        self.entries: dict[str, Game[Any]] = {}
-        """The game that each entry event chooses."""
-        self.namespaces = {"/": self}
-        for game in games:
-            if self.games.setdefault(game.name, game) is not game:
+        self.games: dict[str, GameDefinition] = {}
+        for game in dict.fromkeys(games):
+            if game.name in self.games:
                 raise StartupError(f"two games are named {game.name!r}")
-            self.entries |= dict.fromkeys(game._entries, game)
-        for game in self.games.values():
-            for event in (*game._entries, *game._events):
-                if (owner := self.entries.get(event, game)) is not game:
-                    raise StartupError(f"the entry event {event!r} of {owner.name} clashes with {game.name}")
+            self.games[game.name] = definition_of(game)
+        # The main namespace is served even with no game on it, since some clients always connect to it.
+        paths = dict.fromkeys(["/", *(game.namespace for game in self.games.values())])
+        try:
+            self.namespaces = {
+                path: Namespace(game for game in self.games.values() if game.namespace == path)
+                for path in paths
+            }
+        except ValueError as clash:
+            raise StartupError(str(clash)) from None
 
     def config(self, settings: Settings, random: Random) -> EngineConfig:
         return EngineConfig(
@@ -55,7 +60,7 @@ class Catalogue:
         known = {
             f"{game.name}.{s.name}".lower(): (game, s)
             for game in self.games.values()
-            for s in game._settings.values()
+            for s in game.settings.values()
         }
         chosen: dict[str, dict[str, object]] = {}
         for assignment in assignments:
@@ -78,17 +83,31 @@ class Catalogue:
 def load(settings: Settings) -> Catalogue:
     """Load every game, and check the operator's settings for them."""
     catalogue = Catalogue(_game_in(source, loader) for source, loader in _sources(settings))
+    if not catalogue.games:
+        raise StartupError("there is no game to serve: name one with --game, or in SALAS_BUILT_IN_GAMES")
     catalogue.config(settings, Random())
     return catalogue
 
 
 def _sources(settings: Settings) -> Iterator[tuple[str, Callable[[], object]]]:
-    for module in pkgutil.iter_modules(importlib.import_module(BUILT_IN).__path__, f"{BUILT_IN}."):
-        yield module.name, partial(importlib.import_module, module.name)
+    for name in _built_in_names(settings.built_in_games):
+        yield f"{BUILT_IN}.{name}", partial(importlib.import_module, f"{BUILT_IN}.{name}")
     for point in entry_points(group=ENTRY_POINTS):
         yield point.value, point.load
     for source in dict.fromkeys(settings.game):
         yield source, partial(_import_file if source.endswith(".py") else importlib.import_module, source)
+
+
+def _built_in_names(chosen: tuple[str, ...]) -> list[str]:
+    names = [module.name for module in pkgutil.iter_modules(importlib.import_module(BUILT_IN).__path__)]
+    if chosen == ("all",):
+        return names
+    if chosen == ("none",):
+        return []
+    if unknown := [name for name in chosen if name not in names]:
+        expected = f"all, none, or some of {', '.join(names)}"
+        raise StartupError(f"bad SALAS_BUILT_IN_GAMES: {unknown[0]!r} cannot be served (expected {expected})")
+    return [name for name in names if name in chosen]
 
 
 def _game_in(source: str, loader: Callable[[], object]) -> Game[Any]:
@@ -96,7 +115,7 @@ def _game_in(source: str, loader: Callable[[], object]) -> Game[Any]:
         loaded = loader()
         game = getattr(loaded, "game", loaded)
         if isinstance(game, Game):
-            game._check()
+            definition_of(game)  # Raises for a mistake in it.
             return game
         why = "it has no `game = salas.Game(...)`"
     except Exception as error:

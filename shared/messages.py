@@ -69,7 +69,7 @@ class Commit(ArrayStruct):
 class ClientEvent(ArrayStruct):
     """An event as a client sent it."""
 
-    event: str
+    name: str
     payload: bytes
     ack: int | None
 
@@ -88,16 +88,16 @@ class NumberedCommand(RoomCommand):
 
 class Join(NumberedCommand, tag=1):
     player: Player
-    action: ClientEvent
+    event: ClientEvent
     room: Literal["new", "existing", "any"]
     recovery: bool
     test: bool
-    missing: str = "no_room"
+    if_missing: str = "no_room"
     """The refusal if the room has to exist and does not."""
 
 
 class HandleEvents(NumberedCommand, tag=2):
-    actions: list[ClientEvent]
+    events: list[ClientEvent]
     """Numbered consecutively, so that the last has the command's number."""
 
 
@@ -148,7 +148,7 @@ class Find(Request, tag=20):
 
 
 class Ticket(Request, tag=21):
-    """A wait for a quick match. Its gateway repeats it until it is paired, so it needs no other keeper."""
+    """A wait for a quick match. Its gateway repeats it until it is paired, so nothing else need keep it."""
 
     game: str
     test: bool
@@ -213,7 +213,7 @@ class Update(ArrayStruct, tag=43):
 class LogPage(ArrayStruct, tag=44):
     """The answer to `FetchLog`: a page of the log, or None if the log does not continue from there."""
 
-    attach: FetchLog
+    request: FetchLog
     commits: list[Commit] | None
     head: Position
 
@@ -248,7 +248,8 @@ class Document(Reply, tag=62):
     body: bytes
 
 
-Notice = Done | Seated | Refused | Update | LogPage | Unseated | Offer | Pairing | Document
+RoomNotice = Done | Seated | Refused | Update | LogPage | Unseated
+Notice = RoomNotice | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode

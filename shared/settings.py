@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from salas.engine.state import Feature
+from salas.engine.config import Feature
 from shared.errors import StartupError
 
 T = TypeVar("T")
@@ -99,6 +99,9 @@ class Settings(BaseSettings):
 
     # What is served
     game: Many[str] = Field((), description="More games to load: modules or .py files.")
+    built_in_games: Many[Word[str]] = Field(
+        ("all",), description="Which of Salas's own games to serve: their names, all or none."
+    )
     game_settings: Many[str] = Field((), description="Games' own settings, as GAME.NAME=VALUE.")
     static_dir: DirectoryPath | None = Field(None, description="A folder to serve at / in place of our page.")
     disable: Many[Word[Feature]] = Field((), description="Features to switch off.")

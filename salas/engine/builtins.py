@@ -1,46 +1,48 @@
-"""The `salas:*` events that work inside any room whose game has opted in."""
+"""The `salas:*` events that work inside a room. Those that lead into or out of one are in `routing`.
 
-from collections.abc import Callable
-from typing import Any
+To add one, write its rule here and list it in `EVENTS`. Gateways, workers and the test kit all read that.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from salas.engine import bots, views
-from salas.room import Room
+from salas.room import Room, draft_of
 from salas.values import Player
 
 
-def admit_spectator(room: Room[Any], player: Player) -> None:
-    game, config = room._runner.game, room._runner.config
-    if not game._hooks.spectators or "spectators" in config.disabled:
-        raise game.refusal("unavailable")
-    if sum(seat.spectator for seat in room._table.seats) > config.max_spectators:
-        raise game.refusal("spectators")
-    views.on_request(room, player, b"")
+class Builtin(NamedTuple):
+    rule: Callable[[Room[Any], Player, bytes], None]
+    """Takes the room, the sender and the payload as JSON. It runs as a transaction, as a game's rule does."""
+    read_only: bool = False
+    """It changes nobody's view, and spectators may send it."""
 
 
 def resign(room: Room[Any], player: Player, _payload: bytes) -> None:
-    game = room._runner.game
-    if game._hooks.resign is None or "resign" in room._runner.config.disabled:
-        raise game.refusal("unavailable")
-    game._hooks.resign(room, player)
+    draft = draft_of(room)
+    if draft.game.hooks.resign is None or "resign" in draft.config.disabled:
+        raise draft.game.refusal("unavailable")
+    draft.game.hooks.resign(room, player)
 
 
 def rematch(room: Room[Any], player: Player, _payload: bytes) -> None:
-    game, table = room._runner.game, room._table
-    all_here = player.id in table.rematch and table.rematch.keys() <= room.players.keys()
-    if game._hooks.rematch is None or "rematch" in room._runner.config.disabled or not all_here:
-        raise game.refusal("unavailable")
-    if table.rematch[player.id]:
+    draft = draft_of(room)
+    votes = draft.room.rematch
+    all_here = player.id in votes and votes.keys() <= room.players.keys()
+    if draft.game.hooks.rematch is None or "rematch" in draft.config.disabled or not all_here:
+        raise draft.game.refusal("unavailable")
+    if votes[player.id]:
         return
-    table.rematch = {**table.rematch, player.id: True}
+    draft.room.rematch = {**votes, player.id: True}
     room.broadcast("salas:rematch", {"by": player.id})
-    if all(table.rematch.values()):
-        table.rematch = {}
-        game._hooks.rematch(room)
+    if all(draft.room.rematch.values()):
+        draft.room.rematch = {}
+        draft.game.hooks.rematch(room)
 
 
-EVENTS: dict[str, Callable[[Room[Any], Player, bytes], None]] = {
-    views.EVENT: views.on_request,
-    "salas:add-bot": bots.add,
-    "salas:resign": resign,
-    "salas:rematch": rematch,
+EVENTS: Mapping[str, Builtin] = {
+    views.EVENT: Builtin(views.on_request, read_only=True),
+    "salas:add-bot": Builtin(bots.add),
+    "salas:resign": Builtin(resign),
+    "salas:rematch": Builtin(rematch),
 }

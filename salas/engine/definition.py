@@ -1,66 +1,53 @@
-"""What a game has registered, with each payload's schema read from its annotation."""
+"""A game as the engine and the services see it: all that its module registered, frozen."""
 
 import inspect
-import json
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from random import Random
 from typing import Any, get_type_hints
 
 import msgspec
 
-from salas.values import Move
+from salas.engine.config import Feature
+from salas.engine.encoding import payload_decoder, refusal_text
+from salas.engine.state import Callback, ServerEvent
+from salas.refusal import Refusal
+from salas.values import Move, Setting
 
-PAYLOAD_ERRORS = (msgspec.DecodeError, UnicodeError)
-
-# As strings, these would pass for floats, and then slip through any comparison that a rule makes.
-_MAYBE_NOT_FINITE = re.compile(rb'"[+-]?(?:nan|inf|[\d.]+e)|\\u00', re.IGNORECASE)
+Hook = Callable[..., None]
 
 
-def _decoder(function: Callable[..., object], position: int) -> Callable[[bytes], Any] | None:
-    """A decoder for the parameter at `position`, if there is one. It takes `"5"` for a number."""
+def _parameter_decoder(function: Callable[..., object], position: int) -> Callable[[bytes], Any] | None:
+    """A decoder for the parameter at `position`, if there is one. Its annotation is the schema."""
     names = list(inspect.signature(function).parameters)
     if len(names) <= position:
         return None
-    schema = get_type_hints(function, include_extras=True).get(names[position], object)
-    decode = msgspec.json.Decoder(schema, strict=False).decode
-
-    def decode_finite(payload: bytes) -> Any:
-        value = decode(payload)
-        if _MAYBE_NOT_FINITE.search(payload):
-            try:
-                json.dumps(msgspec.to_builtins(value, enc_hook=repr), allow_nan=False)
-            except ValueError:
-                raise msgspec.ValidationError("Expected a finite number") from None
-        return value
-
-    return decode if schema in (object, msgspec.Raw) else decode_finite
+    return payload_decoder(get_type_hints(function, include_extras=True).get(names[position], object))
 
 
-class Rule:
+class EventRule:
     """A function of `(room, player)` or `(room, player, payload)`."""
 
-    def __init__(self, function: Callable[..., None], *, relay: bool = False) -> None:
+    def __init__(self, function: Hook, *, relay: bool = False) -> None:
         self.function = function
         self.relay = relay
-        self.decode = _decoder(function, 2)
+        self.decode = _parameter_decoder(function, 2)
 
 
 class TimerRule:
     """A function of `(room)` or `(room, key)`."""
 
-    def __init__(self, function: Callable[..., None], *, pacing: bool) -> None:
+    def __init__(self, function: Hook, *, pacing: bool) -> None:
         self.function = function
         self.pacing = pacing
         self.keyed = len(inspect.signature(function).parameters) > 1
 
 
-class Reader:
+class CodeReader:
     """A function from a payload to a room code, or to what the reader `then` makes a code of."""
 
-    def __init__(self, function: Callable[[Any], object], then: "Reader | None" = None) -> None:
-        decode = _decoder(function, 0)
+    def __init__(self, function: Callable[[Any], object], then: "CodeReader | None" = None) -> None:
+        decode = _parameter_decoder(function, 0)
         if decode is None:
             raise TypeError(f"{function.__name__} must take the payload")
         self._function = function
@@ -74,11 +61,13 @@ class Reader:
 
 @dataclass(frozen=True)
 class Entry:
-    """A way into a room. With no `rule` the matchmaker finds the room; with no `locate` its code is drawn."""
+    """An event that leads into a room."""
 
-    rule: Rule | None
+    rule: EventRule | None
+    """None if the matchmaker finds the room."""
     creates: bool = False
-    locate: Reader | None = None
+    read_code: CodeReader | None = None
+    """None if the event names no room."""
     none_event: str | None = None
 
 
@@ -88,16 +77,59 @@ class Bot:
     levels: tuple[str, ...]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Hooks:
-    seat: Callable[..., None] | None = None
-    rejoin: Callable[..., None] | None = None
-    away: Callable[..., None] | None = None
-    back: Callable[..., None] | None = None
-    leave: Callable[..., None] | None = None
-    resign: Callable[..., None] | None = None
-    rematch: Callable[..., None] | None = None
+    seat: Hook | None = None
+    rejoin: Hook | None = None
+    away: Hook | None = None
+    back: Hook | None = None
+    leave: Hook | None = None
+    resign: Hook | None = None
+    rematch: Hook | None = None
     view: Callable[..., object] | None = None
-    bot: Bot | None = None
-    quick_match: bool = False
-    spectators: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class GameDefinition:
+    name: str
+    namespace: str
+    phases: tuple[str, ...]
+    error_event: str | None
+    texts: Mapping[str, str]
+    new_code: Callable[[Random], str]
+    read_code: CodeReader
+    blank_state: bytes
+    decode_state: Callable[[bytes], Any]
+    entries: Mapping[str, Entry]
+    events: Mapping[str, EventRule]
+    timers: Mapping[str, TimerRule]
+    settings: Mapping[str, Setting[Any]]
+    hooks: Hooks
+    bot: Bot | None
+    features: frozenset[Feature]
+    """Those that the game has opted into."""
+
+    def __post_init__(self) -> None:
+        """Raise for a mistake that would otherwise show only when a player meets it."""
+        finds_rooms = any(entry.rule is None for entry in self.entries.values())
+        if not self.hooks.seat and (finds_rooms or self.features & {"bots", "quick_match"}):
+            raise ValueError(f"{self.name}: bots, quick match and `finds` need an `on_seat` hook")
+        rules = [*self.events.values(), *self.timers.values(), *(e.rule for e in self.entries.values())]
+        for function in (*(rule.function for rule in rules if rule), *vars(self.hooks).values()):
+            if inspect.iscoroutinefunction(function):
+                raise ValueError(f"{self.name}: {function.__name__} is async, but rules do no I/O")
+
+    def offers(self, feature: Feature, disabled: Collection[Feature]) -> bool:
+        """Whether the game has the feature, and the operator has left it on."""
+        return feature in self.features and feature not in disabled
+
+    def refusal(self, code: str, detail: str = "") -> Refusal:
+        """One of Salas's own refusals, in this game's words."""
+        return Refusal(self.texts[code] + detail, code)
+
+    def bad_payload(self, why: object) -> Refusal:
+        return self.refusal("bad_payload", f": {str(why)[:200]}")
+
+    def refusal_event(self, seats: list[int], refusal: Refusal, ack: Callback | None = None) -> ServerEvent:
+        text, is_ack = refusal_text(refusal, self.error_event, has_callback=ack is not None)
+        return ServerEvent(seats, text, ack if is_ack else None)

@@ -1,88 +1,103 @@
-"""All that can happen to a room: someone enters, someone acts, time passes. Each ends with `settle`."""
+"""All that can happen in a room: someone joins, an event arrives, time passes. `finish` follows them."""
 
 from typing import Any
 
 from salas.engine import bots, builtins, views
-from salas.engine.runner import Ack, RuleRunner
-from salas.engine.state import Seat
-from salas.game import Game
-from salas.room import Room
+from salas.engine.definition import GameDefinition
+from salas.engine.routing import PLAY_BOT, WATCH
+from salas.engine.runner import RuleRunner, call_rule
+from salas.engine.state import Callback, Seat
+from salas.room import Room, draft_of
 from salas.values import Player
 
+# Entry events that no client sends. They stand in for the one that began a search.
 FOUND = "salas:found"
-"""The entry of a player whom the matchmaker sent to a listed room."""
+"""The matchmaker sent the player to this room in the lobby."""
 MATCHED = "salas:matched"
-"""The entry of one of the two players whom quick match paired."""
-WATCH = "salas:watch"
-PLAY_BOT = "salas:play-bot"
+"""Quick match paired the player with another."""
 
 NO_SHOW_TIMER = "salas:no-show"
 NO_SHOW_MS = 8000
 
 
-def knows_entry(game: Game[Any], event: str) -> bool:
-    return event in game._entries or event in (FOUND, MATCHED, WATCH, PLAY_BOT)
+def knows_entry(game: GameDefinition, event: str) -> bool:
+    return event in game.entries or event in (FOUND, MATCHED, WATCH, PLAY_BOT)
 
 
-def knows_event(game: Game[Any], event: str) -> bool:
-    return event in game._events or event in builtins.EVENTS
+def knows_event(game: GameDefinition, event: str) -> bool:
+    return event in game.events or event in builtins.EVENTS
 
 
-def knows_timer(game: Game[Any], timer: str) -> bool:
-    return timer.partition("/")[0] in game._timers or timer in (bots.TIMER, NO_SHOW_TIMER)
+def knows_timer(game: GameDefinition, timer: str) -> bool:
+    return timer.partition("/")[0] in game.timers or timer in (bots.TIMER, NO_SHOW_TIMER)
 
 
-def enter(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Ack) -> Seat:
+def join(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Callback | None) -> Seat:
     """Seat a newcomer, opening the room if there is none. Raises a Refusal."""
-    game = runner.game
-    is_new = not runner.table.state
-
-    def admit(room: Room[Any]) -> None:
-        if event == WATCH:
-            return builtins.admit_spectator(room, player)
-        if not is_new and (event == MATCHED) != (NO_SHOW_TIMER in room._table.timers):
-            # A paired room keeps its second seat for the rival, and no other room takes a paired player.
-            raise game.refusal("room_full")
-        if (entry := game._entries.get(event)) and entry.rule:
-            return runner.call(room, entry.rule, player, payload)
-        if game._hooks.seat is None:
-            raise game.refusal("unavailable")
-        if event == FOUND and not is_open(runner):
-            raise game.refusal("room_full")
-        room._table.paired |= event == MATCHED
-        game._hooks.seat(room, player)
-        if event == PLAY_BOT:
-            bots.add(room, player, payload)
-        elif event == MATCHED and is_new:
-            room._table.timers[NO_SHOW_TIMER] = runner.now + NO_SHOW_MS
-        elif event == MATCHED:
-            room._table.timers.pop(NO_SHOW_TIMER, None)
-        return None
-
-    return runner.enter(player, admit, ack, spectator=event == WATCH)
+    seat = Seat(runner.room.next_seat, player, spectator=event == WATCH)
+    if seat.spectator:
+        runner.run(_seat_spectator, player, ack=ack)
+    else:
+        runner.run(_seat_player, player, event, payload, ack=ack)
+    return seat
 
 
-def reenter(runner: RuleRunner, seat: Seat, event: str, ack: Ack) -> bool:
-    """Answer someone who enters their own room. Returns False for a spectator who asks to play."""
+def _seat_spectator(room: Room[Any], player: Player) -> None:
+    draft = draft_of(room)
+    if not draft.game.offers("spectators", draft.config.disabled):
+        raise draft.game.refusal("unavailable")
+    if sum(seat.spectator for seat in draft.room.seats) >= draft.config.max_spectators:
+        raise draft.game.refusal("spectators")
+    draft.room.add_seat(player, spectator=True)
+    views.on_request(room, player, b"")
+
+
+def _seat_player(room: Room[Any], player: Player, event: str, payload: bytes) -> None:
+    draft = draft_of(room)
+    game, state, is_new = draft.game, draft.room, not draft.room.exists
+    if not is_new and (event == MATCHED) != (NO_SHOW_TIMER in state.timers):
+        # A paired room keeps its second seat for the rival, and no other room takes a paired player.
+        raise game.refusal("room_full")
+    if event == FOUND and not state.in_lobby:
+        raise game.refusal("room_full")
+    state.add_seat(player)
+    state.paired |= event == MATCHED
+    if (entry := game.entries.get(event)) and entry.rule:
+        call_rule(room, entry.rule, player, payload)
+    elif game.hooks.seat:
+        game.hooks.seat(room, player)
+    else:
+        raise game.refusal("unavailable")
+
+    if event == PLAY_BOT:
+        bots.add(room, player, payload)
+    elif event == MATCHED and is_new:
+        state.timers[NO_SHOW_TIMER] = draft.now + NO_SHOW_MS
+    elif event == MATCHED:
+        state.timers.pop(NO_SHOW_TIMER, None)
+
+
+def rejoin(runner: RuleRunner, seat: Seat, event: str, ack: Callback | None) -> bool:
+    """Answer someone who joins their own room. Returns False for a spectator who asks to play."""
     if event == WATCH:
-        act(runner, seat, views.EVENT, b"null", ack)
+        handle_event(runner, seat, views.EVENT, b"null", ack)
     elif seat.spectator:
         return False
-    elif hook := runner.game._hooks.rejoin:
-        runner.attempt(seat, hook, seat.player, ack=ack)
+    elif hook := runner.game.hooks.rejoin:
+        runner.run_for(seat, hook, seat.player, ack=ack)
     return True
 
 
-def act(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack: Ack) -> None:
+def handle_event(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack: Callback | None) -> None:
     """Apply an event from someone in the room."""
-    if seat.spectator and event != views.EVENT:
-        runner.tell([seat.number], runner.game.refusal("spectator"), ack)
-    elif rule := runner.game._events.get(event):
-        runner.attempt(seat, runner.call, rule, seat.player, payload, ack=ack, relay=rule.relay)
+    builtin = builtins.EVENTS.get(event)
+    if seat.spectator and not (builtin and builtin.read_only):
+        runner.refuse([seat.number], runner.game.refusal("spectator"), ack)
+    elif builtin:
+        runner.run_for(seat, builtin.rule, seat.player, payload, ack=ack, relay=builtin.read_only)
     else:
-        runner.attempt(
-            seat, builtins.EVENTS[event], seat.player, payload, ack=ack, relay=event == views.EVENT
-        )
+        rule = runner.game.events[event]
+        runner.run_for(seat, call_rule, rule, seat.player, payload, ack=ack, relay=rule.relay)
 
 
 def fire_timers(runner: RuleRunner, hold_until: int = 0) -> list[int]:
@@ -91,18 +106,18 @@ def fire_timers(runner: RuleRunner, hold_until: int = 0) -> list[int]:
     Until `hold_until`, a timer that could cost someone a turn is put off to that time instead.
     """
     lateness = []
-    for timer, due in sorted(runner.table.timers.items(), key=lambda item: item[1]):
-        if due > runner.now or runner.table.timers.get(timer) != due:
+    for timer, due in sorted(runner.room.timers.items(), key=lambda item: item[1]):
+        if due > runner.now or runner.room.timers.get(timer) != due:
             continue
         name, _, key = timer.partition("/")
-        rule = runner.game._timers.get(name)
+        rule = runner.game.timers.get(name)
         if runner.now < hold_until and not (rule.pacing if rule else timer == bots.TIMER):
-            runner.table.timers[timer] = hold_until
+            runner.room.timers[timer] = hold_until
             continue
-        del runner.table.timers[timer]
+        del runner.room.timers[timer]
         lateness.append(runner.now - due)
         if rule:
-            runner.notify(rule.function, *((key,) if rule.keyed else ()))
+            runner.run_hook(rule.function, *((key,) if rule.keyed else ()))
         elif timer == bots.TIMER:
             bots.play(runner)
         else:
@@ -110,28 +125,22 @@ def fire_timers(runner: RuleRunner, hold_until: int = 0) -> list[int]:
     return lateness
 
 
-def settle(runner: RuleRunner) -> None:
+def finish(runner: RuleRunner) -> None:
     """Draw the consequences of what has happened: close an empty room, or update its viewers and bots."""
-    runner.close_if_deserted()
+    runner.close_if_empty()
     if not runner.changed:
         return
     runner.changed = False
-    table = runner.table
-    if table.paired and NO_SHOW_TIMER not in table.timers and sum(not s.spectator for s in table.seats) < 2:
+    room = runner.room
+    if room.paired and NO_SHOW_TIMER not in room.timers and sum(not s.spectator for s in room.seats) < 2:
         runner.close("no_show")
     spectators = []
-    for seat in runner.table.seats:
+    for seat in runner.room.seats:
         if seat.player.bot:
-            runner.table.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
+            runner.room.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
         elif seat.spectator:
             spectators.append(seat)
         elif views.FLAG in seat.player.flags:
             views.push(runner, [seat])
     if spectators:
         views.push(runner, spectators)
-
-
-def is_open(runner: RuleRunner) -> bool:
-    """Whether strangers may be sent here."""
-    table = runner.table
-    return bool(table.listing) and not any(seat.player.away and not seat.spectator for seat in table.seats)

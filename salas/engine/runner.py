@@ -6,145 +6,100 @@ Invariants:
 - A room with no people playing in it is closed.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from salas.engine.definition import PAYLOAD_ERRORS, Rule
-from salas.engine.state import EngineConfig, Result, RoomState, Seat, ServerEvent, refusal_text
-from salas.game import Game
+from salas.engine.config import EngineConfig
+from salas.engine.definition import EventRule, GameDefinition, Hook
+from salas.engine.draft import Draft
+from salas.engine.encoding import PAYLOAD_ERRORS
+from salas.engine.state import Callback, Result, RoomState, Seat, ServerEvent
 from salas.refusal import Refusal
-from salas.room import Room
+from salas.room import Room, draft_of
 from salas.values import Player
 
-Ack = tuple[str, int] | None
 _encode_state = msgspec.msgpack.Encoder().encode
 
 
+def call_rule(room: Room[Any], rule: EventRule, player: Player, payload: bytes) -> None:
+    """Call a game's rule with its payload decoded."""
+    if rule.decode is None:
+        return rule.function(room, player)
+    try:
+        value = rule.decode(payload)
+    except PAYLOAD_ERRORS as error:
+        raise draft_of(room).game.bad_payload(error) from None
+    return rule.function(room, player, value)
+
+
 class RuleRunner:
-    """Takes a table, and after any number of calls holds the new table and all that the rules produced."""
+    """Takes a room, and after any number of calls holds its new state and all that the rules produced."""
 
     def __init__(
         self,
-        game: Game[Any],
+        game: GameDefinition,
         code: str,
-        table: RoomState,
+        room: RoomState,
         now: int,
         config: EngineConfig,
         pinned: list[bytes] | None,
     ) -> None:
         self.game = game
         self.code = code
-        self.table = table
+        self.room = room
         self.now = now
         self.config = config
         self.pinned = pinned
         """All pinned events, or None if the caller has not loaded them."""
-        self.new_pins: list[bytes] = []
-        self.unpinned = False
+        self.may_copy_pins = True
+        """The caller clears this while the room's log has no space for copies of the pinned events."""
+
         self.events: list[ServerEvent] = []
         self.results: list[Result] = []
-        self.refused: list[str] = []
+        self.new_pins: list[bytes] = []
+        self.unpinned = False
+        self.refusal_codes: list[str] = []
         self.faults: list[Exception] = []
+        """The exceptions that rules have raised."""
         self.changed = False
         """Whether someone's view may be different now."""
-        self.crowded = False
-        """Set by the caller while the room's log has no space to spare for copies of the pinned events."""
 
-    def seat(self, number: int) -> Seat | None:
-        for seat in self.table.seats:
-            if seat.number == number:
-                return seat
-        return None
+    # Running rules
 
-    def run(
-        self, rule: Callable[..., None], *arguments: object, ack: Ack = None, relay: bool = False
-    ) -> None:
+    def new_draft(self, ack: Callback | None = None) -> Room[Any]:
+        room = self.room
+        copy = replace(room, timers=room.timers.copy())
+        pinned = self.pinned if room.pinned_bytes else []
+        return Room(Draft(self.game, self.code, self.now, self.config, copy, pinned, self.may_copy_pins, ack))
+
+    def run(self, rule: Hook, *arguments: object, ack: Callback | None = None, relay: bool = False) -> None:
         """Run `rule(room, *arguments)` as one transaction. Whatever goes wrong is raised as a Refusal."""
         try:
-            room: Room[Any] = Room(self, ack)
+            room = self.new_draft(ack)
             rule(room, *arguments)
-            before, table = self.table, room._table
-            table.state = _encode_state(room.state)
-            if table.state != before.state:
-                # A state that does not match its type must fail now, and not on every move to come.
-                self.game._decode_state(table.state)
-            # Moves get twice the room that relayed input does, so that a full canvas does not end the game.
-            if table.size > self.config.max_room_bytes * (1 if relay else 2) and table.size > before.size:
-                raise self.game.refusal("room_bytes")
+            draft = draft_of(room)
+            draft.room.game_state = _encode_state(room.state)
+            self._check(draft.room, relay)
         except Refusal as refusal:
-            self.refused.append(refusal.code)
+            self.refusal_codes.append(refusal.code)
             raise
         except Exception as fault:
             self.faults.append(fault)
             raise self.game.refusal("rule_error") from fault
-        self.table = table
-        self.events += room._events
-        self.results += room._results
-        if not self.changed and not relay:
-            self.changed = table.state != before.state or self._outline(table) != self._outline(before)
-        if room._unpinned:
-            self._unpin()
-        if room._pins:
-            self.new_pins += room._pins
-            if self.pinned is not None:
-                self.pinned = [*self.pinned, *room._pins]
+        self._keep(draft, relay)
 
-    def _outline(self, table: RoomState) -> object:
-        """What a view can show besides the state. A tick that only sets the next tick changes none of it."""
-        rules = self.game._timers
-        deadlines = {
-            timer: due
-            for timer, due in table.timers.items()
-            if not (rule := rules.get(timer.partition("/")[0])) or not rule.pacing
-        }
-        return table.phase, table.seats, table.rematch, deadlines
-
-    def call(self, room: Room[Any], rule: Rule, player: Player, payload: bytes) -> None:
-        """Call a game's rule with its payload decoded."""
-        if rule.decode is None:
-            return rule.function(room, player)
-        try:
-            value = rule.decode(payload)
-        except PAYLOAD_ERRORS as error:
-            raise bad_payload(self.game, error) from None
-        return rule.function(room, player, value)
-
-    def enter(
-        self, player: Player, rule: Callable[[Room[Any]], None], ack: Ack, *, spectator: bool = False
-    ) -> Seat:
-        """Seat a player, unless `rule` refuses."""
-        seat = Seat(self.table.next_seat, player, spectator)
-
-        def sit_down(room: Room[Any]) -> None:
-            room._table.seats += (seat,)
-            room._table.next_seat += 1
-            rule(room)
-
-        self.run(sit_down, ack=ack)
-        return seat
-
-    def attempt(
-        self, seat: Seat, rule: Callable[..., None], *arguments: object, ack: Ack = None, relay: bool = False
+    def run_for(
+        self, seat: Seat, rule: Hook, *arguments: object, ack: Callback | None = None, relay: bool = False
     ) -> None:
         """Run a rule for a seated player, who is told if it refuses."""
         try:
             self.run(rule, *arguments, ack=ack, relay=relay)
         except Refusal as refusal:
-            self.tell([seat.number], refusal, ack)
+            self.refuse([seat.number], refusal, ack)
 
-    def tell(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> None:
-        self.events.append(self.refusal_event(seats, refusal, ack))
-
-    def refusal_event(self, seats: list[int], refusal: Refusal, ack: Ack = None) -> ServerEvent:
-        text, is_ack = refusal_text(
-            self.game._error_event, refusal.code, refusal.message, has_callback=ack is not None
-        )
-        return ServerEvent(seats, text, ack if is_ack else None)
-
-    def notify(self, hook: Callable[..., None] | None, *arguments: object) -> None:
+    def run_hook(self, hook: Hook | None, *arguments: object) -> None:
         """Run a rule that has nobody to refuse, so that a refusal is a fault like any other."""
         try:
             if hook:
@@ -153,51 +108,88 @@ class RuleRunner:
             if refusal.code != "rule_error":
                 self.faults.append(refusal)
 
+    def refuse(self, seats: list[int], refusal: Refusal, ack: Callback | None = None) -> None:
+        self.events.append(self.game.refusal_event(seats, refusal, ack))
+
+    def _check(self, after: RoomState, relay: bool) -> None:
+        before = self.room
+        if after.game_state != before.game_state:
+            # A state that does not match its type must fail now, and not on every move to come.
+            self.game.decode_state(after.game_state)
+        # Moves get twice the space that relayed input does, so that a full canvas does not end the game.
+        if after.size > self.config.max_room_bytes * (1 if relay else 2) and after.size > before.size:
+            raise self.game.refusal("room_bytes")
+
+    def _keep(self, draft: Draft, relay: bool) -> None:
+        before, after = self.room, draft.room
+        self.room = after
+        self.events += draft.events
+        self.results += draft.results
+        if not self.changed and not relay:
+            self.changed = after.game_state != before.game_state or self._shown(after) != self._shown(before)
+        if draft.pins_refused:
+            self.refusal_codes.append("room_bytes")
+        if draft.unpinned:
+            self._unpin()
+        if draft.new_pins:
+            self.new_pins += draft.new_pins
+            if self.pinned is not None:
+                self.pinned = [*self.pinned, *draft.new_pins]
+
+    def _shown(self, room: RoomState) -> object:
+        """What a view can show besides the game's state. A pacing timer is no part of it."""
+        rules = self.game.timers
+        deadlines = {
+            timer: due
+            for timer, due in room.timers.items()
+            if not (rule := rules.get(timer.partition("/")[0])) or not rule.pacing
+        }
+        return room.phase, room.seats, room.rematch, deadlines
+
+    def _unpin(self) -> None:
+        self.pinned, self.new_pins, self.unpinned = [], [], True
+
+    # Seats
+
     def set_away(self, number: int, away: bool) -> None:
-        seat = self.seat(number)
+        seat = self.room.seat(number)
         if seat is None or seat.player.away == away:
             return
         player = replace(seat.player, away=away)
-        self.table.seats = tuple(replace(s, player=player) if s is seat else s for s in self.table.seats)
+        self.room.seats = tuple(replace(s, player=player) if s is seat else s for s in self.room.seats)
         if not seat.spectator:
             self.changed = True
-            self.notify(self.game._hooks.away if away else self.game._hooks.back, player)
+            self.run_hook(self.game.hooks.away if away else self.game.hooks.back, player)
 
     def leave(self, number: int) -> None:
-        seat = self.seat(number)
+        seat = self.room.seat(number)
         if seat is None:
             return
-        self.table.unseat(seat)
+        self.room.remove_seat(seat)
         self.changed = True
         if not seat.spectator:
-            self.notify(self.game._hooks.leave, seat.player)
+            self.run_hook(self.game.hooks.leave, seat.player)
 
     def dismiss(self, number: int, code: str) -> None:
         """End a seat from the server's side, and tell its holder why."""
-        self.tell([number], self.game.refusal(code))
-        self.events.append(ServerEvent([number], b"", dismissal=code))
+        self._send_dismissal([number], code)
         self.leave(number)
 
     def close(self, code: str) -> None:
         """End the room, and tell whoever is still in it why."""
         for spectators, reason in ((False, code), (True, "room_closed")):
-            if seats := [seat.number for seat in self.table.seats if seat.spectator == spectators]:
-                self.tell(seats, self.game.refusal(reason))
-                self.events.append(ServerEvent(seats, b"", dismissal=reason))
-        self.table = RoomState(next_seat=self.table.next_seat)
+            if seats := [seat.number for seat in self.room.seats if seat.spectator == spectators]:
+                self._send_dismissal(seats, reason)
+        self.room = RoomState(next_seat=self.room.next_seat)
         self._unpin()
 
-    def close_if_deserted(self) -> None:
-        for seat in self.table.seats:
+    def close_if_empty(self) -> None:
+        for seat in self.room.seats:
             if not seat.spectator and not seat.player.bot:
                 return
-        if self.table.state:
+        if self.room.exists:
             self.close("room_closed")
 
-    def _unpin(self) -> None:
-        self.pinned, self.new_pins, self.unpinned = [], [], True
-
-
-def bad_payload(game: Game[Any], error: Exception) -> Refusal:
-    refusal = game.refusal("bad_payload")
-    return Refusal(f"{refusal.message}: {str(error)[:200]}", refusal.code)
+    def _send_dismissal(self, seats: list[int], code: str) -> None:
+        self.refuse(seats, self.game.refusal(code))
+        self.events.append(ServerEvent(seats, b"", dismissal=code))

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from salas.engine.encoding import event_text
 from salas.engine.runner import RuleRunner
-from salas.engine.state import Seat, ServerEvent, event_text
-from salas.room import Room
+from salas.engine.state import Seat, ServerEvent
+from salas.room import Room, draft_of
 from salas.values import Player
 
 EVENT = "salas:view"
@@ -13,16 +14,16 @@ FLAG = "views"
 
 
 def of_game(room: Room[Any], player: Player | None) -> object:
-    view = room._runner.game._hooks.view
+    view = draft_of(room).game.hooks.view
     return view(room, player) if view else None
 
 
 def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
     """The view for a seat. With no seat, it holds only what is public."""
-    table = room._table
+    draft = draft_of(room)
     playing = seat.player if seat and not seat.spectator else None
     return {
-        "game": room._runner.game.name,
+        "game": draft.game.name,
         "code": room.code,
         "phase": room.phase,
         "you": playing.id if playing else None,
@@ -30,8 +31,8 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
             {"id": p.id, "name": p.name, "user": p.user or None, "away": p.away, "bot": p.bot or None}
             for p in room.players.values()
         ],
-        "spectators": sum(other.spectator for other in table.seats),
-        "rematch": [player_id for player_id, agreed in table.rematch.items() if agreed],
+        "spectators": sum(other.spectator for other in draft.room.seats),
+        "rematch": [player_id for player_id, agreed in draft.room.rematch.items() if agreed],
         "state": of_game(room, playing),
     }
 
@@ -39,7 +40,7 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
 def push(runner: RuleRunner, seats: list[Seat]) -> None:
     """Send one view to seats that all see the same."""
     try:
-        text = event_text(EVENT, of_room(Room(runner), seats[0]))
+        text = event_text(EVENT, of_room(runner.new_draft(), seats[0]))
     except Exception as fault:
         runner.faults.append(fault)
     else:
@@ -48,6 +49,6 @@ def push(runner: RuleRunner, seats: list[Seat]) -> None:
 
 def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:
     """A client that has lost its memory, as on a reload, gets its view and then the pinned events."""
-    seat = next(seat for seat in room._table.seats if seat.player.id == player.id)
+    seat = next(seat for seat in draft_of(room).room.seats if seat.player.id == player.id)
     room.send(player.id, EVENT, of_room(room, seat))
     room.send_pinned(player.id)

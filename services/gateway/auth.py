@@ -1,4 +1,4 @@
-"""Who is at the door: their address, their origin, their token and their identity."""
+"""Who a client is: its address, its origin, its token and its identity."""
 
 import hashlib
 import hmac

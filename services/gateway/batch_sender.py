@@ -18,7 +18,7 @@ BATCH_BYTES = 1 << 20
 LINGER_SECONDS = 0.008
 """Under load, the pause in which the next batch fills. An idle gateway sends at once."""
 OVERLOAD_SECONDS = 0.5
-PATROL_SECONDS = 0.05
+RESEND_CHECK_SECONDS = 0.05
 
 
 class _Once(bytes):
@@ -35,29 +35,29 @@ class BatchSender:
         self._unanswered: dict[Hashable, tuple[ArrayStruct, float]] = {}
         """Oldest first."""
         self._window: dict[int, float] = {}
-        self._stirred = asyncio.Event()
+        self._has_work = asyncio.Event()
         self._backlog_since: float | None = None
         self._now = asyncio.get_running_loop().time
 
     def post(self, key: Hashable, message: ArrayStruct) -> None:
-        """Send a message until `settle(key)`. It replaces any other under that key."""
+        """Send a message until `cancel(key)`. It replaces any other under that key."""
         self._unanswered.pop(key, None)
         self._unsent[key] = message
-        self._stirred.set()
+        self._has_work.set()
 
     def post_once(self, message: ArrayStruct) -> None:
         """Send a message that needs no answer."""
         self.post(_Once(encode(message)), message)
 
-    def settle(self, key: Hashable) -> None:
+    def cancel(self, key: Hashable) -> None:
         if self._unanswered.pop(key, None) is None:
             self._unsent.pop(key, None)
 
     def answered(self, batch: int) -> None:
         if self._window.pop(batch, None) is not None and self._unsent:
-            self._stirred.set()
+            self._has_work.set()
 
-    def start_over(self) -> None:
+    def resend_all(self) -> None:
         """The broker is back, and has lost whatever it held."""
         self._window.clear()
         self._resend_older_than(self._now())
@@ -68,12 +68,12 @@ class BatchSender:
         return self._backlog_since is not None and self._now() - self._backlog_since > OVERLOAD_SECONDS
 
     async def run(self) -> None:
-        await asyncio.gather(self._send_batches(), self._patrol())
+        await asyncio.gather(self._send_batches(), self._resend_overdue())
 
     async def _send_batches(self) -> None:
         while True:
-            await self._stirred.wait()
-            self._stirred.clear()
+            await self._has_work.wait()
+            self._has_work.clear()
             while self._unsent and len(self._window) < WINDOW and self._bus.ready:
                 busy = len(self._unsent) > 1 or bool(self._window)
                 await self._bus.send(self._queue, self._next_batch())
@@ -101,9 +101,9 @@ class BatchSender:
         self._window[batch] = now
         return encode(Envelope(FORMAT, self._gateway, time.time(), [batch], items))
 
-    async def _patrol(self) -> None:
+    async def _resend_overdue(self) -> None:
         while True:
-            await asyncio.sleep(PATROL_SECONDS)
+            await asyncio.sleep(RESEND_CHECK_SECONDS)
             cutoff = self._now() - RESEND_SECONDS
             self._window = {batch: sent for batch, sent in self._window.items() if sent > cutoff}
             self._resend_older_than(cutoff)
@@ -115,4 +115,4 @@ class BatchSender:
         if overdue:
             RESENDS.inc(len(overdue))
         if self._unsent:
-            self._stirred.set()
+            self._has_work.set()

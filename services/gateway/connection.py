@@ -1,198 +1,324 @@
 """One client's connection, and its commands on their way to its room.
 
+    CONNECTING  The client waits for its CONNECT reply, while its seat is resumed.
+    OPEN        Events flow both ways.
+    CLOSING     The gateway has closed the transport, and waits for it to end.
+    LEAVING     The client has gone. Its last events, and then a Leave, are still on their way to its room.
+    CLOSED      Nothing is left to do.
+
 Invariants:
-- Commands are numbered in the order they arrived, and one group of them is in flight at a time.
-- An errand, such as entering a room, runs alone. Later commands wait for its end.
-- A closed connection lives on until its commands are answered and its room knows that it is gone.
+- The client is sent events only while OPEN.
+- Commands are numbered in the order they arrived, and one is in flight at a time.
+- An operation, such as joining a room, runs alone. Later events wait for its end.
 """
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import structlog
 
 from salas import Player
+from salas.engine.routing import Namespace
 from services.gateway import metrics
-from services.gateway.auth import ClientInfo
+from services.gateway.auth import ClientInfo, public_id
+from services.gateway.context import Context
 from services.gateway.cursor import LogCursor
 from services.gateway.input_queue import InputQueue
 from services.gateway.offsets import Place
 from services.gateway.peer import Peer
 from services.gateway.stream import EventStream
 from shared.bus import RESEND_SECONDS
-from shared.messages import Answer, ClientEvent, HandleEvents, Leave, NumberedCommand, Refused, Seated
+from shared.messages import (
+    Answer,
+    ClientEvent,
+    HandleEvents,
+    Leave,
+    LogPage,
+    NumberedCommand,
+    Refused,
+    Seated,
+    Unseated,
+    Update,
+)
+from shared.states import check_transition
 
-if TYPE_CHECKING:
-    from services.gateway.registry import ConnectionRegistry
-
-Operation = Callable[["Connection"], Coroutine[Any, Any, None]]
+LINGER_SECONDS = 60
+"""The longest that a connection stays LEAVING."""
 
 log = structlog.get_logger()
 
 
+class ConnectionState(Enum):
+    CONNECTING = auto()
+    OPEN = auto()
+    CLOSING = auto()
+    LEAVING = auto()
+    CLOSED = auto()
+
+
+CONNECTING, OPEN, CLOSING, LEAVING, CLOSED = ConnectionState
+
+TRANSITIONS: dict[ConnectionState, set[ConnectionState]] = {
+    CONNECTING: {OPEN, CLOSING, CLOSED},
+    OPEN: {CLOSING, LEAVING},
+    CLOSING: {LEAVING, CLOSED},
+    LEAVING: {CLOSED},
+    CLOSED: set(),
+}
+
+Operation = Callable[["Connection"], Coroutine[Any, Any, None]]
+
+
+class Handlers(NamedTuple):
+    """What a connection needs of the layers above it."""
+
+    operation_for: Callable[["Connection", ClientEvent], Operation | None]
+    after_dismissal: Callable[["Connection", LogCursor], Coroutine[Any, Any, None]]
+    on_closed: Callable[["Connection"], None]
+
+
 class Connection:
     def __init__(
-        self, registry: "ConnectionRegistry", connection_id: str, peer: Peer, visitor: ClientInfo
+        self, context: Context, handlers: Handlers, peer: Peer, client: ClientInfo, namespace: Namespace
     ) -> None:
-        self.registry = registry
-        self.id = connection_id
-        self.visitor = visitor
+        self.id = context.random.randbytes(8).hex()
+        self.context = context
+        self.client = client
+        self.namespace = namespace
+        self.state = CONNECTING
         self.player = Player("")
-        """Has no id until the client has been told that it is connected."""
-        self.stream = EventStream(registry, connection_id, peer, recovery=visitor.recovery)
-        self.ticket: asyncio.Task[None] | None = None
-        """The wait for a quick match."""
-        self.closed = False
-        self._intake = InputQueue(registry.settings, registry.limits.events, self.stream)
+        """Has no id until the connection is accepted."""
+        self.stream = EventStream(context, self.id, peer, namespace, recovery=client.recovery)
+        self.quick_match: asyncio.Task[None] | None = None
+        """The wait for a rival."""
+        self._handlers = handlers
+        self._input = InputQueue(context.settings, context.limits.events, self.stream)
         self._dropped = False
-        self._number = 0
-        self._flight: NumberedCommand | None = None
+        self._linger: asyncio.TimerHandle | None = None
+
+        self._last_number = 0
+        self._in_flight: NumberedCommand | None = None
         self._sent_at = 0.0
-        self._errands: list[Operation] = []
-        self._errand: asyncio.Task[None] | None = None
-        self._asked: tuple[asyncio.Future[Answer], Place | None] | None = None
+        self._request: tuple[asyncio.Future[Answer], Place | None] | None = None
+        """Set if an operation waits for the answer to the command in flight."""
+        self._operation: asyncio.Task[None] | None = None
+        self._scheduled: list[Operation] = []
+        metrics.CONNECTIONS.inc()
 
     @property
     def cursor(self) -> LogCursor | None:
+        """The client's room and seat, if it has one."""
         return self.stream.cursor
 
     @property
     def busy(self) -> bool:
-        return bool(self._flight or self._errand)
+        return bool(self._in_flight or self._operation)
 
-    # For the transport
+    @property
+    def closed(self) -> bool:
+        """Whether the client has gone."""
+        return self.state in (LEAVING, CLOSED)
 
-    def receive(self, action: ClientEvent, size: int) -> None:
-        if not self.stream.mute:
-            self._intake.add(action, size, self.registry.now())
-            self._advance()
+    # Changes of state
 
-    def reject(self, code: str, action: ClientEvent) -> None:
-        self._intake.reject(code, action, self.registry.now())
+    def accept(self, pid: str) -> None:
+        """Send the CONNECT reply. The `pid` is a secret, and the socket id is its hash."""
+        client = self.client
+        self._become(OPEN)
+        self.player = Player(public_id("pid", pid), client.name, client.flags, client.user)
+        self.stream.peer.accept(self.player.id, pid if client.recovery else None)
+
+    def disconnect(self) -> None:
+        """Close the transport. The client connects again, and recovers or starts afresh."""
+        if self.state in (CONNECTING, OPEN):
+            self._become(CLOSING)
+            self.stream.peer.close()
 
     def close(self, *, dropped: bool) -> None:
-        """The client has gone: on purpose, or `dropped`."""
-        if not self.closed:
-            self.closed, self._dropped, self.stream.mute = True, dropped, True
-            self.cancel_ticket()
-            self.registry.closed(self)
-            self._advance()
-
-    # For errands
-
-    def schedule(self, operation: Operation) -> None:
-        """Run an errand of the gateway's own, ahead of the client's waiting events."""
-        self._errands.append(operation)
+        """The transport has ended: on the client's wish, or `dropped`."""
+        if self.closed:
+            return
+        metrics.CONNECTIONS.dec()
+        if not self.player.id:
+            # A resume that nobody waits for must not take the seat from the client's next attempt.
+            self.abandon()
+            return
+        self._become(LEAVING)
+        self._dropped = dropped
+        self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.abandon)
+        self.cancel_quick_match()
         self._advance()
 
-    def next_number(self) -> int:
-        self._number += 1
-        return self._number
+    def abandon(self) -> None:
+        """Stop all work. If a room still has a seat for us, it will send an update, and get a Leave."""
+        self._become(CLOSED)
+        for pending in (self._operation, self._linger):
+            if pending:
+                pending.cancel()
+        self._operation = self._linger = self._in_flight = self._request = None
+        self.context.bus.to_rooms.cancel(self.id)
+        self.stream.follow(None)
+        self._handlers.on_closed(self)
 
-    def ask(self, command: NumberedCommand, place: Place | None = None) -> asyncio.Future[Answer]:
-        """Send a command until it is answered. If it seats us, the feed starts at `place`."""
-        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._asked = answer, place
-        self._post(command)
-        return answer
+    def _become(self, state: ConnectionState) -> None:
+        self.state = check_transition(TRANSITIONS, self.state, state)
+        self.stream.muted = state is not OPEN
 
-    async def leave(self, cursor: LogCursor | None) -> None:
-        if cursor:
-            await self._say_goodbye(cursor, dropped=False)
+    # From the client
 
-    def cancel_ticket(self) -> None:
-        if self.ticket:
-            self.ticket.cancel()
-            self.ticket = None
+    def receive(self, event: ClientEvent, size: int) -> None:
+        if self.state is OPEN or self.state is CONNECTING:
+            self._input.add(event, size, self.context.now())
+            self._advance()
 
-    # For the hub
+    def reject(self, code: str, event: ClientEvent) -> None:
+        """Refuse a packet that the transport could not read."""
+        self._input.reject(code, event, self.context.now())
+
+    # From the room
 
     def on_answer(self, answer: Answer) -> None:
-        if self._flight is None or self._flight.number != answer.number:
+        if self._in_flight is None or self._in_flight.number != answer.number:
             return
-        self.registry.to_rooms.settle(self.id)
-        self._flight = None
-        if self._asked is None:
-            metrics.LATENCY.observe(self.registry.now() - self._sent_at)
+        self.context.bus.to_rooms.cancel(self.id)
+        self._in_flight = None
+        if self._request is None:
+            metrics.LATENCY.observe(self.context.now() - self._sent_at)
             if isinstance(answer, Refused):
-                self.stream.refuse_with(answer.code, ClientEvent("", b"", None))
+                self.stream.refuse_with(answer.code)
             self._advance()
             return
-        (future, place), self._asked = self._asked, None
-        self.stream.entry_answered()
-        # The feed must exist before the update that follows in this same delivery.
+        (future, place), self._request = self._request, None
+        self.stream.join_answered()
+        # Now, and not in the operation: the room's first update follows in this same message.
         if (
             isinstance(answer, Seated)
             and place
             and not (self.cursor and self.cursor.is_for(place.room, answer.seat))
         ):
-            game = self.registry.catalogue.games[place.room.game]
+            game = self.namespace.games[place.room.game]
             self.stream.follow(LogCursor(game, place, answer.since, answer.seat, answer.number))
         future.set_result(answer)
 
-    def unseat(self) -> None:
-        """The room did not take our last commands, so none that follow them may take effect either."""
-        self._intake.clear()
-        self.stream.hang_up()
+    def on_update(self, cursor: LogCursor, update: Update) -> None:
+        self.stream.on_update(cursor, update.head, update.commit)
+        if cursor.dismissal:
+            self._on_dismissed(cursor)
 
-    def abandon(self) -> None:
-        """Stop all work. If a room still has a seat for us, it will ask, and be told that we are gone."""
-        if self._errand:
-            self._errand.cancel()
-        self.registry.to_rooms.settle(self.id)
-        self.stream.follow(None)
+    def on_log_page(self, page: LogPage) -> None:
+        if not self.stream.take_page(page) or (cursor := self.cursor) is None:
+            return
+        if cursor.is_continued_by(page):
+            if page.commits:
+                metrics.GAP_REPAIRS.inc()
+            self.replay(cursor, page)
+        else:
+            log.warning("the log does not continue from here", room=str(cursor.room), seat=cursor.seat)
+            self.disconnect()
+
+    def on_unseated(self, notice: Unseated) -> None:
+        cursor = self.cursor
+        if cursor and cursor.room == (notice.game, notice.code) and cursor.seated_by <= notice.number:
+            if notice.displaced:
+                self.stream.send("salas:displaced")
+            # The room did not take our last events, so none that follow them may take effect either.
+            self._input.clear()
+            self.disconnect()
+
+    def _on_dismissed(self, cursor: LogCursor) -> None:
+        self.schedule(lambda connection: self._handlers.after_dismissal(connection, cursor))
+
+    # For operations
+
+    def schedule(self, operation: Operation) -> None:
+        """Run an operation of the gateway's own, ahead of the client's waiting events."""
+        self._scheduled.append(operation)
+        self._advance()
+
+    def next_number(self) -> int:
+        self._last_number += 1
+        return self._last_number
+
+    def request(self, command: NumberedCommand, place: Place | None = None) -> asyncio.Future[Answer]:
+        """Send a command until it is answered. If it seats us, the stream starts at `place`."""
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._request = answer, place
+        self._post(command)
+        return answer
+
+    def replay(self, cursor: LogCursor, page: LogPage) -> None:
+        self.stream.replay(cursor, page)
+        if cursor.dismissal:
+            self._on_dismissed(cursor)
+
+    async def leave(self, cursor: LogCursor | None) -> None:
+        if cursor:
+            await self._send_leave(cursor, dropped=False)
+
+    def cancel_quick_match(self) -> None:
+        if self.quick_match:
+            self.quick_match.cancel()
+            self.quick_match = None
+
+    # One thing at a time
 
     def _advance(self) -> None:
-        """Send the next command, unless one is under way."""
-        waiting = self._intake.waiting
-        while not self._flight and not self._errand:
+        """Start the next command or operation, unless one is under way."""
+        waiting = self._input.waiting
+        while not self._in_flight and not self._operation and self.state is not CLOSED:
             cursor = self.stream.cursor
-            if self._errands:
-                self._start(self._errands.pop(0))
-            elif waiting and cursor and cursor.accepts(waiting[0].event):
-                group = self._intake.take(cursor.accepts)
-                self._number += len(group)
-                self._post(HandleEvents(cursor.room.game, cursor.room.code, self.id, self._number, group))
+            if self._scheduled:
+                self._start(self._scheduled.pop(0))
+            elif waiting and cursor and cursor.accepts(waiting[0].name):
+                events = self._input.take(cursor.accepts)
+                self._last_number += len(events)
+                self._post(
+                    HandleEvents(cursor.room.game, cursor.room.code, self.id, self._last_number, events)
+                )
             elif waiting:
-                operation = self.registry.errand_for(self._intake.take()[0])
-                if operation and self.closed:
-                    # The client could not be told where it went, so it would never find that seat again.
-                    self._intake.clear()
-                elif operation:
-                    self._start(operation)
-            elif self.closed and cursor:
-                self._start(partial(Connection._depart, cursor=cursor))
-            else:
-                if self.closed:
-                    self.registry.forget(self)
+                self._route(self._input.take()[0])
+            elif self.state is not LEAVING:
                 return
+            elif cursor:
+                self._start(partial(Connection._leave_on_close, cursor=cursor))
+            else:
+                self.abandon()
 
-    async def _depart(self, cursor: LogCursor) -> None:
-        """A goodbye that goes unanswered gives up its place among the departures, and is still resent."""
-        async with self.registry.departures:
-            answer = self._say_goodbye(cursor, dropped=self._dropped)
-            await asyncio.wait([answer], timeout=RESEND_SECONDS)
-        await answer
-
-    def _say_goodbye(self, cursor: LogCursor, *, dropped: bool) -> asyncio.Future[Answer]:
-        if cursor is self.cursor:
-            self.stream.follow(None)
-        return self.ask(Leave(*cursor.room, self.id, self.next_number(), cursor.seat, dropped))
-
-    def _post(self, command: NumberedCommand) -> None:
-        self._flight, self._sent_at = command, self.registry.now()
-        self.registry.to_rooms.post(self.id, command)
+    def _route(self, event: ClientEvent) -> None:
+        operation = self._handlers.operation_for(self, event)
+        if operation and self.state is LEAVING:
+            # The client could not be told where it went, so it would never find that seat again.
+            self._input.clear()
+        elif operation:
+            self._start(operation)
 
     def _start(self, operation: Operation) -> None:
         async def run() -> None:
             try:
                 await operation(self)
             except Exception:
-                log.exception("an errand failed", socket=self.player.id)
-                self.stream.refuse_with("rule_error", ClientEvent("", b"", None))
-            self._errand = None
+                log.exception("an operation failed", socket=self.player.id)
+                self.stream.refuse_with("rule_error")
+            self._operation = None
             self._advance()
 
-        self._errand = asyncio.create_task(run())
+        self._operation = asyncio.create_task(run())
+
+    def _post(self, command: NumberedCommand) -> None:
+        self._in_flight, self._sent_at = command, self.context.now()
+        self.context.bus.to_rooms.post(self.id, command)
+
+    async def _leave_on_close(self, cursor: LogCursor) -> None:
+        """A Leave that goes unanswered gives up its slot, and is still resent."""
+        async with self.context.leave_slots:
+            answer = self._send_leave(cursor, dropped=self._dropped)
+            await asyncio.wait([answer], timeout=RESEND_SECONDS)
+        await answer
+
+    def _send_leave(self, cursor: LogCursor, *, dropped: bool) -> asyncio.Future[Answer]:
+        if cursor is self.cursor:
+            self.stream.follow(None)
+        return self.request(Leave(*cursor.room, self.id, self.next_number(), cursor.seat, dropped))

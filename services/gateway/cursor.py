@@ -5,27 +5,27 @@ Invariants:
 - Live and replayed commits go through the same filter.
 """
 
-from typing import Any
-
-from salas import Game
 from salas.engine import play
+from salas.engine.definition import GameDefinition
 from services.gateway import offsets
 from services.gateway.offsets import Place
 from services.gateway.peer import Peer
-from shared.messages import Commit, Position, RoomId
+from shared.messages import Commit, LogPage, Position, RoomId
 
 
 class LogCursor:
-    def __init__(self, game: Game[Any], place: Place, since: Position, seat: int, entered: int) -> None:
+    def __init__(
+        self, game: GameDefinition, place: Place, since: Position, seat: int, seated_by: int
+    ) -> None:
         self.game = game
         self.room: RoomId = place.room
         self.seat = seat
-        self.entered = entered
+        self.seated_by = seated_by
         """The number of the command that took the seat."""
         self.position = place.position or since
         self.dismissal = ""
         """Why the seat has ended, once the log says that it has."""
-        self.untold = False
+        self.offset_is_stale = False
         """Whether the position has moved on since the client was last sent an offset."""
         self._skip, self._next_id = place.skip, place.next_id
         self._name = offsets.name(place.room)
@@ -39,7 +39,7 @@ class LogCursor:
         return self.seat == seat and self.room == room
 
     def accepts(self, event: str) -> bool:
-        """Whether this is an event for the room, and no entry or stray."""
+        """Whether this is an event for the room, and not one that leads elsewhere or is unknown."""
         return play.knows_event(self.game, event)
 
     def follows(self, commit: Commit) -> bool:
@@ -49,15 +49,19 @@ class LogCursor:
             return False
         return not self._skip or commit.id == self._next_id
 
-    def begins_with(self, page: list[Commit]) -> bool:
-        """Whether a replay holds all that the client missed, and all that it has seen still stands."""
-        return self.follows(page[0]) if page else not self._skip
+    def is_continued_by(self, page: LogPage) -> bool:
+        """Whether the page starts with what the client has missed, and all that it has seen still stands."""
+        if page.commits is None:
+            return False
+        if self.position != page.request.position:
+            return True  # Live commits have moved it on since the page was asked for.
+        return self.follows(page.commits[0]) if page.commits else not self._skip
 
     def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
         seat, events, before = self.seat, commit.events, self.position
         mine = [n for n in range(self._skip, len(events)) if seat in events[n].to]
-        self.position, self._skip, self.untold = Position(commit.number, commit.id), 0, True
+        self.position, self._skip, self.offset_is_stale = Position(commit.number, commit.id), 0, True
         frames = []
         for n in mine:
             event = events[n]
@@ -72,7 +76,7 @@ class LogCursor:
                 frames.append(peer.event(event.text, None))
             elif n == mine[-1]:
                 frames.append(peer.event(event.text, self.offset + suffix))
-                self.untold = False
+                self.offset_is_stale = False
             else:
                 partway = b"%b.%d.%d.%d.%d%b" % (
                     self._name,

@@ -8,7 +8,7 @@ from shared.messages import ClientEvent
 from shared.metrics import count_refusal
 from shared.settings import Settings
 
-GROUP_ACTIONS = 256
+GROUP_EVENTS = 256
 GROUP_BYTES = 128 << 10
 
 
@@ -17,29 +17,29 @@ class InputQueue:
         self.waiting: list[ClientEvent] = []
         self._settings = settings
         self._rate = rate
-        self._downlink = stream
+        self._stream = stream
         self._bytes = 0
         self._bucket = 0.0
         self._warned_at = -1.0
 
-    def add(self, action: ClientEvent, size: int, now: float) -> None:
+    def add(self, event: ClientEvent, size: int, now: float) -> None:
         settings = self._settings
-        if not self._within_rate(action, now):
+        if not self._within_rate(event, now):
             return
         if size > settings.max_message_bytes:
-            self._downlink.refuse_with("message_size", action)
-        elif nested_beyond(action.payload, settings.max_nesting):
-            self._downlink.refuse_with("nesting", action)
+            self._stream.refuse_with("message_size", event)
+        elif nested_beyond(event.payload, settings.max_nesting):
+            self._stream.refuse_with("nesting", event)
         elif len(self.waiting) >= settings.max_waiting_commands or self._bytes > settings.max_queued_bytes:
-            self._refuse_flood("waiting_commands", action, now)
+            self._refuse_flood("waiting_commands", event, now)
         else:
-            self.waiting.append(action)
-            self._bytes += len(action.payload) + len(action.event)
+            self.waiting.append(event)
+            self._bytes += len(event.payload) + len(event.name)
 
-    def reject(self, code: str, action: ClientEvent, now: float) -> None:
+    def reject(self, code: str, event: ClientEvent, now: float) -> None:
         """Refuse a packet that could not be read. It counts against the rate like any other."""
-        if self._within_rate(action, now):
-            self._downlink.refuse_with(code, action)
+        if self._within_rate(event, now):
+            self._stream.refuse_with(code, event)
 
     def take(self, belongs: Callable[[str], bool] | None = None) -> list[ClientEvent]:
         """The first event, and as many that follow and `belong` with it as make a group."""
@@ -47,13 +47,13 @@ class InputQueue:
             self._bytes = 0
             return [self.waiting.pop()]
         count = size = 0
-        for action in self.waiting:
+        for event in self.waiting:
             if count and (
-                count == GROUP_ACTIONS or size > GROUP_BYTES or not (belongs and belongs(action.event))
+                count == GROUP_EVENTS or size > GROUP_BYTES or not (belongs and belongs(event.name))
             ):
                 break
             count += 1
-            size += len(action.payload) + len(action.event)
+            size += len(event.payload) + len(event.name)
         group = self.waiting[:count]
         del self.waiting[:count]
         self._bytes -= size
@@ -63,17 +63,17 @@ class InputQueue:
         self.waiting.clear()
         self._bytes = 0
 
-    def _within_rate(self, action: ClientEvent, now: float) -> bool:
+    def _within_rate(self, event: ClientEvent, now: float) -> bool:
         if not self._rate.allows(self._bucket, now):
-            self._refuse_flood("event_rate", action, now)
+            self._refuse_flood("event_rate", event, now)
             return False
         self._bucket = self._rate.charge(self._bucket, now)
         return True
 
-    def _refuse_flood(self, code: str, action: ClientEvent, now: float) -> None:
+    def _refuse_flood(self, code: str, event: ClientEvent, now: float) -> None:
         """A flood is not answered with a flood: but for callbacks, the client is told once a second."""
-        if action.ack is None and now - self._warned_at < 1:
+        if event.ack is None and now - self._warned_at < 1:
             count_refusal(code)
         else:
             self._warned_at = now
-            self._downlink.refuse_with(code, action)
+            self._stream.refuse_with(code, event)

@@ -1,10 +1,8 @@
 """The gateway's metrics."""
 
-from typing import Any
-
 from prometheus_client import Counter, Gauge, Histogram
 
-from salas import Game
+from salas.engine.definition import GameDefinition
 from shared.metrics import RULE_ERRORS, SECONDS
 
 CONNECTIONS = Gauge("salas_connections", "Clients connected to this gateway.")
@@ -31,15 +29,15 @@ for _outcome in ("recovered", "failed", "postponed"):
     RECOVERIES.labels(_outcome)
 
 
-def start_at_zero(game: Game[Any]) -> None:
+def start_at_zero(game: GameDefinition) -> None:
     """Prometheus cannot see the increase by which a series first appears."""
     PLAYERS.labels(game.name)
     RULE_ERRORS.labels(game.name)
-    if game._hooks.seat:
+    if game.hooks.seat:
         MATCHMAKING_WAIT.labels(game.name, "lobby")
         for outcome in ("seated", "none"):
             MATCHMAKING.labels(game.name, "lobby", outcome)
-    if game._hooks.quick_match:
+    if "quick_match" in game.features:
         MATCHMAKING_WAIT.labels(game.name, "quick")
         for outcome in ("seated", "none", "cancelled", "replaced", "no_show"):
             MATCHMAKING.labels(game.name, "quick", outcome)

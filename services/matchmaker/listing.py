@@ -53,7 +53,7 @@ def _describe(room: RoomId, stored: bytes | None) -> api.OpenRoom | None:
     record = decode_record(stored) if stored else None
     if record is None or not record.in_lobby or record.test:
         return None
-    players = [seat.player for seat in record.table.seats if not seat.spectator]
+    players = [seat.player for seat in record.state.seats if not seat.spectator]
     host = players[0].name if players else ""
-    details = msgspec.json.decode(record.table.listing)
+    details = msgspec.json.decode(record.state.listing)
     return api.OpenRoom(room.game, room.code, host, len(players), api.moment(record.listed_at), details)

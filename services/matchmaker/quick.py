@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Sequence
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
-from salas import Game
+from salas.engine.definition import GameDefinition
 from shared.messages import Pairing, RoomId, Ticket
 from shared.store import Script, Store
 from shared.store.annals import Career
@@ -34,7 +34,7 @@ class Poll(NamedTuple):
 
 
 async def poll_tickets(
-    store: Store, game: Game[Any], test: bool, polls: Sequence[Poll], random: Random
+    store: Store, game: GameDefinition, test: bool, polls: Sequence[Poll], random: Random
 ) -> list[Pairing | None]:
     """The answer to each poll. One that is too old to trust gets none."""
     ratings = await _ratings(store, game.name, [ticket.user for ticket, _ in polls if ticket.user])
@@ -74,8 +74,8 @@ async def _ratings(store: Store, game: str, users: Sequence[str]) -> dict[str, i
     return {}
 
 
-async def _unused_codes(store: Store, game: Game[Any], count: int, random: Random) -> list[str]:
+async def _unused_codes(store: Store, game: GameDefinition, count: int, random: Random) -> list[str]:
     """A pair opens its room by entering it, so a code in use would send it into somebody else's."""
-    drawn = dict.fromkeys(RoomId(game.name, game._new_code(random)) for _ in range(count))
+    drawn = dict.fromkeys(RoomId(game.name, game.new_code(random)) for _ in range(count))
     stored = await Rooms(store).load(drawn)
     return [room.code for room in drawn if not stored[room][0]]

@@ -1,14 +1,14 @@
-"""Turns a sitting into one atomic write, and the updates to publish once it has succeeded. No I/O."""
+"""Turns a transaction into one atomic write, and the notices to publish once it has succeeded. No I/O."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable
+from itertools import islice
 from typing import cast
 
-import msgspec
+from msgspec import Raw, Struct
 
-from salas.engine import play
+from services.rooms import log, schedule
 from services.rooms.transaction import RoomTransaction
-from shared.messages import Commit, Position, Update, encode
+from shared.messages import Commit, FetchLog, Position, RoomId, Update, encode
 from shared.store import Keys
 from shared.store.records import FORMAT, Match
 from shared.store.rooms import Operation, Write
@@ -16,184 +16,176 @@ from shared.store.rooms import Operation, Write
 ROOM_TTL_MS = 7 * 86_400_000
 """Renewed at every wake. It clears up only after a deployment that has stopped for good."""
 OUTBOX_MATCHES = 2000
-"""For each tag. While no matchmaker drains them, further matches go unrecorded rather than fill Redis."""
-MARK_MS = 15_000
-UNNOTICED_MS = 65_000
-"""How old an offset can be when its client drops: a missed heartbeat (45 s) and its refresh (20 s)."""
-
-# A room is woken this long after a commit, to tell gateways where its log stands and to check that they live.
-AFTER_TIMER_MS = 1000  # No gateway would resend what a timer did.
-AFTER_COMMAND_MS = 5000
-WHEN_QUIET_MS = 10_000
-SLACK_MS = 1000
+"""For each tag. While history does not record them, further matches go unrecorded rather than fill Redis."""
+WAKE_SLACK_MS = 1000
 """Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
 
-decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
+
+class PendingCommit(Struct, gc=False):
+    """All that is left of a transaction while its write is on the way.
+
+    A batch has hundreds of rooms. Keeping only this, mostly bytes, lets each room be run in the memory that
+    the last one has just freed, which is still in the processor's cache.
+    """
+
+    room: RoomId
+    write: Write
+    dirty: bool
+    head: Position
+    notices: list[tuple[str, bytes]]
+    """Encoded, each with the gateway that it is for."""
+    log_requests: list[tuple[str, FetchLog]]
+
+    # For metrics and logs
+    handled: list[str]
+    lateness: list[int]
+    refusal_codes: list[str]
+    faults: list[tuple[str, Exception]]
 
 
 class CommitBuilder:
     def __init__(self, transaction: RoomTransaction, keys: Keys, version: int) -> None:
-        self.transaction = transaction
+        self._transaction = transaction
+        self._room, self._record = transaction.room, transaction.record
         self._keys = keys
+        self._version = version
         self._entry = b""
         self._operations: list[Operation] = []
-        record = transaction.record
-        if not transaction.dirty:
-            self.write = Write(transaction.room, record.version)
-            return
-        if not record.version and transaction.phase_before is None and not record.links:
-            # Its key expired, or never was: only the indexes may still name it.
-            self.write = Write(transaction.room, 0, operations=list(self._strike_off()))
-            return
 
-        self._append(version)
-        self._pin()
-        self._index()
-        self._post_results()
-        if record.links:
-            self._trim()
-            self._schedule()
-        else:
-            self._bury()
-        expected, record.version = record.version, version
-        self.write = Write(
-            transaction.room, expected, encode(record), record.log.head.number, self._entry, self._operations
+    def build(self) -> PendingCommit:
+        transaction = self._transaction
+        write = self._write()
+        notices = [(gateway, encode(notice)) for gateway, notice in transaction.notices]
+        # A page of the log says where the log stands. To tell the others too would only make them ask.
+        if notices or transaction.dirty or not transaction.log_requests:
+            notices += self._updates()
+        return PendingCommit(
+            self._room,
+            write,
+            transaction.dirty,
+            self._record.log.head,
+            notices,
+            transaction.log_requests,
+            transaction.handled,
+            transaction.lateness,
+            transaction.runner.refusal_codes,
+            transaction.faults,
         )
 
-    def updates(self) -> list[tuple[str, bytes]]:
-        """An encoded `Update` for each gateway that has a listener."""
-        (game, code), record = self.transaction.room, self.transaction.record
+    def _write(self) -> Write:
+        transaction, record = self._transaction, self._record
+        if not transaction.dirty:
+            return Write(self._room, record.version)
+        if not record.version and not record.bindings:
+            # Its key has expired, or never existed. Only the indexes may still name it.
+            return Write(self._room, 0, operations=self._removal_from_indexes())
+
+        if transaction.runner.events and record.bindings:
+            self._entry = log.append(record.log, transaction.runner.events, self._version)
+        self._store_pins()
+        self._update_indexes()
+        self._queue_results()
+        if record.bindings:
+            self._trim_log()
+            self._schedule_wake()
+        else:
+            self._leave_tombstone()
+        expected, record.version = record.version, self._version
+        number = record.log.head.number
+        return Write(self._room, expected, encode(record), number, self._entry, self._operations)
+
+    def _updates(self) -> list[tuple[str, bytes]]:
+        """An encoded `Update` for each gateway that has a connection in the room."""
         listeners: dict[str, list[tuple[str, int]]] = {}
-        for link in record.links:
-            if link.connection:
-                listeners.setdefault(link.gateway, []).append((link.connection, link.seat))
-        commit = cast(Commit, msgspec.Raw(self._entry)) if self._entry else None
-        head = record.log.head
+        for binding in self._record.bindings:
+            if binding.connection:
+                listeners.setdefault(binding.gateway, []).append((binding.connection, binding.seat))
+        (game, code), head = self._room, self._record.log.head
+        commit = cast(Commit, Raw(self._entry)) if self._entry else None
         return [
             (gateway, encode(Update(game, code, seats, head, commit))) for gateway, seats in listeners.items()
         ]
 
-    @property
-    def _key(self) -> str:
-        return self._keys.room(self.transaction.room)
+    # The parts of the write
 
-    @property
-    def _tag(self) -> int:
-        return self._keys.tag(self.transaction.room)
-
-    def _append(self, version: int) -> None:
-        record, events = self.transaction.record, self.transaction.runner.events
-        if events and record.links:
-            log = record.log
-            self._entry = encode(Commit(log.head.number + 1, version, log.head.id, events))
-            log.head = Position(log.head.number + 1, version)
-            log.size += len(self._entry)
-
-    def _pin(self) -> None:
-        record, runner = self.transaction.record, self.transaction.runner
+    def _store_pins(self) -> None:
+        record, runner = self._record, self._transaction.runner
         if runner.unpinned:
-            self._delete(f"p{n}" for n in range(1, record.pins + 1))
+            self._delete_fields(f"p{n}" for n in range(1, record.pins + 1))
             record.pins = 0
         if runner.new_pins:
             record.pins += 1
             self._operations.append(("HSET", self._key, f"p{record.pins}", encode(runner.new_pins)))
 
-    def _index(self) -> None:
-        transaction, record = self.transaction, self.transaction.record
-        (game, code), table = transaction.room, record.table
-        if table.state and table.phase != transaction.phase_before:
+    def _update_indexes(self) -> None:
+        transaction, record, state = self._transaction, self._record, self._record.state
+        game, code = self._room
+        if not state.exists:
+            if transaction.phase_before is not None:
+                self._operations.append(("ZREM", self._keys.census(self._tag, game), code))
+        elif state.phase != transaction.phase_before:
             phases = transaction.runner.game.phases
-            phase = phases.index(table.phase) if table.phase in phases else 0
+            phase = phases.index(state.phase) if state.phase in phases else 0
             self._operations.append(("ZADD", self._keys.census(self._tag, game), phase, code))
-        elif not table.state and transaction.phase_before is not None:
-            self._operations.append(("ZREM", self._keys.census(self._tag, game), code))
 
-        record.listed_at = (record.listed_at or transaction.runner.now) if table.listing else 0
-        if (is_open := play.is_open(transaction.runner)) != record.in_lobby:
+        record.listed_at = (record.listed_at or transaction.now) if state.listing else 0
+        if state.in_lobby != record.in_lobby:
+            record.in_lobby = state.in_lobby
             lobby = self._keys.lobby(self._tag, game, record.test)
             self._operations.append(
-                ("ZADD", lobby, record.listed_at, code) if is_open else ("ZREM", lobby, code)
+                ("ZADD", lobby, record.listed_at, code) if record.in_lobby else ("ZREM", lobby, code)
             )
-            record.in_lobby = is_open
 
-    def _post_results(self) -> None:
-        transaction, runner = self.transaction, self.transaction.runner
-        if not runner.results or transaction.record.test or "history" in runner.config.disabled:
+    def _queue_results(self) -> None:
+        runner = self._transaction.runner
+        if not runner.results or self._record.test or "history" in runner.config.disabled:
             return
+        outbox = self._keys.outbox(self._tag)
         for result in runner.results:
             match = Match(
-                FORMAT, runner.config.random.randbytes(12).hex(), transaction.room.game, runner.now, result
+                FORMAT, runner.config.random.randbytes(12).hex(), self._room.game, runner.now, result
             )
-            self._operations.append(("RPUSH", self._keys.outbox(self._tag), encode(match)))
-        self._operations.append(("LTRIM", self._keys.outbox(self._tag), 0, OUTBOX_MATCHES - 1))
+            self._operations.append(("RPUSH", outbox, encode(match)))
+        self._operations.append(("LTRIM", outbox, 0, OUTBOX_MATCHES - 1))
 
-    def _trim(self) -> None:
-        transaction, log, now = self.transaction, self.transaction.record.log, self.transaction.runner.now
-        at, number, _ = log.marks[-1] if log.marks else (0, log.trimmed, 0)
-        if now - at >= MARK_MS and log.head.number > number:
-            log.marks.append((now, log.head.number, log.size))
-        horizon = now - transaction.policy.away_ms - UNNOTICED_MS
-        # Only a wake has a fresh outlook, and just after an outage the old entries are still needed.
-        while (
-            log.marks
-            and log.marks[0][0] < horizon
-            and transaction.woken
-            and now >= transaction.outlook.steady_at
-        ):
-            _, number, size = log.marks.pop(0)
-            self._delete(range(log.trimmed + 1, number + 1))
-            log.trimmed, log.size = number, log.size - size
-            log.marks = [(at, later, held - size) for at, later, held in log.marks]
+    def _trim_log(self) -> None:
+        transaction = self._transaction
+        log.checkpoint(self._record.log, transaction.now)
+        # Just after an outage the old entries are still needed, and only a wake is sure to know of one.
+        if transaction.woken and transaction.now >= transaction.health.grace_until:
+            self._delete_fields(log.trim(self._record.log, transaction.now, transaction.policy.away_ms))
 
-    def _schedule(self) -> None:
-        transaction, record, now = self.transaction, self.transaction.record, self.transaction.runner.now
-        if not transaction.woken:
-            due = now + AFTER_COMMAND_MS
-        else:
-            due = now + (AFTER_TIMER_MS if self._entry else WHEN_QUIET_MS)
-        due = min((due, *record.table.timers.values()))
-        for link in record.links:
-            if link.expires:
-                due = min(due, link.expires)
-            elif link.gateway not in transaction.outlook.gateways:
-                due = min(due, now + SLACK_MS if transaction.woken else record.due or due)
-        if record.table.state:
-            due = min(due, max(record.idle_at, transaction.outlook.steady_at))
-        if record.log.marks:
-            stale = record.log.marks[0][0] + transaction.policy.away_ms + UNNOTICED_MS + MARK_MS
-            due = min(due, max(stale, transaction.outlook.steady_at))
-
-        if transaction.woken or not record.due <= due <= record.due + SLACK_MS:
-            self._operations.append(("ZADD", self._keys.due(self._tag), due, str(transaction.room)))
-            if transaction.woken or not record.due:
+    def _schedule_wake(self) -> None:
+        record, woken = self._record, self._transaction.woken
+        due = schedule.next_wake(self._transaction, sent_events=bool(self._entry))
+        if woken or not record.due <= due <= record.due + WAKE_SLACK_MS:
+            self._operations.append(("ZADD", self._keys.due(self._tag), due, str(self._room)))
+            if woken or not record.due:
                 self._operations.append(("PEXPIRE", self._key, ROOM_TTL_MS))
             record.due = due
 
-    def _bury(self) -> None:
-        """Leave a tombstone: the memos, for as long as a command could still be on its way."""
-        record, log = self.transaction.record, self.transaction.record.log
-        self._delete(range(log.trimmed + 1, log.head.number + 1))
-        log.trimmed, log.size, log.marks = log.head.number, 0, []
-        record.due = 0
-        self._operations.append(("ZREM", self._keys.due(self._tag), str(self.transaction.room)))
-        self._operations.append(("PEXPIRE", self._key, self.transaction.policy.retention_ms))
+    def _leave_tombstone(self) -> None:
+        """Keep only the dedup entries, for as long as a command could still be on its way."""
+        self._delete_fields(log.clear(self._record.log))
+        self._record.due = 0
+        self._operations.append(("ZREM", self._keys.due(self._tag), str(self._room)))
+        self._operations.append(("PEXPIRE", self._key, self._transaction.policy.retention_ms))
 
-    def _strike_off(self) -> Iterator[Operation]:
-        room, keys, tag = self.transaction.room, self._keys, self._tag
-        yield "ZREM", keys.due(tag), str(room)
-        for index in (
-            keys.census(tag, room.game),
-            keys.lobby(tag, room.game),
-            keys.lobby(tag, room.game, True),
-        ):
-            yield "ZREM", index, room.code
+    def _removal_from_indexes(self) -> list[Operation]:
+        (game, code), keys, tag = self._room, self._keys, self._tag
+        by_code = keys.census(tag, game), keys.lobby(tag, game), keys.lobby(tag, game, test=True)
+        return [("ZREM", keys.due(tag), str(self._room)), *(("ZREM", index, code) for index in by_code)]
 
-    def _delete(self, fields: Iterable[str | int]) -> None:
+    def _delete_fields(self, fields: Iterable[str | int]) -> None:
         # Lua can pass only so many arguments in one call.
         remaining = iter(fields)
         while chunk := tuple(islice(remaining, 1000)):
             self._operations.append(("HDEL", self._key, *chunk))
 
+    @property
+    def _key(self) -> str:
+        return self._keys.room(self._room)
 
-def pinned_events(fields: list[bytes]) -> list[bytes]:
-    return list(chain.from_iterable(map(decode_pins, fields)))
+    @property
+    def _tag(self) -> int:
+        return self._keys.tag(self._room)

@@ -1,14 +1,54 @@
-"""Which connection holds which seat, and what has been heard from each."""
+"""Which connection holds which seat, and the last command of each connection.
+
+A seat's state is not stored. It follows from two fields of its binding:
+
+    state         connection  expires  meaning
+    CONNECTED     set         0        A live gateway holds the player's connection.
+    UNREACHABLE   set         set      That gateway has gone silent. It may only be frozen.
+    DISCONNECTED  empty       set      The connection has dropped, and the player may resume.
+    ENDED                              The binding is deleted.
+
+Invariants:
+- A player has at most one binding in a room, and so has a connection.
+- The rules see a player as away in exactly the states that have `expires`.
+- A connection's last command is in its binding while it has one, and in a dedup entry afterwards.
+- No seat ends for absence during the grace period after an outage.
+"""
+
+from enum import Enum, auto
 
 from salas.engine.runner import RuleRunner
+from shared.states import check_transition
 from shared.store.heartbeats import ClusterHealth
 from shared.store.records import DedupEntry, Record, SeatBinding
 
-MAX_MEMOS = 500
-"""Past this the oldest are forgotten, so that a crowd at the door cannot bloat a room."""
+MAX_DEDUP_ENTRIES = 500
+"""Past this the oldest are forgotten, so that many refused joins cannot bloat a room."""
 
 
-class SeatBindings:
+class SeatState(Enum):
+    CONNECTED = auto()
+    UNREACHABLE = auto()
+    DISCONNECTED = auto()
+    ENDED = auto()
+
+
+TRANSITIONS = {
+    # A resume moves a seat from one live connection to another.
+    SeatState.CONNECTED: set(SeatState),
+    SeatState.UNREACHABLE: {SeatState.CONNECTED, SeatState.DISCONNECTED, SeatState.ENDED},
+    SeatState.DISCONNECTED: {SeatState.CONNECTED, SeatState.ENDED},
+    SeatState.ENDED: set(),
+}
+
+
+def state_of(binding: SeatBinding) -> SeatState:
+    if not binding.expires:
+        return SeatState.CONNECTED
+    return SeatState.UNREACHABLE if binding.connection else SeatState.DISCONNECTED
+
+
+class Seats:
     def __init__(self, record: Record, runner: RuleRunner, away_ms: int, retention_ms: int) -> None:
         self._record = record
         self._runner = runner
@@ -16,55 +56,78 @@ class SeatBindings:
         self._retention_ms = retention_ms
 
     def of_connection(self, connection: str) -> SeatBinding | None:
-        for link in self._record.links:
-            if link.connection == connection:
-                return link
+        for binding in self._record.bindings:
+            if binding.connection == connection:
+                return binding
         return None
 
     def of_player(self, player: str) -> SeatBinding | None:
-        return next((link for link in self._record.links if link.player == player), None)
+        return next((binding for binding in self._record.bindings if binding.player == player), None)
 
-    def remember(self, connection: str, done: int, refusal: tuple[str, str] | None = None) -> None:
-        dedup = self._record.dedup
-        dedup.pop(connection, None)
-        dedup[connection] = DedupEntry(done, self._runner.now + self._retention_ms, refusal)
-        if len(dedup) > MAX_MEMOS:
-            del dedup[next(iter(dedup))]
+    # Transitions
 
-    def release(self, link: SeatBinding) -> None:
-        """The link's connection no longer holds the seat."""
-        if link.connection:
-            self.remember(link.connection, link.done)
-            link.connection = ""
+    def connect(self, binding: SeatBinding, gateway: str, connection: str, last_command: int) -> None:
+        """Give the seat to this connection, in place of any other."""
+        if binding.connection != connection:
+            self._release(binding)
+        binding.gateway, binding.connection, binding.last_command = gateway, connection, last_command
+        self._record.dedup.pop(connection, None)
+        self.mark_reachable(binding)
 
-    def away(self, link: SeatBinding) -> None:
-        link.expires = link.expires or self._runner.now + self._away_ms
-        self._runner.set_away(link.seat, True)
+    def mark_reachable(self, binding: SeatBinding) -> None:
+        if binding.expires:
+            binding.expires = 0
+            self._runner.set_away(binding.seat, False)
 
-    def back(self, link: SeatBinding) -> None:
-        if link.expires:
-            link.expires = 0
-            self._runner.set_away(link.seat, False)
+    def mark_unreachable(self, binding: SeatBinding) -> None:
+        check_transition(TRANSITIONS, state_of(binding), SeatState.UNREACHABLE)
+        if not binding.recovery and self._runner.room.seat(binding.seat):
+            # This client cannot resume, so nobody is kept waiting. The binding stays to tell it so.
+            self._runner.dismiss(binding.seat, "seat_lost")
+        self._start_absence(binding)
 
-    def end(self, link: SeatBinding) -> None:
-        self.release(link)
-        self._record.links.remove(link)
-        self._runner.leave(link.seat)
+    def disconnect(self, binding: SeatBinding) -> None:
+        check_transition(TRANSITIONS, state_of(binding), SeatState.DISCONNECTED)
+        self._release(binding)
+        self._start_absence(binding)
 
-    def sweep(self, outlook: ClusterHealth) -> None:
+    def end(self, binding: SeatBinding) -> None:
+        self._release(binding)
+        self._record.bindings.remove(binding)
+        self._runner.leave(binding.seat)
+
+    def sweep(self, health: ClusterHealth) -> None:
         """Follow gateways' deaths and returns, and end what has expired, unless an outage may be to blame."""
         record, now = self._record, self._runner.now
-        steady = now >= outlook.steady_at
-        for link in list(record.links):
-            if link.connection and link.gateway in outlook.gateways:
-                self.back(link)
-            elif not steady:
-                link.expires = link.expires and max(link.expires, outlook.steady_at)
-            elif not link.expires:
-                if not link.recovery and self._runner.seat(link.seat):
-                    self._runner.dismiss(link.seat, "seat_lost")
-                self.away(link)
-            elif link.expires <= now:
-                self.end(link)
-        if steady and record.dedup:
-            record.dedup = {connection: memo for connection, memo in record.dedup.items() if memo.until > now}
+        in_grace = now < health.grace_until
+        for binding in list(record.bindings):
+            if binding.connection and binding.gateway in health.gateways:
+                self.mark_reachable(binding)
+            elif state_of(binding) is SeatState.CONNECTED:
+                if not in_grace:
+                    self.mark_unreachable(binding)
+            elif in_grace:
+                binding.expires = max(binding.expires, health.grace_until)
+            elif binding.expires <= now:
+                self.end(binding)
+        if record.dedup and not in_grace:
+            record.dedup = {key: entry for key, entry in record.dedup.items() if entry.expires > now}
+
+    # Connections with no seat
+
+    def remember(self, connection: str, last_command: int, refusal: tuple[str, str] | None = None) -> None:
+        """Keep the last command of a connection that has no seat, so that a repeat of it is not run."""
+        dedup = self._record.dedup
+        dedup.pop(connection, None)
+        dedup[connection] = DedupEntry(last_command, self._runner.now + self._retention_ms, refusal)
+        if len(dedup) > MAX_DEDUP_ENTRIES:
+            del dedup[next(iter(dedup))]
+
+    def _release(self, binding: SeatBinding) -> None:
+        if binding.connection:
+            self.remember(binding.connection, binding.last_command)
+            binding.connection = ""
+
+    def _start_absence(self, binding: SeatBinding) -> None:
+        binding.expires = binding.expires or self._runner.now + self._away_ms
+        self._runner.set_away(binding.seat, True)

@@ -1,20 +1,27 @@
-"""The rooms worker: take the batches at hand, load their rooms, run the rules, commit, publish, ack."""
+"""The rooms worker. For the batches at hand it does four things: load, decide, commit, publish.
+
+No worker owns a room. Any number may run the same room at once, and Redis's compare-and-set lets one of them
+commit. The others load the room and run its commands again.
+"""
 
 import asyncio
 import time
+from collections import Counter
 from random import Random
 
 import structlog
 
-from salas.engine.state import PinsNeeded
-from services.rooms import metrics
-from services.rooms.commit import pinned_events
-from services.rooms.outcome import Outcome, conclude, report
+from salas.engine.draft import PinsNeeded
+from services.rooms import commands, metrics
+from services.rooms import log as room_log
+from services.rooms.commands import RoomCommands
+from services.rooms.commit import CommitBuilder, PendingCommit
 from services.rooms.transaction import Policy, RoomTransaction
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
-from shared.messages import COMMANDS, Command, Commit, Envelope, FetchLog, LogPage, Position, RoomId, items
-from shared.metrics import RULE_ERRORS
+from shared.logs import describe
+from shared.messages import COMMANDS, Envelope, RoomId, items
+from shared.metrics import RULE_ERRORS, count_refusal
 from shared.settings import Settings
 from shared.store import Store, StoreError, heartbeats
 from shared.store.records import Record, UnknownFormat, decode_record
@@ -25,7 +32,9 @@ STALE_SECONDS = 60
 ATTEMPTS = 12
 LOSSES_BEFORE_CLAIM = 2
 
-Agenda = dict[RoomId, list[tuple[str, Command]]]
+Work = dict[RoomId, RoomCommands]
+Loaded = dict[RoomId, tuple[bytes | None, int]]
+"""Each room's stored record, and the time by Redis's clock."""
 
 log = structlog.get_logger()
 
@@ -40,17 +49,11 @@ class RoomsWorker:
         self._rooms = Rooms(store)
         self._random = random
         self._inbox = Inbox(bus, ROOMS)
-        self._policy = Policy(
-            catalogue.config(settings, random),
-            away_ms=round(settings.away_seconds * 1000),
-            retention_ms=round(settings.retention_seconds * 1000),
-            idle_ms=round(settings.idle_room_seconds * 1000),
-            max_log_bytes=settings.max_log_bytes,
-        )
-        self._outlook = heartbeats.ClusterHealth()
-        self._outlook_at = 0.0
-        self._now = asyncio.get_running_loop().time
+        self._policy = Policy.of(settings, catalogue, random)
+        self._health = heartbeats.ClusterHealth()
+        self._health_read_at = 0.0
         self._store_failed = False
+        self._now = asyncio.get_running_loop().time
         if settings.retention_seconds < 2 * STALE_SECONDS:
             log.warning("with SALAS_RETENTION_SECONDS this low, a delayed command could run twice")
         for game in self._games:
@@ -66,118 +69,151 @@ class RoomsWorker:
         return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
 
     async def _handle(self, envelopes: list[Envelope]) -> None:
+        envelopes = [envelope for envelope in envelopes if _is_fresh(envelope)]
         replies = ReplyBatch(self._bus)
-        agenda, needs_outlook = self._read(envelopes, replies)
+        for envelope in envelopes:
+            replies.answered(envelope)
+        work = _by_room(envelopes)
         try:
-            if needs_outlook or self._store_failed:
-                await self._send_heartbeats({envelope.gateway for envelope in envelopes} - {""})
+            if self._store_failed or any(map(self._needs_fresh_health, envelopes)):
+                await self._record_heartbeats({envelope.gateway for envelope in envelopes} - {""})
             for losses in range(ATTEMPTS):
-                agenda = await self._attempt(agenda, replies, claim=losses >= LOSSES_BEFORE_CLAIM)
-                await replies.send()
-                if not agenda:
+                contended = losses >= LOSSES_BEFORE_CLAIM
+                work = await self._attempt(work, replies, claim=contended)
+                if not work:
                     return
-                if losses >= LOSSES_BEFORE_CLAIM:
+                if contended:
                     await asyncio.sleep(CLAIM_MS / 1000 / (ATTEMPTS - losses))
-            metrics.SKIPPED.labels("conflict").inc(len(agenda))
+            metrics.SKIPPED.labels("conflict").inc(len(work))
         except StoreError:
             self._store_failed = True
 
-    def _read(self, envelopes: list[Envelope], replies: ReplyBatch) -> tuple[Agenda, bool]:
-        """Sort the commands by room, and say whether this batch calls for a pulse and a fresh outlook."""
-        agenda: Agenda = {}
-        needs_outlook = False
-        count = 0
-        for envelope in envelopes:
-            gateway, waited = envelope.gateway, time.time() - envelope.sent
-            if waited > STALE_SECONDS:
-                log.warning("dropped a stale batch; if this goes on, check the clocks", seconds=round(waited))
-                metrics.SKIPPED.labels("stale").inc(len(envelope.items))
-                continue
-            metrics.QUEUE_WAIT.observe(max(0, waited))
-            replies.answered(envelope)
-            # Batches that no gateway sent hold wakes, which must not be judged on an old outlook.
-            needs_outlook |= not envelope.items or gateway not in self._outlook.gateways
-            count += len(envelope.items)
-            for command in items(envelope, COMMANDS):
-                agenda.setdefault(RoomId(command.game, command.code), []).append((gateway, command))
-        if count:
-            metrics.BATCH_SIZE.observe(count)
-        return agenda, needs_outlook
-
-    async def _send_heartbeats(self, gateways: set[str]) -> None:
-        self._outlook_at = self._now()
-        now, self._outlook = await heartbeats.record(self._store, gateways, after_failure=self._store_failed)
-        self._store_failed = False
-        metrics.HELD.set(now < self._outlook.steady_at)
-
-    async def _attempt(self, agenda: Agenda, replies: ReplyBatch, *, claim: bool) -> Agenda:
-        """Run and commit every room once. Returns the rooms that lost the race."""
+    async def _attempt(self, work: Work, replies: ReplyBatch, *, claim: bool) -> Work:
+        """Run every room once. Returns the work of those that another worker committed first."""
         version = self._random.getrandbits(48) + 1
+        loaded = await self._load(work, version, claim=claim)
+        pending = await self._decide(work, loaded, version)
+        losers = await self._commit(pending, version, claimed=claim)
+        await self._publish([commit for commit in pending if commit.room not in losers], replies)
+        return {room: work[room] for room in work if room in losers} if losers else {}
+
+    async def _load(self, work: Work, version: int, *, claim: bool) -> Loaded:
         if claim:
-            await self._rooms.claim(agenda, version)
-        loaded = await self._rooms.load(agenda)
-        if self._now() - self._outlook_at > heartbeats.GAP_MS / 1000:
-            # We were held up, perhaps by an outage that the rooms must hear of.
-            await self._send_heartbeats(set())
-        drafts = []
+            await self._rooms.claim(work, version)
+        loaded = await self._rooms.load(work)
+        if self._now() - self._health_read_at > heartbeats.GAP_MS / 1000:
+            # This worker was held up, perhaps by an outage that the rooms must hear of.
+            await self._record_heartbeats(set())
+        return loaded
+
+    async def _decide(self, work: Work, loaded: Loaded, version: int) -> list[PendingCommit]:
+        pending = []
         for room, (stored, now) in loaded.items():
             try:
                 try:
-                    drafts.append(self._sit(room, stored, now, agenda[room], version, None))
+                    pending.append(self._run_room(room, stored, now, work[room], version, None))
                 except PinsNeeded:
+                    # A canvas is large and seldom read, so it is loaded only once a rule asks for it.
                     fields = await self._rooms.pinned(room, decode_record(stored or b"").pins)
-                    drafts.append(self._sit(room, stored, now, agenda[room], version, pinned_events(fields)))
+                    pinned = room_log.pinned_events(fields)
+                    pending.append(self._run_room(room, stored, now, work[room], version, pinned))
             except UnknownFormat:
                 log.warning("left a room to a worker that knows its game, events and format", room=str(room))
-                metrics.SKIPPED.labels("unknown").inc(len(agenda[room]))
+                metrics.SKIPPED.labels("unknown").inc(len(work[room]))
             except StoreError:
                 raise
             except Exception:
                 log.exception("could not run a room", room=str(room))
-                metrics.SKIPPED.labels("error").inc(len(agenda[room]))
+                metrics.SKIPPED.labels("error").inc(len(work[room]))
+        return pending
 
-        # What was only read need not be checked, unless it has to reach a replica before it is shown.
-        check_all = self._store.wait_replicas > 0 or claim
-        losers = await self._rooms.commit([d.write for d in drafts if d.dirty or check_all], version)
-        winners = [draft for draft in drafts if draft.room not in losers] if losers else drafts
-        for winner in winners:
-            replies.add_encoded(winner.replies)
-        report(winners)
-        await self._replay([winner for winner in winners if winner.replays], replies)
-        if not losers:
-            return {}
-        metrics.CONFLICTS.inc(len(drafts) - len(winners))
-        return {room: commands for room, commands in agenda.items() if room in losers}
-
-    def _sit(
+    def _run_room(
         self,
         room: RoomId,
         stored: bytes | None,
         now: int,
-        commands: list[tuple[str, Command]],
+        room_commands: RoomCommands,
         version: int,
         pinned: list[bytes] | None,
-    ) -> Outcome:
+    ) -> PendingCommit:
         if (game := self._games.get(room.game)) is None:
             raise UnknownFormat
         record = decode_record(stored) if stored else Record()
-        transaction = RoomTransaction(game, room, record, now, self._policy, self._outlook, pinned)
-        transaction.hold(commands)
-        return conclude(transaction, self._store.keys, version)
+        transaction = RoomTransaction(game, room, record, now, self._policy, self._health, pinned)
+        commands.apply(transaction, room_commands)
+        return CommitBuilder(transaction, self._store.keys, version).build()
 
-    async def _replay(self, outcomes: list[Outcome], replies: ReplyBatch) -> None:
-        wanted = [(o.room, o.head, gateway, attach) for o in outcomes for gateway, attach in o.replays]
-        behind = {
-            (room, attach.position.number + 1, head.number): None
-            for room, head, _, attach in wanted
-            if attach.position.number < head.number
-        }
-        pages = dict(zip(behind, await self._rooms.log(list(behind)), strict=True))
-        for room, head, gateway, attach in wanted:
-            page = pages.get((room, attach.position.number + 1, head.number), [])
-            replies.add(gateway, LogPage(attach, page if _continues(attach, page, head) else None, head))
+    async def _commit(self, pending: list[PendingCommit], version: int, *, claimed: bool) -> set[RoomId]:
+        """Returns the rooms that lost the race."""
+        # A room that was only read is left out, unless it has a claim to lift or a replica to wait for.
+        everything = claimed or self._store.wait_replicas > 0
+        losers = await self._rooms.commit([c.write for c in pending if c.dirty or everything], version)
+        metrics.CONFLICTS.inc(len(losers))
+        return losers
+
+    async def _publish(self, committed: list[PendingCommit], replies: ReplyBatch) -> None:
+        for commit in committed:
+            replies.add_encoded(commit.notices)
+        _report(committed)
+        await self._add_log_pages(committed, replies)
+        await replies.send()
+
+    async def _add_log_pages(self, committed: list[PendingCommit], replies: ReplyBatch) -> None:
+        wanted = [
+            (gateway, request, commit.head, (commit.room, request.position.number + 1, commit.head.number))
+            for commit in committed
+            for gateway, request in commit.log_requests
+        ]
+        spans = list(
+            {span: None for _, request, head, span in wanted if request.position.number < head.number}
+        )
+        pages = dict(zip(spans, await self._rooms.log(spans), strict=True))
+        for gateway, request, head, span in wanted:
+            replies.add(gateway, room_log.page(request, pages.get(span, []), head))
+
+    def _needs_fresh_health(self, envelope: Envelope) -> bool:
+        """True of a heartbeat, of a gateway not known to be alive, and of wakes, which have no gateway."""
+        return not envelope.items or envelope.gateway not in self._health.gateways
+
+    async def _record_heartbeats(self, gateways: set[str]) -> None:
+        self._health_read_at = self._now()
+        now, self._health = await heartbeats.record(self._store, gateways, after_failure=self._store_failed)
+        self._store_failed = False
+        metrics.HELD.set(now < self._health.grace_until)
 
 
-def _continues(attach: FetchLog, page: list[Commit], head: Position) -> bool:
-    """Whether the log goes on from where the gateway is. After a failover it may have been rewritten."""
-    return page[0].parent == attach.position.id if page else attach.position == head
+def _is_fresh(envelope: Envelope) -> bool:
+    waited = time.time() - envelope.sent
+    if waited > STALE_SECONDS:
+        log.warning("dropped a stale batch; if this goes on, check the clocks", seconds=round(waited))
+        metrics.SKIPPED.labels("stale").inc(len(envelope.items))
+        return False
+    metrics.QUEUE_WAIT.observe(max(0, waited))
+    return True
+
+
+def _by_room(envelopes: list[Envelope]) -> Work:
+    work: Work = {}
+    for envelope in envelopes:
+        for command in items(envelope, COMMANDS):
+            work.setdefault(RoomId(command.game, command.code), []).append((envelope.gateway, command))
+    if work:
+        metrics.BATCH_SIZE.observe(sum(len(envelope.items) for envelope in envelopes))
+    return work
+
+
+def _report(committed: list[PendingCommit]) -> None:
+    handled = []
+    for commit in committed:
+        game = commit.room.game
+        for event in commit.handled:
+            handled.append((game, event))
+        for late in commit.lateness:
+            metrics.LATENESS.observe(late / 1000)
+        for code in commit.refusal_codes:
+            count_refusal(code)
+        for player, fault in commit.faults:
+            log.error("a rule raised", room=str(commit.room), socket=player, **describe(fault))
+            RULE_ERRORS.labels(game).inc()
+    for labels, count in Counter(handled).items():
+        metrics.COMMANDS.labels(*labels).inc(count)

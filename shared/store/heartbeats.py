@@ -16,7 +16,7 @@ _HEARTBEAT = Script("heartbeat")
 
 
 class ClusterHealth(NamedTuple):
-    steady_at: int = 0
+    grace_until: int = 0
     """Until then, no deadline costs anyone a turn or a seat."""
     gateways: frozenset[str] = frozenset()
     maintenance: bool = False
@@ -26,7 +26,7 @@ async def record(store: Store, gateways: Iterable[str], *, after_failure: bool) 
     """Record each gateway's heartbeat, and that something got through. Also returns Redis's time."""
     keys = [store.keys.heartbeats, store.keys.gateways, store.keys.maintenance]
     gap = -1 if after_failure else GAP_MS
-    now, steady_at, alive, maintenance = await store.run_one(
+    now, grace_until, alive, maintenance = await store.run_one(
         _HEARTBEAT, keys, gap, GRACE_MS, SILENT_MS, *gateways
     )
-    return now, ClusterHealth(steady_at, frozenset(name.decode() for name in alive), bool(maintenance))
+    return now, ClusterHealth(grace_until, frozenset(name.decode() for name in alive), bool(maintenance))

@@ -12,14 +12,14 @@ FORMAT = 1
 
 
 class SeatBinding(ArrayStruct):
-    """Ties a seat to its connection. If the game ends the seat, the link stays until the player knows."""
+    """Ties a seat to its connection. If the game ends the seat, the binding stays until the player knows."""
 
     seat: int
     player: str
     gateway: str
     connection: str
     """Empty once the connection has said that it is gone."""
-    done: int
+    last_command: int
     """The connection's last command that took effect."""
     since: Position
     recovery: bool
@@ -32,8 +32,8 @@ class SeatBinding(ArrayStruct):
 class DedupEntry(ArrayStruct):
     """What a room remembers of a connection that holds no seat, so that no command of it runs twice."""
 
-    done: int
-    until: int
+    last_command: int
+    expires: int
     refusal: tuple[str, str] | None = None
 
 
@@ -44,15 +44,15 @@ class Log(ArrayStruct):
     trimmed: int = 0
     """Entries up to this number are gone."""
     size: int = 0
-    marks: list[tuple[int, int, int]] = msgspec.field(default_factory=list)
+    checkpoints: list[tuple[int, int, int]] = msgspec.field(default_factory=list)
     """Now and then the time, the head's number and the size, so as to trim without reading."""
 
 
 class Record(ArrayStruct):
     format: int = FORMAT
     version: int = 0
-    table: RoomState = msgspec.field(default_factory=RoomState)
-    links: list[SeatBinding] = msgspec.field(default_factory=list)
+    state: RoomState = msgspec.field(default_factory=RoomState)
+    bindings: list[SeatBinding] = msgspec.field(default_factory=list)
     dedup: dict[str, DedupEntry] = msgspec.field(default_factory=dict)
     log: Log = msgspec.field(default_factory=Log)
     pins: int = 0

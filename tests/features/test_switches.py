@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from salas.engine.state import Feature
+from salas.engine.config import Feature
 from services.matchmaker.outbox import Outboxes
 from tests.features.steps import PICA, UNAVAILABLE, Api, beat, queue, seated, store_of
 from tests.support import pica

@@ -9,6 +9,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
+from salas.game import definition_of
 from salas.games.pica import game
 from services.matchmaker.quick import LAPSE_MS, MEMORY_MS, WIDENING, WINDOW, Poll, poll_tickets
 from shared.messages import RoomId, Ticket
@@ -159,7 +160,7 @@ async def test_the_load_testers_players_meet_only_each_other(poll):
 
 
 async def test_a_code_in_use_is_passed_over(store, poll):
-    taken = game._new_code(Random(7))
+    taken = definition_of(game).new_code(Random(7))
     await store.client.hset(store.keys.room(RoomId("pica", taken)), "r", b"a room")
     codes = await poll(ticket("ana"), ticket("ben"), random=Random(7))
     assert together(*codes) and taken not in codes

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from examples import bids
 from salas.engine import builtins
+from salas.game import definition_of
 from salas.games import battlecards, pica, sketchrace
 from salas.testing import Arena
 from tests.games.scenes import STROKE, duel, guessing, pica_match, pica_room, picking, studio
@@ -21,14 +22,14 @@ JSON = st.recursive(
 
 
 def events_of(game):
-    return [*game._entries, *game._events, *builtins.EVENTS, "salas:play-bot"]
+    return [*game.entries, *game.events, *builtins.EVENTS, "salas:play-bot"]
 
 
 @pytest.mark.parametrize("scene", [pica_room, pica_match, studio, picking, guessing, duel])
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)
 @given(payload=JSON | st.dictionaries(KEYS, SCALARS).map(lambda fields: STROKE | fields))
 def test_any_event_with_any_json(scene, payload):
-    for event in events_of(scene()[0]._game):
+    for event in events_of(scene()[0]._server._game):
         arena, *players = scene()
         for client in (*players, arena.connect("stranger")):
             client.send(event, payload)
@@ -58,11 +59,11 @@ def likely_payload(event, random, clients):
 
 
 @pytest.mark.parametrize("module", [pica, sketchrace, battlecards, bids], ids=lambda module: module.game.name)
-def test_a_crowd_that_plays_at_random_and_then_goes_home(module):
-    game, random = module.game, Random(0)
-    arena = Arena(game, away_seconds=8)
+def test_clients_that_play_at_random_and_then_leave(module):
+    game, random = definition_of(module.game), Random(0)
+    arena = Arena(module.game, away_seconds=8)
     clients = [arena.connect(f"client{n}", flags=["approval", "views"][: n % 3]) for n in range(5)]
-    events = [*events_of(game), "salas:watch", *list(game._events) * 4]
+    events = [*events_of(game), "salas:watch", *list(game.events) * 4]
     if module is sketchrace:
         # Or few turns would last until everyone has guessed.
         events += ["join", "start-game", "word-selected", "message", "message"] * 20
@@ -87,4 +88,4 @@ def test_a_crowd_that_plays_at_random_and_then_goes_home(module):
     for client in clients:
         client.leave()
     assert phases == set(game.phases)
-    assert arena._sites == {}
+    assert arena._server.rooms == {}

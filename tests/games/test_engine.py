@@ -8,8 +8,11 @@ import pytest
 import salas
 from salas import Move, Refusal
 from salas.engine import play
+from salas.engine.config import EngineConfig
+from salas.engine.draft import PinsNeeded
 from salas.engine.runner import RuleRunner
-from salas.engine.state import EngineConfig, PinsNeeded, RoomState
+from salas.engine.state import RoomState
+from salas.game import definition_of
 from salas.testing import ACK, Arena
 from tests.games.scenes import refusal
 
@@ -228,12 +231,12 @@ def test_a_bot_is_given_its_own_view_and_moves_like_a_client(game):
 
 def test_pinned_events_are_asked_for_only_when_a_rule_needs_them(game):
     game.on("pin")(lambda room, player: room.broadcast("pinned", pin=True))
-    runner = RuleRunner(game, "A", RoomState(), 0, EngineConfig(Random()), pinned=None)
-    seat = play.enter(runner, salas.Player("ana"), "enter", b'"A"', None)
-    play.act(runner, seat, "salas:view", b"null", None)
-    play.act(runner, seat, "pin", b"null", None)
+    runner = RuleRunner(definition_of(game), "A", RoomState(), 0, EngineConfig(Random()), pinned=None)
+    seat = play.join(runner, salas.Player("ana"), "enter", b'"A"', None)
+    play.handle_event(runner, seat, "salas:view", b"null", None)
+    play.handle_event(runner, seat, "pin", b"null", None)
     with pytest.raises(PinsNeeded):
-        play.act(runner, seat, "salas:view", b"null", None)
+        play.handle_event(runner, seat, "salas:view", b"null", None)
 
 
 def test_the_same_seed_plays_the_same_game(game):

@@ -5,8 +5,9 @@ import msgspec
 import pytest
 
 from salas.engine import play
-from salas.engine.runner import Referee
-from salas.engine.state import House
+from salas.engine.config import EngineConfig
+from salas.engine.runner import RuleRunner
+from salas.game import definition_of
 from salas.games.sketchrace import game
 from tests.games.scenes import NOTICE, STROKE, artist, guessing, pick, picking, quiet, refusal, say, studio
 
@@ -119,12 +120,12 @@ def test_a_stroke_neither_reads_the_canvas_nor_grows_the_state():
     arena, ana, _ = guessing(2)
     for _ in range(100):
         ana.send("drawing", STROKE)
-    table = arena._sites["studio"].table
-    referee = Referee(game, "studio", table, 0, House(Random()), pinned=None)
-    play.act(referee, table.seats[0], "drawing", msgspec.json.encode(STROKE), None)
-    assert len(referee.new_pins) == 1
-    assert referee.table.state == table.state
-    assert not referee.changed
+    before = arena._server.rooms["studio"].state
+    runner = RuleRunner(definition_of(game), "studio", before, 0, EngineConfig(Random()), pinned=None)
+    play.handle_event(runner, before.seats[0], "drawing", msgspec.json.encode(STROKE), None)
+    assert len(runner.new_pins) == 1
+    assert runner.room.game_state == before.game_state
+    assert not runner.changed
 
 
 def test_a_full_canvas_refuses_strokes_but_not_the_chat_or_the_clock():

@@ -1,4 +1,4 @@
-"""A restless player, on a client that treats `pid` and offset as socket.io-client does."""
+"""A player who acts at random, on a client that treats `pid` and offset as socket.io-client does."""
 
 import asyncio
 from collections import defaultdict
@@ -55,7 +55,7 @@ class Player:
 
     def on_connect(self, socket_id, pid):
         recovered = bool(pid) and pid == self.pid
-        self.world.weather.counts["recovered" if recovered else "connected"] += 1
+        self.world.injector.counts["recovered" if recovered else "connected"] += 1
         absence = self.world.now() - self._dropped_at
         if recovered and socket_id != self.id:
             self.complaints.append("was recovered under another id")
@@ -84,7 +84,7 @@ class Player:
             self._leaving = False
         elif isinstance(payload, dict) and "audience" in payload:
             self._on_game_event(name, payload)
-        if self.world.weather.strikes("dropped amid events", 0.004):
+        if self.world.injector.injects("dropped amid events", 0.004):
             self.drop()
 
     def drop(self, unnoticed_for=0):
@@ -135,7 +135,7 @@ class Player:
         }
         while True:
             await asyncio.sleep(self.random.expovariate(1 / 0.5))
-            if not self.world.weather.stormy:
+            if not self.world.injector.enabled:
                 return
             if self.connected and not self._leaving:
                 (self.random.choices(list(moves), list(moves.values()))[0] if self.stay else self._move)()

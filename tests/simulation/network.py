@@ -14,24 +14,24 @@ LOSS, REPEAT, DELAY, LONG_DELAY = 0.04, 0.04, 0.05, 0.004
 
 
 class Broker:
-    """While the weather is stormy it drops, repeats and delays. It reorders at all times."""
+    """While faults are enabled it drops, repeats and delays. It reorders at all times."""
 
-    def __init__(self, weather):
-        self.weather = weather
+    def __init__(self, injector):
+        self.injector = injector
         self.up = True
         self.consumers = defaultdict(list)
         self.on_return = []
 
     def publish(self, queue, body):
-        weather, random = self.weather, self.weather.random
+        injector, random = self.injector, self.injector.random
         consumers = [(process, receive) for process, receive in self.consumers[queue] if not process.dead]
         # A frozen consumer takes only its prefetch.
         consumers = [c for c in consumers if len(c[0].held) < 10] or consumers
-        if not self.up or not consumers or weather.strikes("lost", LOSS):
+        if not self.up or not consumers or injector.injects("lost", LOSS):
             return
-        for _ in range(1 + weather.strikes("repeated", REPEAT)):
-            longest = 0.4 if weather.strikes("delayed", DELAY) else 0.01
-            longest = 6 if weather.strikes("delayed long", LONG_DELAY) else longest
+        for _ in range(1 + injector.injects("repeated", REPEAT)):
+            longest = 0.4 if injector.injects("delayed", DELAY) else 0.01
+            longest = 6 if injector.injects("delayed long", LONG_DELAY) else longest
             asyncio.get_running_loop().call_later(
                 random.uniform(0, longest), self._deliver, *random.choice(consumers), body, context=Context()
             )
@@ -55,7 +55,7 @@ class LossyBus(Bus):
         return self._broker.up
 
     def work_on(self, queue, receive):
-        step = self._broker.weather.step
+        step = self._broker.injector.step
         self._broker.consumers[queue].append((self._process, lambda body: receive(Delivery(body, step))))
 
     def listen(self, gateway, receive, connected):
@@ -64,7 +64,7 @@ class LossyBus(Bus):
 
     async def send(self, queue, body):
         self._broker.publish(queue, body)
-        await self._broker.weather.step()
+        await self._broker.injector.step()
 
     send_to_gateway = send
 
@@ -75,8 +75,8 @@ class LossyBus(Bus):
 class Database:
     """One fakeredis. `watch` is called with the keys of each script, in the instant after it has run."""
 
-    def __init__(self, weather, watch):
-        self.weather = weather
+    def __init__(self, injector, watch):
+        self.injector = injector
         self.up = True
         self.redis = FakeRedis(server=FakeServer(), protocol=2)
         self._watch = watch
@@ -89,8 +89,8 @@ class Database:
         return results
 
     async def _leg(self):
-        await self.weather.step()
-        if not self.up or self.weather.strikes("Redis error", 0.0002):
+        await self.injector.step()
+        if not self.up or self.injector.injects("Redis error", 0.0002):
             raise ConnectionError
 
     def _execute(self, command):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from salas.game import definition_of
 from shared.store.heartbeats import GAP_MS, GRACE_MS
 from tests.simulation import probe
 from tests.simulation.loop import EPOCH
@@ -69,7 +70,7 @@ def secrets_and_seats_are_kept(world):
 
 
 def an_outage_costs_no_turn(world):
-    """From when it can be told from a lull, until the grace is over."""
+    """From when it can be told from a quiet spell, until the grace is over."""
     gap, grace = GAP_MS / 1000, GRACE_MS / 1000
     for start, end in world.outages:
         for name, payload in world.events():
@@ -120,7 +121,7 @@ def each_match_is_recorded_once(world):
     recorded = Counter(world.replays[match.id] for match in world.matches)
     if recorded != due:
         yield f"history lacks {due - recorded}, and has too many of {recorded - due}"
-    # A player who has come back as someone new can meet their own ghost, and that counts for nothing.
+    # A player who starts afresh can be paired with their own old connection. That match is not counted.
     pairs = [payload["users"] for payload in finished if len(set(payload["users"])) == 2]
     played = Counter(user for pair in pairs for user in pair if user)
     careers = {profile.user: profile.careers["probe"] for profile in world.profiles}
@@ -143,8 +144,8 @@ def _no_shows(world):
 
 
 def _open_rooms(world):
-    states = [record.table.state for record in world.records.values() if record.table.state]
-    return {state.life: state for state in map(probe.game._decode_state, states)}
+    states = [record.state.game_state for record in world.records.values() if record.state.exists]
+    return {state.life: state for state in map(definition_of(probe.game).decode_state, states)}
 
 
 def _difference(got, due):

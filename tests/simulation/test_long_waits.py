@@ -1,4 +1,4 @@
-"""What takes minutes by the clock, in calm weather."""
+"""What takes minutes by the clock, with no faults."""
 
 import asyncio
 
@@ -9,7 +9,7 @@ PAST_TRIMMING = 130
 
 
 async def seat_two(world):
-    world.weather.stormy = False
+    world.injector.enabled = False
     world.start_services()
     world.players = world.players[1:3]
     for player in world.players:
@@ -21,7 +21,7 @@ async def seat_two(world):
 
 
 def test_an_offset_from_before_the_logs_trimming_recovers_nothing_and_a_fresh_one_does():
-    async def story(world):
+    async def scenario(world):
         stale, fresh = await seat_two(world)
         before, old_offset = (stale.id, fresh.id), stale.offset
         fresh.chat()
@@ -35,11 +35,11 @@ def test_an_offset_from_before_the_logs_trimming_recovers_nothing_and_a_fresh_on
         assert stale.connected and stale.id != before[0]
         assert fresh.connected and fresh.id == before[1]
 
-    assert simulate(0, lambda world: list(promises.events_arrive_whole_and_in_order(world)), story) == []
+    assert simulate(0, lambda world: list(promises.events_arrive_whole_and_in_order(world)), scenario) == []
 
 
 def test_a_worker_that_thaws_after_a_room_is_forgotten_does_not_open_it_again():
-    async def story(world):
+    async def scenario(world):
         first, second = await seat_two(world)
         sleeper, *others = world.alive("rooms")
         sleeper.frozen = True
@@ -59,4 +59,4 @@ def test_a_worker_that_thaws_after_a_room_is_forgotten_does_not_open_it_again():
         await asyncio.sleep(2)
         assert any("stale batch" in entry["event"] for entry in world.logs)
 
-    assert simulate(0, lambda world: world.database.redis.keys("*:room:*"), story) == []
+    assert simulate(0, lambda world: world.database.redis.keys("*:room:*"), scenario) == []

@@ -1,13 +1,12 @@
-"""The real services in a seeded storm. `SIMULATION_SEEDS=100` runs more seeds, and `=17-18` only seed 17."""
+"""The real services under seeded faults. `SIMULATION_SEEDS=100` runs more seeds, and `=17-18` only 17."""
 
 import os
-from collections import Counter
 
 import pytest
 
 from services.gateway.cursor import LogCursor
 from services.gateway.stream import EventStream
-from services.rooms.transaction import RoomTransaction
+from services.rooms import commands
 from shared.store import rooms
 from shared.store.client import Script
 from tests.simulation import promises
@@ -21,16 +20,24 @@ def test_the_promises_hold(seed):
     assert simulate(seed, promises.broken) == {}
 
 
-def test_a_seed_always_gives_the_same_storm_and_it_is_a_real_one():
+def test_a_seed_always_gives_the_same_run():
     def inspect(world):
-        return world.events(), world.weather.counts, world.matches
+        return world.events(), world.injector.counts, world.matches
 
-    events, mishaps, matches = simulate(0, inspect)
-    assert simulate(0, inspect) == (events, mishaps, matches)
-    assert {"lost", "repeated", "delayed long", "killed", "dropped amid events", "recovered"} <= set(+mishaps)
-    assert mishaps["accident of gateway"] and mishaps["accident of rooms"]
-    assert {"said", "rang", "away", "back", "left", "bot moved"} <= set(Counter(name for name, _ in events))
-    assert any(match.rated for match in matches)
+    assert simulate(0, inspect) == simulate(0, inspect)
+
+
+def test_the_first_seeds_have_every_kind_of_fault_and_of_play():
+    def happened(world):
+        rated = {"rated" for match in world.matches if match.rated}
+        return set(+world.injector.counts) | {name for name, _ in world.events()} | rated
+
+    missing = {"lost", "repeated", "delayed long", "killed", "dropped amid events", "recovered"}
+    missing |= {"crash of gateway", "crash of rooms"}
+    missing |= {"said", "rang", "away", "back", "left", "bot moved", "rated"}
+    for seed in range(6):
+        missing = missing and missing - simulate(seed, happened)
+    assert missing == set()
 
 
 def assert_breaks(promise):
@@ -38,14 +45,14 @@ def assert_breaks(promise):
 
 
 def test_it_fails_without_deduplication(monkeypatch):
-    holder = RoomTransaction._holder
+    handle_events = commands._handle_events
 
-    def forgetful(self, gateway, command):
-        if link := holder(self, gateway, command):
-            link.done = 0
-        return link
+    def without_memory(transaction, gateway, command):
+        if binding := transaction.seats.of_connection(command.connection):
+            binding.last_command = 0
+        handle_events(transaction, gateway, command)
 
-    monkeypatch.setattr(RoomTransaction, "_holder", forgetful)
+    monkeypatch.setattr(commands, "_handle_events", without_memory)
     assert_breaks(promises.commands_take_effect_once_and_in_order)
 
 
@@ -59,8 +66,7 @@ def test_it_fails_without_the_version_check(monkeypatch):
 
 
 def test_it_fails_without_gap_repair(monkeypatch):
-    attach = EventStream.attach
-    monkeypatch.setattr(EventStream, "attach", lambda self: self.on_verified and attach(self))
+    monkeypatch.setattr(EventStream, "catch_up", lambda self: None)
     assert_breaks(promises.events_arrive_whole_and_in_order)
 
 

@@ -25,13 +25,13 @@ class Pipe:
 
 
 class Transport:
-    """To the hub it is a `Peer`."""
+    """To the gateway it is a `Peer`."""
 
     def __init__(self, client, process, registry, auth):
         self._client, self._process = client, process
         self._up, self._down = Pipe(process, client.random), Pipe(client.process, client.random)
         self._connection = None
-        self._hung_up = False
+        self._closed = False
         self._up.put(self._connect, registry, Handshake("203.0.113.1", False, True, auth))
         process.on_death.append(self.close)
 
@@ -41,8 +41,8 @@ class Transport:
     # The client's end
 
     def emit(self, event, payload):
-        action = ClientEvent(event, json.encode(payload), None)
-        self._up.put(lambda: self._connection.receive(action, len(action.payload)))
+        message = ClientEvent(event, json.encode(payload), None)
+        self._up.put(lambda: self._connection.receive(message, len(message.payload)))
 
     def end(self, *, dropped, unnoticed_for=0):
         self._client.process.later(
@@ -64,8 +64,8 @@ class Transport:
 
     def close(self):
         self._tell(self._client.drop)
-        self._hung_up = True
+        self._closed = True
 
     def _tell(self, callback, *args):
-        if not self._hung_up:
+        if not self._closed:
             self._down.put(lambda: self._client.transport is self and callback(*args))

@@ -1,4 +1,4 @@
-"""One seeded run: the real services in a storm, then calm, in which all must come right."""
+"""One seeded run: the real services under random faults, and then without, when all must come right."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -26,29 +26,29 @@ from tests.simulation.network import Broker, Client, Database, LossyBus
 
 PLAYERS = 10
 REPLICAS = {"gateway": 2, "rooms": 3, "matchmaker": 2, "timer": 1}
-STORM_SECONDS, CALM_SECONDS, LAST_WORD_SECONDS = 40, 50, 3
+FAULT_SECONDS, RECOVERY_SECONDS, FINAL_CHECK_SECONDS = 40, 50, 3
 GAMES = Catalogue([probe.game])
 
 
-class Weather:
+class FaultInjector:
     """Decides what goes wrong, and counts it."""
 
-    def __init__(self, random, accident):
+    def __init__(self, random, crash):
         self.random = random
-        self.stormy = True
+        self.enabled = True
         self.counts = Counter()
-        self._accident = accident
+        self._crash = crash
 
-    def strikes(self, what, chance):
-        struck = self.stormy and self.random.random() < chance
-        self.counts[what] += struck
-        return struck
+    def injects(self, what, chance):
+        injected = self.enabled and self.random.random() < chance
+        self.counts[what] += injected
+        return injected
 
     async def step(self):
         """Every piece of I/O takes a moment, and may be the last thing that its process does."""
         process = PROCESS.get()
-        if self.strikes(f"accident of {process.kind}", 0.004):
-            self._accident(process)
+        if self.injects(f"crash of {process.kind}", 0.004):
+            self._crash(process)
         await asyncio.sleep(self.random.uniform(0, 0.002))
 
 
@@ -57,9 +57,9 @@ class World:
         self.random = Random(seed)
         self.settings = Settings.model_construct(rate_limits=False, away_seconds=20)
         self.now = asyncio.get_running_loop().time
-        self.weather = Weather(self.random, self._accident)
-        self.broker = Broker(self.weather)
-        self.database = Database(self.weather, self._watch)
+        self.injector = FaultInjector(self.random, self._crash)
+        self.broker = Broker(self.injector)
+        self.database = Database(self.injector, self._watch)
         self.outside = Process("players")
         self.processes, self.registries = [], {}
         self.players = [Player(self, number) for number in range(PLAYERS)]
@@ -94,17 +94,17 @@ class World:
             for _ in range(count):
                 self._start(kind)
 
-    async def unfold(self):
+    async def run(self):
         self.start_services()
         playing = asyncio.gather(self._cause_outages(), *(player.play() for player in self.players))
-        await asyncio.sleep(STORM_SECONDS)
-        self.weather.stormy = False
-        await asyncio.sleep(CALM_SECONDS)
+        await asyncio.sleep(FAULT_SECONDS)
+        self.injector.enabled = False
+        await asyncio.sleep(RECOVERY_SECONDS)
         await playing
         for player in self.players:
             if player.connected and player.stay:
                 player.chat()
-        await asyncio.sleep(LAST_WORD_SECONDS)
+        await asyncio.sleep(FINAL_CHECK_SECONDS)
         await asyncio.create_task(self._read_history(), context=self.outside.context)
 
     async def _read_history(self):
@@ -130,8 +130,8 @@ class World:
             service = worker(self.settings, GAMES, bus, store, random)
         process.task = asyncio.create_task(service.run(), context=process.context)
 
-    def _accident(self, process):
-        if self.weather.strikes("killed", 0.6):
+    def _crash(self, process):
+        if self.injector.injects("killed", 0.6):
             process.kill()
             self.outside.later(self.random.uniform(0.1, 2), self._start, process.kind)
         else:
@@ -139,12 +139,12 @@ class World:
             self.outside.later(self.random.choice([0.05, 0.5, 2, 8]), process.thaw)
 
     async def _cause_outages(self):
-        await asyncio.sleep(self.random.uniform(5, STORM_SECONDS + 10))
-        if not self.weather.stormy:
+        await asyncio.sleep(self.random.uniform(5, FAULT_SECONDS + 10))
+        if not self.injector.enabled:
             return
         server, start = self.random.choice([self.broker, self.database]), self.now()
         server.up = False
-        self.weather.counts[f"outage of {type(server).__name__}"] += 1
+        self.injector.counts[f"outage of {type(server).__name__}"] += 1
         await asyncio.sleep(self.random.uniform(3.5, 7))
         self.outages.append((start, self.now()))
         self.database.up = True
@@ -162,14 +162,14 @@ class World:
                     self.log[key, number] = decode_commit(entry)
 
 
-def simulate(seed, inspect, story=World.unfold):
+def simulate(seed, inspect, scenario=World.run):
     """Run one seed, and return what `inspect(world)` makes of its end."""
 
     async def main():
         world = World(seed, logs)
         asyncio.get_running_loop().set_exception_handler(lambda _, context: logs.append(context))
         try:
-            await story(world)
+            await scenario(world)
             return inspect(world)
         finally:
             # The runner cancels all that is left, which a frozen task would never hear.

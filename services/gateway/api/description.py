@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from salas.engine.state import Feature
+from salas.engine.config import Feature
 from services.gateway.api.parameters import DEFAULT_LIMIT, MAX_LIMIT
 from shared.api import STATUSES, Failure, GameOffer, Games, Route
 from shared.catalogue import Catalogue
@@ -16,14 +16,15 @@ from shared.catalogue import Catalogue
 def games(catalogue: Catalogue, off: Sequence[Feature]) -> Games:
     offers = [
         GameOffer(
-            name=name,
-            quick_match=hooks.quick_match and "quick_match" not in off,
-            bots=list(hooks.bot.levels) if hooks.bot and "bots" not in off else [],
-            spectators=hooks.spectators and "spectators" not in off,
-            rematch=hooks.rematch is not None and "rematch" not in off,
-            resign=hooks.resign is not None and "resign" not in off,
+            name=game.name,
+            namespace=game.namespace,
+            quick_match=game.offers("quick_match", off),
+            bots=list(game.bot.levels) if game.bot and game.offers("bots", off) else [],
+            spectators=game.offers("spectators", off),
+            rematch=game.offers("rematch", off),
+            resign=game.offers("resign", off),
         )
-        for name, hooks in ((name, game._hooks) for name, game in catalogue.games.items())
+        for game in catalogue.games.values()
     ]
     return Games(offers, None, [feature for feature in get_args(Feature) if feature not in off])
 

@@ -81,7 +81,7 @@ class _Api:
             return 200, self._own[route.name]
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                if isinstance(document := await self._registry.ask(query), Document):
+                if isinstance(document := await self._registry.bus_client.ask(query), Document):
                     return document.status, document.body
         raise ApiError("unavailable", "No matchmaker answered in time: try again shortly")
 

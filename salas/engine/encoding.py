@@ -1,0 +1,75 @@
+"""How events and refusals read on the wire, and how a payload becomes a rule's argument."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from salas.engine import binary
+from salas.refusal import ENGLISH, Refusal
+
+NOTHING = msgspec.UNSET
+"""Stands for the payload of an event that has none."""
+PAYLOAD_ERRORS = (msgspec.DecodeError, UnicodeError)
+RESERVED_EVENTS = frozenset({"connect", "connect_error", "disconnect", "disconnecting"})
+"""A client that is sent one of these drops its connection."""
+
+# As strings, these would pass for floats, and then slip through any comparison that a rule makes.
+_MAYBE_NOT_FINITE = re.compile(rb'"[+-]?(?:nan|inf|[\d.]+e)|\\u00', re.IGNORECASE)
+
+
+def event_text(event: str, payload: object = NOTHING) -> bytes:
+    if event in RESERVED_EVENTS:
+        raise ValueError(f"the event name {event!r} is reserved")
+    return _arguments_text((event,) if payload is NOTHING else (event, payload))
+
+
+def ack_text(payload: object) -> bytes:
+    return _arguments_text((payload,))
+
+
+def refusal_text(refusal: Refusal, error_event: str | None, *, has_callback: bool) -> tuple[bytes, bool]:
+    """How a refusal reads on the wire, and whether it is the answer to the sender's callback."""
+    if error_event:
+        return event_text(error_event, refusal.message), False
+    if has_callback:
+        return ack_text({"success": False, "message": refusal.message}), True
+    return event_text("salas:error", {"code": refusal.code, "message": refusal.message}), False
+
+
+def payload_decoder(schema: Any) -> Callable[[bytes], Any]:
+    """Checks a payload against the schema. It takes `"5"` for a number."""
+    decode_text = msgspec.json.Decoder(schema, strict=False).decode
+
+    def decode(payload: bytes) -> Any:
+        if binary.holds_bytes(payload):
+            try:
+                return msgspec.convert(binary.decode(payload), schema, strict=False)
+            except msgspec.ValidationError:
+                pass  # `convert` cannot fill a `salas.Json`, which is read from the text.
+        return decode_text(payload)
+
+    def decode_finite(payload: bytes) -> Any:
+        value = decode(payload)
+        if _MAYBE_NOT_FINITE.search(payload):
+            try:
+                json.dumps(msgspec.to_builtins(value, enc_hook=repr), allow_nan=False)
+            except ValueError:
+                raise msgspec.ValidationError("Expected a finite number") from None
+        return value
+
+    if schema is msgspec.Raw:
+        return decode_text
+    return decode if schema is object else decode_finite
+
+
+def _arguments_text(arguments: tuple[object, ...]) -> bytes:
+    text = binary.encode(arguments)
+    if binary.holds_bytes(text) and not binary.fits_attachments(text):
+        why = (
+            f"an event holds at most {binary.MAX_ATTACHMENTS} binary values, and no `_placeholder` with them"
+        )
+        raise Refusal(f"{ENGLISH['bad_payload']}: {why}", "bad_payload")
+    return text

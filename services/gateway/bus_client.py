@@ -1,0 +1,88 @@
+"""A gateway's end of the bus: commands to rooms, questions to matchmakers, heartbeats, and the answers."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from itertools import count
+
+import structlog
+from msgspec.structs import replace
+
+from services.gateway.batch_sender import BatchSender
+from shared.bus import MATCHMAKER, ROOMS, Bus
+from shared.messages import (
+    FORMAT,
+    NOTICES,
+    Envelope,
+    Question,
+    Reply,
+    RoomNotice,
+    encode,
+    items,
+    open_envelope,
+)
+
+HEARTBEAT_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class BusClient:
+    def __init__(
+        self,
+        bus: Bus,
+        gateway: str,
+        on_notice: Callable[[RoomNotice], None],
+        on_reconnect: Callable[[], None],
+    ) -> None:
+        self._bus = bus
+        self._gateway = gateway
+        self._on_notice = on_notice
+        self._on_reconnect = on_reconnect
+        self._ids = count(1)
+        self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
+        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids)
+        self._questions: dict[int, asyncio.Future[Reply]] = {}
+        bus.listen(gateway, self._receive, self._reconnected)
+
+    async def run(self) -> None:
+        await asyncio.gather(
+            self._bus.run(), self.to_rooms.run(), self._to_matchmaker.run(), self._send_heartbeats()
+        )
+
+    async def ask(self, question: Question) -> Reply:
+        """Put a question to the matchmakers until one replies. Its id is filled in here."""
+        key = next(self._ids)
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._questions[key] = reply
+        self._to_matchmaker.post(key, replace(question, id=key))
+        try:
+            return await reply
+        finally:
+            self._to_matchmaker.cancel(key)
+            del self._questions[key]
+
+    def _receive(self, body: bytes) -> None:
+        if (envelope := open_envelope(body)) is None:
+            return
+        for notice in items(envelope, NOTICES):
+            try:
+                if not isinstance(notice, Reply):
+                    self._on_notice(notice)
+                elif (reply := self._questions.get(notice.id)) and not reply.done():
+                    reply.set_result(notice)
+            except Exception:
+                log.exception("could not deliver a notice")
+        for batch in envelope.batches:
+            self.to_rooms.answered(batch)
+            self._to_matchmaker.answered(batch)
+
+    def _reconnected(self) -> None:
+        self.to_rooms.resend_all()
+        self._to_matchmaker.resend_all()
+        self._on_reconnect()
+
+    async def _send_heartbeats(self) -> None:
+        while True:
+            await self._bus.send(ROOMS, encode(Envelope(FORMAT, self._gateway, time.time(), [], [])))
+            await asyncio.sleep(HEARTBEAT_SECONDS)

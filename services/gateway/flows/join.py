@@ -1,0 +1,136 @@
+"""The flows that take a connection into a room, or out of one. Each raises a Refusal for its client.
+
+If the gateway dies during a join, the room may have committed it while the client has heard nothing. So
+`request_seat` first puts the room's name in the client's offset, and the next gateway resumes the seat there.
+"""
+
+from typing import Literal
+
+import structlog
+
+from salas import Refusal
+from salas.engine import play
+from salas.engine.definition import GameDefinition
+from services.gateway import metrics
+from services.gateway.connection import Connection
+from services.gateway.offsets import Place
+from shared.messages import TAKEN, Answer, ClientEvent, Find, Join, Offer, Refused, RoomId, Seated
+from shared.metrics import count_refusal
+
+MAX_DRAWS = 20
+MAX_OFFERS = 100
+
+log = structlog.get_logger()
+
+
+async def create_room(connection: Connection, game: GameDefinition, event: ClientEvent) -> None:
+    """Open a room under a code drawn here, so that a command that is sent twice opens only one."""
+    charge_for_new_room(connection, game)
+    for _ in range(MAX_DRAWS):
+        code = str(game.new_code(connection.context.random))
+        answer = await request_seat(connection, game, code, event, "new")
+        if not (isinstance(answer, Refused) and answer.code == TAKEN):
+            return raise_if_refused(answer)
+    raise _counted_refusal(game, "overloaded")
+
+
+async def join_room(
+    connection: Connection, game: GameDefinition, code: str, event: ClientEvent, *, may_create: bool
+) -> None:
+    limits, address = connection.context.limits, connection.client.address
+    is_own = connection.cursor is not None and connection.cursor.room == (game.name, code)
+    if not is_own and not limits.wrong_codes.allows(address):
+        raise _counted_refusal(game, "wrong_codes")
+    if_missing = _why_no_new_room(connection) if may_create else "no_room"
+    answer = await request_seat(
+        connection, game, code, event, "existing" if if_missing else "any", if_missing
+    )
+    if isinstance(answer, Seated) and answer.created:
+        limits.creations.charge(address)
+    elif isinstance(answer, Refused) and answer.code == "no_room":
+        limits.wrong_codes.charge(address)
+    raise_if_refused(answer)
+
+
+async def find_room(
+    connection: Connection, game: GameDefinition, event: ClientEvent, none_event: str | None
+) -> None:
+    """Try the rooms that the matchmaker offers, until one has a seat. Its commit decides who gets that."""
+    context, cursor = connection.context, connection.cursor
+    started = context.now()
+    tried = [cursor.room.code] if cursor and cursor.game is game else []
+    while len(tried) < MAX_OFFERS and not connection.closed:
+        offer = await context.bus.ask(Find(0, game.name, connection.client.test, tried.copy()))
+        if not isinstance(offer, Offer) or offer.code is None or connection.closed:
+            break
+        found = ClientEvent(play.FOUND, b"null", event.ack)
+        if isinstance(await request_seat(connection, game, offer.code, found, "existing"), Seated):
+            metrics.MATCHMAKING.labels(game.name, "lobby", "seated").inc()
+            metrics.MATCHMAKING_WAIT.labels(game.name, "lobby").observe(context.now() - started)
+            return
+        tried.append(offer.code)
+    metrics.MATCHMAKING.labels(game.name, "lobby", "none").inc()
+    if none_event is None:
+        raise game.refusal("none_open")
+    connection.stream.send(none_event, game.texts["none_open"])
+
+
+async def leave_room(connection: Connection) -> None:
+    await connection.leave(connection.cursor)
+    connection.stream.send("salas:left", {"reason": "left"})
+
+
+async def request_seat(
+    connection: Connection,
+    game: GameDefinition,
+    code: str,
+    event: ClientEvent,
+    room: Literal["new", "existing", "any"],
+    if_missing: str = "no_room",
+) -> Answer:
+    """Send the Join. The present seat is given up only when the new room has accepted."""
+    client, before, place = connection.client, connection.cursor, Place(RoomId(game.name, code))
+    if before is None or before.room != place.room:
+        connection.stream.announce_join(place.room)
+    command = Join(
+        game=game.name,
+        code=code,
+        connection=connection.id,
+        number=connection.next_number(),
+        player=connection.player,
+        event=event,
+        room=room,
+        recovery=client.recovery,
+        test=client.test,
+        if_missing=if_missing,
+    )
+    answer = await connection.request(command, place)
+    if isinstance(answer, Seated) and not (before and before.is_for(place.room, answer.seat)):
+        log.debug("entered", room=str(place.room), socket=connection.player.id)
+        connection.cancel_quick_match()
+        await connection.leave(before)
+    return answer
+
+
+def charge_for_new_room(connection: Connection, game: GameDefinition) -> None:
+    if code := _why_no_new_room(connection):
+        raise _counted_refusal(game, code)
+    connection.context.limits.creations.charge(connection.client.address)
+
+
+def raise_if_refused(answer: Answer) -> None:
+    if isinstance(answer, Refused):
+        raise Refusal(answer.message, answer.code)
+
+
+def _why_no_new_room(connection: Connection) -> str:
+    """The code of the refusal that a new room would meet, if any."""
+    context = connection.context
+    if context.bus.to_rooms.overloaded:
+        return "overloaded"
+    return "" if context.limits.creations.allows(connection.client.address) else "creation_rate"
+
+
+def _counted_refusal(game: GameDefinition, code: str) -> Refusal:
+    count_refusal(code)
+    return game.refusal(code)

@@ -1,0 +1,76 @@
+"""How a connection begins: it resumes the seat that its client had, or starts afresh."""
+
+import asyncio
+import time
+
+import structlog
+
+from services.gateway import metrics, offsets
+from services.gateway.auth import public_id
+from services.gateway.connection import CONNECTING, Connection
+from services.gateway.offsets import Place
+from shared.messages import OVERTAKEN, Refused, Resume, Seated
+
+RESUME_SECONDS = 15
+
+log = structlog.get_logger()
+
+
+def start_afresh(connection: Connection) -> None:
+    client = connection.client
+    connection.accept(pid=connection.context.random.randbytes(16).hex())
+    if client.user:
+        connection.stream.send("salas:hello", {"user": client.user, "name": client.name})
+
+
+async def resume(connection: Connection, pid: str, offset: object) -> None:
+    """All failures look alike to the client: it is connected, and not recovered.
+
+    They count as wrong codes, but no quota stops a resume: a classmate's guessing must not cost a seat.
+    """
+    places = [place for place in offsets.places(offset) if place.room.game in connection.namespace.games]
+    deadline = asyncio.get_running_loop().call_later(RESUME_SECONDS, _postpone, connection)
+    try:
+        for place in places:
+            await _resume_at(connection, pid, place)
+            if connection.state is not CONNECTING:
+                return
+    finally:
+        deadline.cancel()
+    if places:
+        metrics.RECOVERIES.labels("failed").inc()
+        connection.context.limits.wrong_codes.charge(connection.client.address)
+    if connection.state is CONNECTING:
+        start_afresh(connection)
+
+
+async def _resume_at(connection: Connection, pid: str, place: Place) -> None:
+    """Leaves the connection CONNECTING if the seat is not here."""
+    # Take the seat over from the old connection.
+    player, number = public_id("pid", pid), connection.next_number()
+    command = Resume(*place.room, connection.id, number, player, place.position, time.time())
+    answer = await connection.request(command, place)
+    if isinstance(answer, Refused) and answer.code == OVERTAKEN:
+        return _postpone(connection)
+    if not isinstance(answer, Seated) or (cursor := connection.cursor) is None:
+        return None
+
+    # Check that the log holds all that the client has missed.
+    page = await connection.stream.fetch_first_page(cursor)
+    if connection.state is not CONNECTING:
+        return None
+    if not cursor.is_continued_by(page):
+        return await connection.leave(cursor)
+
+    # Only then tell the client that it has recovered, and send it those events.
+    connection.accept(pid)
+    connection.replay(cursor, page)
+    metrics.RECOVERIES.labels("recovered").inc()
+    log.debug("recovered", room=str(place.room), socket=player)
+    return None
+
+
+def _postpone(connection: Connection) -> None:
+    """After CONNECT_ERROR a client never tries again. After a closed transport it does, with the same pid."""
+    metrics.RECOVERIES.labels("postponed").inc()
+    connection.disconnect()

@@ -1,0 +1,73 @@
+"""A room's log: its recent commits, from which gateways repair gaps and replay to a resumed player. No I/O.
+
+Each commit has a number, a random id and its parent's id, so a reader notices both a gap and a history that a
+Redis failover has rewritten. Pinned events, such as a canvas, are kept beside the log and outlive it.
+"""
+
+from itertools import chain
+
+import msgspec
+
+from salas.engine.state import ServerEvent
+from shared.messages import Commit, FetchLog, LogPage, Position, encode
+from shared.store.records import Log
+
+# The share of the log's cap at which each kind of input is refused. Moves are the last to stop.
+SPECTATORS_SHARE = 0.25
+PIN_COPIES_SHARE = 0.5
+JOINS_SHARE = 1
+RELAYS_SHARE = 1
+MOVES_SHARE = 2
+
+CHECKPOINT_MS = 15_000
+UNNOTICED_MS = 65_000
+"""How old an offset can be when its client drops: a missed heartbeat (45 s) and its refresh (20 s)."""
+
+_decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
+
+
+def append(log: Log, events: list[ServerEvent], commit_id: int) -> bytes:
+    """Extend the log by one commit, and return that entry."""
+    entry = encode(Commit(log.head.number + 1, commit_id, log.head.id, events))
+    log.head = Position(log.head.number + 1, commit_id)
+    log.size += len(entry)
+    return entry
+
+
+def checkpoint(log: Log, now: int) -> None:
+    """Now and then note where the log stands, so that it can be trimmed without being read."""
+    at, number, _ = log.checkpoints[-1] if log.checkpoints else (0, log.trimmed, 0)
+    if now - at >= CHECKPOINT_MS and log.head.number > number:
+        log.checkpoints.append((now, log.head.number, log.size))
+
+
+def trim(log: Log, now: int, away_ms: int) -> range:
+    """Drop the entries that no player can still need, and return their numbers."""
+    first = log.trimmed + 1
+    while log.checkpoints and log.checkpoints[0][0] < now - away_ms - UNNOTICED_MS:
+        _, number, size = log.checkpoints.pop(0)
+        log.trimmed, log.size = number, log.size - size
+        log.checkpoints = [(at, later, held - size) for at, later, held in log.checkpoints]
+    return range(first, log.trimmed + 1)
+
+
+def next_trim(log: Log, away_ms: int) -> int | None:
+    """When a room that nothing else wakes should be trimmed."""
+    return log.checkpoints[0][0] + away_ms + UNNOTICED_MS + CHECKPOINT_MS if log.checkpoints else None
+
+
+def clear(log: Log) -> range:
+    """Drop every entry, and return their numbers."""
+    dropped = range(log.trimmed + 1, log.head.number + 1)
+    log.trimmed, log.size, log.checkpoints = log.head.number, 0, []
+    return dropped
+
+
+def page(request: FetchLog, commits: list[Commit], head: Position) -> LogPage:
+    """The answer to a request. It has no commits if the log does not go on from where the gateway is."""
+    continues = commits[0].parent == request.position.id if commits else request.position == head
+    return LogPage(request, commits if continues else None, head)
+
+
+def pinned_events(fields: list[bytes]) -> list[bytes]:
+    return list(chain.from_iterable(map(_decode_pins, fields)))

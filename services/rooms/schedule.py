@@ -1,0 +1,31 @@
+"""When a room is next to be woken. No I/O."""
+
+from services.rooms import log
+from services.rooms.transaction import RoomTransaction
+
+# Even with no timer, a room is woken this long after a commit. That checks that its gateways are alive, and
+# tells them where its log stands, which uncovers a lost last event.
+AFTER_TIMER_MS = 1000  # No gateway would resend what a timer did.
+AFTER_COMMAND_MS = 5000
+WHEN_QUIET_MS = 10_000
+SILENT_GATEWAY_MS = 1000
+
+
+def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
+    record, health, now = transaction.record, transaction.health, transaction.now
+    if transaction.woken:
+        due = now + (AFTER_TIMER_MS if sent_events else WHEN_QUIET_MS)
+    else:
+        due = now + AFTER_COMMAND_MS
+    due = min((due, *record.state.timers.values()))
+    for binding in record.bindings:
+        if binding.expires:
+            due = min(due, binding.expires)
+        elif binding.gateway not in health.gateways:
+            # Moves must not keep putting off the wake that would notice a dead gateway.
+            due = min(due, now + SILENT_GATEWAY_MS if transaction.woken else record.due or due)
+    if record.state.exists:
+        due = min(due, max(record.idle_at, health.grace_until))
+    if trim_at := log.next_trim(record.log, transaction.policy.away_ms):
+        due = min(due, max(trim_at, health.grace_until))
+    return due
