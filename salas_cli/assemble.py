@@ -1,6 +1,7 @@
 """Builds services from settings. Each process imports only what it runs."""
 
-from random import SystemRandom
+import asyncio
+from random import Random, SystemRandom
 
 from salas_cli.launcher.ports import reachable, require_free
 from shared import catalogue, lifecycle
@@ -15,7 +16,30 @@ from shared.store import Keys, Store
 from shared.store.connect import connect
 
 SERVICES = ("gateway", "timer", "matchmaker", "rooms")
-"""In the order of draining: the rooms service has to hear the gateway's goodbyes."""
+"""In the order of draining: the rooms service must still run when the gateway reports its disconnects."""
+
+
+class MatchmakerWithHistory:
+    """What `salas matchmaker` runs. The two services know each other only through what is passed here."""
+
+    def __init__(self, settings: Settings, games: Catalogue, bus: Bus, store: Store, random: Random) -> None:
+        from services.history.service import HistoryService
+        from services.matchmaker.worker import Matchmaker
+
+        self._history = history = HistoryService(settings, games, bus, store, random)
+        self._matchmaker = Matchmaker(
+            games, bus, store, random, read_ratings=history.ratings, on_query=history.queries.accept
+        )
+
+    async def run(self) -> None:
+        await asyncio.gather(self._matchmaker.run(), self._history.run())
+
+    async def drain(self) -> None:
+        # History may stop at any step: gateways repeat their queries, and matches wait in the outboxes.
+        await self._matchmaker.drain()
+
+    async def not_ready_reason(self) -> str | None:
+        return await self._matchmaker.not_ready_reason()
 
 
 def real_store(settings: Settings) -> Store:
@@ -78,9 +102,7 @@ def _build(
 
         return RoomsWorker(settings, games, bus, store, SystemRandom())
     if name == "matchmaker":
-        from services.matchmaker.worker import Matchmaker
-
-        return Matchmaker(settings, games, bus, store, SystemRandom())
+        return MatchmakerWithHistory(settings, games, bus, store, SystemRandom())
     from services.timer.timer import Timer
 
     return Timer(games, bus, store, in_memory=in_memory)

@@ -8,12 +8,12 @@ import msgspec
 
 from salas_cli import assemble
 from salas_cli.flags import with_settings
+from services.history.schema import ALL_MATCHES, MatchSummary
+from services.history.store import HistoryStore
 from shared import logs
 from shared.errors import StartupError, without_password
 from shared.settings import Settings
 from shared.store import Store, StoreError
-from shared.store.annals import ALL_MATCHES, Summary
-from shared.store.history import History
 from shared.store.records import UnknownFormat
 
 PAGE = 100
@@ -33,10 +33,10 @@ def export(settings: Settings) -> None:
 
 
 async def _export(store: Store, output: BinaryIO) -> None:
-    history, encoder, after = History(store), msgspec.json.Encoder(), None
+    history, encoder, after = HistoryStore(store), msgspec.json.Encoder(), None
     async with store.client:
         while True:
-            matches, _, after = await history.page(Summary, ALL_MATCHES, PAGE, after)
+            matches, _, after = await history.page(MatchSummary, ALL_MATCHES, PAGE, after)
             # A match may be trimmed between the two reads.
             replays = await history.replays([match.id for match in matches])
             output.write(

@@ -1,1 +1,1 @@
-"""Brings players together, and keeps the record of their matches."""
+"""Brings players together: it finds open rooms, and pairs those who ask for a quick match."""

@@ -10,7 +10,7 @@ from salas import Player
 from salas.engine.state import Result, Standing
 from salas.games import pica as pica_game
 from salas_cli.assemble import real_store
-from services.matchmaker.drainer import Drainer
+from services.history.recorder import HistoryRecorder
 from shared.catalogue import Catalogue
 from shared.messages import encode
 from shared.settings import Settings
@@ -104,8 +104,8 @@ async def store_of(deployment):
         yield store
 
 
-def drainer(store, **settings):
-    return Drainer(Settings(**settings), Catalogue([pica_game.game]), store, Random())
+def recorder(store, **settings):
+    return HistoryRecorder(Settings(**settings), Catalogue([pica_game.game]), store, Random())
 
 
 _order = itertools.count()

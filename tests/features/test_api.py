@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from jsonschema import Draft202012Validator
 
-from services.matchmaker.outbox import Outboxes
+from services.history.outbox import Outboxes
 from shared.messages import RoomId
 from tests.features.steps import Api, beat, finished, known, post, store_of
 from tests.support import pica

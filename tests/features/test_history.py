@@ -1,4 +1,4 @@
-"""History on running services, and its export. The drainer's own rules are in test_drainer.py."""
+"""History on running services, and its export. The recorder's own rules are in test_recorder.py."""
 
 import asyncio
 import json
@@ -7,8 +7,8 @@ from asyncio.subprocess import PIPE
 import pytest
 
 from salas_cli.launcher import environment, free_port, salas_program
-from services.matchmaker.outbox import Outboxes
-from tests.features.steps import Api, beat, drainer, finished, known, post, queue, seated, store_of
+from services.history.outbox import Outboxes
+from tests.features.steps import Api, beat, finished, known, post, queue, recorder, seated, store_of
 from tests.support import pica
 from tests.support.observe import eventually, metric
 
@@ -104,7 +104,7 @@ async def test_the_load_tester_leaves_no_history(deploy, clients, http):
 async def test_export_writes_each_match_on_a_line_oldest_first(store, redis_url):
     matches = [finished("ana", f"user{n}", replay=b'{"moves":[%d]}' % n) for n in range(230)]
     await post(store, *matches)
-    await drainer(store).catch_up()
+    await recorder(store).catch_up()
     status, lines, errors = await export(redis_url=redis_url, prefix=store.keys.prefix)
     assert (status, errors) == (0, "")
     assert [(line["id"], line["replay"]) for line in lines] == [

@@ -7,17 +7,17 @@ from random import Random
 from msgspec import Raw
 
 from salas.games.pica import game
-from services.matchmaker.worker import Matchmaker
+from salas_cli.assemble import MatchmakerWithHistory
+from services.history.store import HistoryStore
 from shared.bus import MATCHMAKER
 from shared.bus.memory import MemoryBus
 from shared.catalogue import Catalogue
 from shared.messages import FORMAT, NOTICES, Envelope, Find, Offer, Query, encode, items, open_envelope
 from shared.settings import Settings
-from shared.store.history import History
 from tests.support.observe import eventually
 
 
-async def test_a_seeker_is_answered_while_queries_and_the_drainer_hang(store, monkeypatch):
+async def test_a_seeker_is_answered_while_queries_and_the_recorder_hang(store, monkeypatch):
     hanging, replies, bus = [], [], MemoryBus()
 
     async def hang(*arguments, **_):
@@ -28,9 +28,11 @@ async def test_a_seeker_is_answered_while_queries_and_the_drainer_hang(store, mo
         envelope = Envelope(FORMAT, "gateway", time.time(), [1], [Raw(encode(q)) for q in questions])
         await bus.send(MATCHMAKER, encode(envelope))
 
-    monkeypatch.setattr(History, "page", hang)
+    monkeypatch.setattr(HistoryStore, "page", hang)
     bus.listen("gateway", lambda body: replies.extend(items(open_envelope(body), NOTICES)), lambda: None)
-    running = asyncio.create_task(Matchmaker(Settings(), Catalogue([game]), bus, store, Random()).run())
+    running = asyncio.create_task(
+        MatchmakerWithHistory(Settings(), Catalogue([game]), bus, store, Random()).run()
+    )
     try:
         await ask(*(Query(number, "matches", {"limit": "1"}) for number in range(50)))
         await eventually(lambda: len(hanging) > 2)

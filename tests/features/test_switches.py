@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from salas.engine.state import Feature
-from services.matchmaker.outbox import Outboxes
+from services.history.outbox import Outboxes
 from tests.features.steps import PICA, UNAVAILABLE, Api, beat, queue, seated, store_of
 from tests.support import pica
 from tests.support.observe import eventually

@@ -10,10 +10,14 @@ import pytest
 from msgspec.structs import replace
 
 from salas.games.pica import game
-from services.matchmaker.quick import LAPSE_MS, MEMORY_MS, WIDENING, WINDOW, Poll, poll_tickets
+from services.history.schema import FIRST_MU, FORMAT, PlayerStats, Profile
+from services.history.service import HistoryService
+from services.history.store import HistoryStore
+from services.matchmaker.quick_match import LAPSE_MS, MEMORY_MS, WIDENING, WINDOW, Poll, poll_tickets
+from shared.bus.memory import MemoryBus
+from shared.catalogue import Catalogue
 from shared.messages import RoomId, Ticket
-from shared.store.annals import FIRST_MU, FORMAT, Career, Profile
-from shared.store.history import History
+from shared.settings import Settings
 from tests.support.observe import eventually
 
 _numbers = itertools.count(1)
@@ -28,12 +32,16 @@ def cancelled(ticket):
     return replace(ticket, cancel=True)
 
 
+def ratings_in(store):
+    return HistoryService(Settings(), Catalogue([game]), MemoryBus(), store, Random()).ratings
+
+
 @pytest.fixture
 def poll(store):
     async def poll(*tickets, test=False, random=None):
         """One batch. Returns for each ticket its room's code, or else its status."""
         polls = [Poll(ticket, time.time()) for ticket in tickets]
-        pairings = await poll_tickets(store, game, test, polls, random or Random())
+        pairings = await poll_tickets(store, game, test, polls, ratings_in(store), random or Random())
         assert [pairing.id for pairing in pairings] == [ticket.id for ticket in tickets]
         return [pairing.code if pairing.status == "paired" else pairing.status for pairing in pairings]
 
@@ -45,13 +53,13 @@ def together(first, second):
 
 
 async def rate(store, **ratings):
-    history = History(store)
-    draft = await history.draft()
+    history = HistoryStore(store)
+    transaction = await history.begin()
     for user, rating in ratings.items():
-        career = Career(rated=True, mu=FIRST_MU + (rating - 1000) / 40)
-        assert career.rating == rating
-        draft.add(Profile(FORMAT, user, careers={"pica": career}))
-    assert await history.commit(draft, "rated")
+        stats = PlayerStats(rated=True, mu=FIRST_MU + (rating - 1000) / 40)
+        assert stats.rating == rating
+        transaction.add(Profile(FORMAT, user, stats={"pica": stats}))
+    assert await history.commit(transaction, "rated")
 
 
 async def fall_silent(store, ticket, milliseconds):
@@ -149,7 +157,7 @@ async def test_old_tickets_are_forgotten_and_every_key_expires(store, poll):
 
 async def test_a_poll_older_than_the_memory_of_its_cancellation_is_ignored(store, poll):
     thawed = Poll(ticket("ana"), time.time() - MEMORY_MS / 1000 - 1)
-    assert await poll_tickets(store, game, False, [thawed], Random()) == [None]
+    assert await poll_tickets(store, game, False, [thawed], ratings_in(store), Random()) == [None]
     assert await poll(ticket("ben")) == ["waiting"]
 
 

@@ -123,13 +123,13 @@ def each_match_is_recorded_once(world):
     # A player who has come back as someone new can meet their own ghost, and that counts for nothing.
     pairs = [payload["users"] for payload in finished if len(set(payload["users"])) == 2]
     played = Counter(user for pair in pairs for user in pair if user)
-    careers = {profile.user: profile.careers["probe"] for profile in world.profiles}
-    if (counted := {user: career.played for user, career in careers.items() if career.played}) != played:
+    stats_by_user = {profile.user: profile.stats["probe"] for profile in world.profiles}
+    if (counted := {user: stats.played for user, stats in stats_by_user.items() if stats.played}) != played:
         yield f"the players' statistics count {counted} matches, not {played}"
-    rated = {side.user for match in world.matches if match.rated for side in match.sides}
-    if rated != {user for user, career in careers.items() if career.rated}:
+    rated = {player.user for match in world.matches if match.rated for player in match.participants}
+    if rated != {user for user, stats in stats_by_user.items() if stats.rated}:
         yield "the players with a rating are not those of the rated matches"
-    if any(match.rated and side.bot for match in world.matches for side in match.sides):
+    if any(match.rated and player.bot for match in world.matches for player in match.participants):
         yield "a match with a bot was rated"
 
 

@@ -8,16 +8,16 @@ from unittest.mock import patch
 from msgspec import json
 from structlog.testing import capture_logs
 
+from salas_cli.assemble import MatchmakerWithHistory
 from services.gateway.registry import ConnectionRegistry
-from services.matchmaker.worker import Matchmaker
+from services.history.schema import ALL_MATCHES, ALL_PLAYERS, MatchSummary, Profile
+from services.history.store import HistoryStore
 from services.rooms.worker import RoomsWorker
 from services.timer.timer import Timer
 from shared.catalogue import Catalogue
 from shared.messages import decode_commit
 from shared.settings import Settings
 from shared.store import Keys, Store
-from shared.store.annals import ALL_MATCHES, ALL_PLAYERS, Profile, Summary
-from shared.store.history import History
 from shared.store.records import decode_record
 from tests.simulation import probe
 from tests.simulation.client import Player
@@ -108,8 +108,8 @@ class World:
         await asyncio.create_task(self._read_history(), context=self.outside.context)
 
     async def _read_history(self):
-        history = History(self._new_store())
-        self.matches = (await history.page(Summary, ALL_MATCHES, 10_000)).entries
+        history = HistoryStore(self._new_store())
+        self.matches = (await history.page(MatchSummary, ALL_MATCHES, 10_000)).entries
         self.profiles = (await history.page(Profile, ALL_PLAYERS, 10_000)).entries
         self.replays = await history.replays([match.id for match in self.matches])
 
@@ -126,7 +126,7 @@ class World:
         elif kind == "timer":
             service = Timer(GAMES, bus, store, in_memory=True)
         else:
-            worker = RoomsWorker if kind == "rooms" else Matchmaker
+            worker = RoomsWorker if kind == "rooms" else MatchmakerWithHistory
             service = worker(self.settings, GAMES, bus, store, random)
         process.task = asyncio.create_task(service.run(), context=process.context)
 

@@ -8,17 +8,18 @@ from typing import TypeVar
 import msgspec
 import structlog
 
-from services.matchmaker.listing import Listed, open_rooms
+from services.history import schema
+from services.history.lobby import Listed, open_rooms
+from services.history.schema import MatchSummary, Profile
+from services.history.store import HistoryStore, Position
 from shared import api
 from shared.bus import RESEND_SECONDS, Bus, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import Document, Query
-from shared.store import Store, StoreError, annals
-from shared.store.annals import Profile, Summary
-from shared.store.history import History, Place
+from shared.store import Store, StoreError
 from shared.store.records import UnknownFormat
 
-AT_ONCE = 4
+CONCURRENCY = 4
 MAX_WAITING = 1000
 
 NO_MATCH = "No match has this id, or it is no longer kept"
@@ -26,7 +27,7 @@ NO_PLAYER = "No player with this id has finished a match lately"
 
 T = TypeVar("T")
 Parameters = Mapping[str, str]
-"""As the gateway has checked them, but for the cursor."""
+"""The gateway has validated all of them except the cursor."""
 
 log = structlog.get_logger()
 
@@ -38,7 +39,7 @@ class Queries:
         self._games = list(catalogue.games)
         self._bus = bus
         self._store = store
-        self._history = History(store)
+        self._history = HistoryStore(store)
         self._waiting: asyncio.Queue[tuple[float, str, Query]] = asyncio.Queue(MAX_WAITING)
         self._now = asyncio.get_running_loop().time
         self._readers: dict[str, Callable[[Parameters], Awaitable[api.Body]]] = {
@@ -57,7 +58,7 @@ class Queries:
                 self._waiting.put_nowait((self._now() + RESEND_SECONDS, gateway, query))
 
     async def run(self) -> None:
-        await asyncio.gather(*(self._serve() for _ in range(AT_ONCE)))
+        await asyncio.gather(*(self._serve() for _ in range(CONCURRENCY)))
 
     async def _serve(self) -> None:
         while True:
@@ -80,43 +81,45 @@ class Queries:
             return Document(query.id, error.status, error.body)
         return Document(query.id, 200, msgspec.json.encode(body))
 
-    async def _lobby(self, asked: Parameters) -> api.Body:
-        games = [asked["game"]] if "game" in asked else self._games
-        after = api.read_cursor(asked.get("cursor", ""), Listed)
-        return await open_rooms(self._store, games, int(asked["limit"]), after)
+    async def _lobby(self, parameters: Parameters) -> api.Body:
+        games = [parameters["game"]] if "game" in parameters else self._games
+        after = api.read_cursor(parameters.get("cursor", ""), Listed)
+        return await open_rooms(self._store, games, int(parameters["limit"]), after)
 
-    async def _matches(self, asked: Parameters) -> api.Body:
-        if "user" in asked:
-            name = annals.matches_of_user(asked["user"])
+    async def _matches(self, parameters: Parameters) -> api.Body:
+        if "user" in parameters:
+            name = schema.matches_of_user(parameters["user"])
         else:
-            name = annals.matches_of_game(asked["game"]) if "game" in asked else annals.ALL_MATCHES
-        page = await self._history.page(Summary, name, *_paging(asked), backwards=True)
+            name = schema.matches_of_game(parameters["game"]) if "game" in parameters else schema.ALL_MATCHES
+        page = await self._history.page(MatchSummary, name, *_paging(parameters), backwards=True)
         return api.Page([match.public() for match in page.entries], api.write_cursor(page.next))
 
-    async def _match(self, asked: Parameters) -> api.Body:
-        return _found(await self._history.matches([asked["id"]]), asked["id"], NO_MATCH).public()
+    async def _match(self, parameters: Parameters) -> api.Body:
+        return _found(await self._history.matches([parameters["id"]]), parameters["id"], NO_MATCH).public()
 
-    async def _replay(self, asked: Parameters) -> api.Body:
-        match = _found(await self._history.matches([asked["id"]]), asked["id"], NO_MATCH)
+    async def _replay(self, parameters: Parameters) -> api.Body:
+        match = _found(await self._history.matches([parameters["id"]]), parameters["id"], NO_MATCH)
         return match.with_replay(_found(await self._history.replays([match.id]), match.id, NO_MATCH))
 
-    async def _player(self, asked: Parameters) -> api.Body:
-        return _found(await self._history.profiles([asked["user"]]), asked["user"], NO_PLAYER).public()
+    async def _player(self, parameters: Parameters) -> api.Body:
+        return _found(
+            await self._history.profiles([parameters["user"]]), parameters["user"], NO_PLAYER
+        ).public()
 
-    async def _leaderboard(self, asked: Parameters) -> api.Body:
-        game = asked["game"]
-        page = await self._history.page(Profile, annals.leaders_of_game(game), *_paging(asked))
+    async def _leaderboard(self, parameters: Parameters) -> api.Body:
+        game = parameters["game"]
+        page = await self._history.page(Profile, schema.leaders_of_game(game), *_paging(parameters))
         leaders = []
         for rank, profile in enumerate(page.entries, start=page.before + 1):
-            career = profile.careers[game]
+            stats = profile.stats[game]
             leaders.append(
-                api.Leader(rank, profile.user, profile.name, career.rating, career.played, career.won)
+                api.Leader(rank, profile.user, profile.name, stats.rating, stats.played, stats.won)
             )
         return api.Page(leaders, api.write_cursor(page.next))
 
 
-def _paging(asked: Parameters) -> tuple[int, Place | None]:
-    return int(asked["limit"]), api.read_cursor(asked.get("cursor", ""), Place)
+def _paging(parameters: Parameters) -> tuple[int, Position | None]:
+    return int(parameters["limit"]), api.read_cursor(parameters.get("cursor", ""), Position)
 
 
 def _found(entries: Mapping[str, T], key: str, otherwise: str) -> T:

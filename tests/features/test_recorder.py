@@ -9,14 +9,15 @@ from msgspec.structs import replace
 
 from salas import Player
 from salas_cli.launcher import start_redis
-from services.matchmaker.outbox import Outboxes
+from services.history import schema
+from services.history.outbox import Outboxes
+from services.history.schema import MatchSummary, Metadata, Profile
+from services.history.store import BASE_BYTES, HistoryStore
 from shared.messages import encode
-from shared.store import Keys, Store, StoreError, annals
-from shared.store.annals import Ledger, Profile, Summary
+from shared.store import Keys, Store, StoreError
 from shared.store.connect import connect
-from shared.store.history import BASE_BYTES, History
 from shared.store.records import UnknownFormat
-from tests.features.steps import drainer, finished, post
+from tests.features.steps import finished, post, recorder
 from tests.support.observe import eventually
 
 real_redis_only = pytest.mark.parametrize("redis_url", ["plain_redis"], indirect=True)
@@ -39,16 +40,16 @@ class Interrupted(Store):
 
 async def record(store, *matches, **settings):
     await post(store, *matches)
-    await drainer(store, **settings).catch_up()
+    await recorder(store, **settings).catch_up()
     assert await Outboxes(store).length() == 0
 
 
-async def kept(store, name=annals.ALL_MATCHES):
-    return (await History(store).page(Summary, name, 1000)).entries
+async def kept(store, name=schema.ALL_MATCHES):
+    return (await HistoryStore(store).page(MatchSummary, name, 1000)).entries
 
 
-async def career(store, user, game="pica"):
-    return (await History(store).profiles([user]))[user].careers[game]
+async def stats(store, user, game="pica"):
+    return (await HistoryStore(store).profiles([user]))[user].stats[game]
 
 
 def history_key(store, name):
@@ -63,15 +64,15 @@ async def test_a_crash_after_any_step_neither_loses_nor_repeats_a_match(store):
         await post(store, finished("ana", "ben"), finished("ana", "cai"))
         dying = Interrupted(store, steps, crash)
         with contextlib.suppress(StoreError):
-            await drainer(dying).catch_up()
+            await recorder(dying).catch_up()
         await record(store)
-        assert (len(await kept(store)), (await career(store, "ana")).won) == (2 * steps, 2 * steps)
+        assert (len(await kept(store)), (await stats(store, "ana")).won) == (2 * steps, 2 * steps)
         if dying.steps > 0:
             break
     assert steps > 8
 
 
-async def test_a_drainer_frozen_after_any_step_repeats_nothing_even_if_the_match_was_trimmed(store):
+async def test_a_recorder_frozen_after_any_step_repeats_nothing_even_if_the_match_was_trimmed(store):
     tight = {"history_bytes": BASE_BYTES + 1000}
 
     async def others_go_on():
@@ -81,14 +82,14 @@ async def test_a_drainer_frozen_after_any_step_repeats_nothing_even_if_the_match
     for steps in itertools.count(1):
         await post(store, finished("ana", Player("guest")))
         frozen = Interrupted(store, steps, others_go_on)
-        await drainer(frozen, **tight).catch_up()
+        await recorder(frozen, **tight).catch_up()
         if frozen.steps > 0:
             break
-        assert (await kept(store), (await career(store, "ana")).won) == ([], 2 * steps)
+        assert (await kept(store), (await stats(store, "ana")).won) == ([], 2 * steps)
     assert steps > 8
 
 
-async def test_a_receipt_outlives_a_trimmed_match_whose_entry_was_not_deleted(store, monkeypatch):
+async def test_a_trimmed_match_whose_entry_was_not_deleted_is_not_recorded_again(store, monkeypatch):
     async def crash(*_):
         raise StoreError
 
@@ -96,25 +97,25 @@ async def test_a_receipt_outlives_a_trimmed_match_whose_entry_was_not_deleted(st
     await post(store, finished("ana", Player("guest")))
     with monkeypatch.context() as patch, pytest.raises(StoreError):
         patch.setattr(Outboxes, "delete", crash)
-        await drainer(store, **tight).catch_up()
+        await recorder(store, **tight).catch_up()
     await record(store, **tight)
-    assert (await kept(store), (await career(store, "ana")).won) == ([], 1)
+    assert (await kept(store), (await stats(store, "ana")).won) == ([], 1)
 
 
-async def test_racing_drainers_record_each_match_once(store):
+async def test_racing_recorders_record_each_match_once(store):
     matches = [finished("ana", f"user{number}") for number in range(300)]
     await post(store, *matches)
     while await Outboxes(store).length():
-        await asyncio.gather(*(drainer(store).catch_up() for _ in range(3)))
+        await asyncio.gather(*(recorder(store).catch_up() for _ in range(3)))
     assert [match.id for match in await kept(store)] == [match.id for match in matches]
-    assert (await career(store, "ana")).won == 300
+    assert (await stats(store, "ana")).won == 300
 
 
 async def test_an_entry_that_a_failover_brings_back_is_not_recorded_again(store):
     match = finished("ana", "ben")
     for posted in (match, finished("cai", "dee"), match):
         await record(store, posted)
-    assert (await career(store, "ana")).won == 1
+    assert (await stats(store, "ana")).won == 1
 
 
 async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(launcher, monkeypatch):
@@ -123,7 +124,7 @@ async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(
     store = Store(connect(primary.url), Keys("replicated"), primary.url, wait_replicas=1)
     copy = Store(connect(replica.url), store.keys, replica.url)
     await eventually(store.not_ready_reason, None)
-    commit = History.commit
+    commit = HistoryStore.commit
 
     async def commit_alone(*arguments):
         replica.freeze()
@@ -131,14 +132,14 @@ async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(
 
     await post(store, finished("ana", "ben"))
     with monkeypatch.context() as patch, pytest.raises(StoreError):
-        patch.setattr(History, "commit", commit_alone)
-        await drainer(store).catch_up()
+        patch.setattr(HistoryStore, "commit", commit_alone)
+        await recorder(store).catch_up()
     assert await Outboxes(store).length() == 1
 
     replica.thaw()
     await eventually(store.not_ready_reason, None)
     await record(store)
-    assert (await career(copy, "ana")).won == 1
+    assert (await stats(copy, "ana")).won == 1
     for each, server in ((store, primary), (copy, replica)):
         await each.client.aclose()
         await server.kill()
@@ -146,13 +147,13 @@ async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(
 
 async def test_ratings_follow_results_in_each_game_apart(store):
     await record(store, finished("ana", "ben"), finished("ben", "ana", game="other"))
-    assert [(await career(store, user)).rating for user in ("ana", "ben")] == [1138, 927]
+    assert [(await stats(store, user)).rating for user in ("ana", "ben")] == [1138, 927]
     await record(store, finished("cai", "dee", "eva", ranks=(1, 2, 2)), finished("ana", "ben", ranks=(1, 1)))
-    ana, ben, cai, dee, eva = [await career(store, user) for user in ("ana", "ben", "cai", "dee", "eva")]
+    ana, ben, cai, dee, eva = [await stats(store, user) for user in ("ana", "ben", "cai", "dee", "eva")]
     assert (ana.won, ana.drawn, ana.lost, ben.won, ben.drawn, ben.lost) == (1, 1, 0, 0, 1, 1)
     assert 0 < ana.rating - ben.rating < 1138 - 927
     assert cai.rating > dee.rating == eva.rating
-    board = await History(store).page(Profile, annals.leaders_of_game("other"), 10)
+    board = await HistoryStore(store).page(Profile, schema.leaders_of_game("other"), 10)
     assert [profile.user for profile in board.entries] == ["ben", "ana"]
 
 
@@ -163,24 +164,24 @@ async def test_ratings_follow_results_in_each_game_apart(store):
 )
 async def test_unrated_matches(store, rival, rated, won):
     await record(store, finished("ana", rival, rated=rated))
-    ana = (await career(store, "ana")).public()
+    ana = (await stats(store, "ana")).public()
     assert (ana.played, ana.won, ana.rating) == (won, won, None)
-    assert [match.rated for match in await kept(store, annals.matches_of_user("ana"))] == [False]
-    assert (await History(store).page(Profile, annals.leaders_of_game("pica"), 10)).entries == []
+    assert [match.rated for match in await kept(store, schema.matches_of_user("ana"))] == [False]
+    assert (await HistoryStore(store).page(Profile, schema.leaders_of_game("pica"), 10)).entries == []
 
 
 async def test_old_matches_and_idle_players_go_and_leave_nothing(store):
     recent = finished("ana", "cai", days_ago=1)
     await record(store, finished("ana", "ben", days_ago=3), recent)
     await record(store, history_days=2)
-    assert [match.id for match in await kept(store, annals.matches_of_user("ana"))] == [recent.id]
-    assert list(await History(store).profiles(["ana", "ben", "cai"])) == ["ana", "cai"]
-    assert (await career(store, "ana")).won == 2
+    assert [match.id for match in await kept(store, schema.matches_of_user("ana"))] == [recent.id]
+    assert list(await HistoryStore(store).profiles(["ana", "ben", "cai"])) == ["ana", "cai"]
+    assert (await stats(store, "ana")).won == 2
 
     await record(store, history_days=0.5)
     assert sorted(await store.client.hkeys(history_key(store, "entries"))) == [b"ledger", b"version"]
     assert not await store.client.exists(history_key(store, "index"))
-    assert (await History(store).draft()).size == BASE_BYTES
+    assert (await HistoryStore(store).begin()).size == BASE_BYTES
 
 
 @real_redis_only
@@ -198,14 +199,14 @@ async def test_redis_spends_no_more_than_the_cap_and_the_newest_matches_stay(sto
 async def test_under_pressure_ratings_outlast_matches(store):
     first = finished("ana", "ben")
     await record(store, first, *(finished("cai", "dee") for _ in range(30)), history_bytes=20_000)
-    assert await History(store).matches([first.id]) == {}
-    assert (await career(store, "ana")).rating == 1138
+    assert await HistoryStore(store).matches([first.id]) == {}
+    assert (await stats(store, "ana")).rating == 1138
 
 
 async def test_one_huge_replay_does_not_push_out_the_rest(store):
     small, huge = finished("ana", "ben"), finished("ana", "ben", replay=b'"%s"' % (b"x" * 30_000))
     await record(store, small, huge, history_bytes=20_000)
-    replays = await History(store).replays([small.id, huge.id])
+    replays = await HistoryStore(store).replays([small.id, huge.id])
     assert replays == {small.id: small.result.replay, huge.id: b"null"}
 
 
@@ -213,16 +214,16 @@ async def test_an_entry_in_an_unknown_format_is_left_and_holds_up_no_other(store
     outbox, newer = store.keys.outbox(0), encode(replace(finished("cai", "dee"), format=99))
     await store.client.rpush(outbox, newer, b"\xc1")
     await post(store, finished("ana", "ben"))
-    await drainer(store).catch_up()
+    await recorder(store).catch_up()
     assert await store.client.lrange(outbox, 0, -1) == [newer, b"\xc1"]
     assert len(await kept(store)) == 1
 
 
-@pytest.mark.parametrize(("field", "entry"), [("ledger", Ledger(99)), ("p:ana", Profile(99, "ana"))])
+@pytest.mark.parametrize(("field", "entry"), [("ledger", Metadata(99)), ("p:ana", Profile(99, "ana"))])
 async def test_history_in_an_unknown_format_is_left_alone(store, field, entry):
     await store.client.hset(history_key(store, "entries"), field, encode(entry))
     await post(store, finished("ana", "ben"))
     with pytest.raises(UnknownFormat):
-        await drainer(store).catch_up()
+        await recorder(store).catch_up()
     assert await store.client.hgetall(history_key(store, "entries")) == {field.encode(): encode(entry)}
     assert await Outboxes(store).length() == 1

@@ -1,4 +1,4 @@
-"""What is stored of history. These are MessagePack arrays: a new field goes last and has a default.
+"""The schema of history. These are MessagePack arrays: a new field goes last and has a default.
 
 History is one hash of entries, and one sorted set, in lexical order, that holds every list of them. A line of
 that index is `LIST ORDER FIELD`: the list's name, a number of fixed width, and the entry's field in the hash.
@@ -46,25 +46,25 @@ def profile_field(user: str) -> str:
     return f"p:{user}"
 
 
-def place(order: int, field: str) -> str:
+def position(order: int, field: str) -> str:
     """An index line without the name of its list."""
     return f"{order:013d} {field}"
 
 
-class Stored(ArrayStruct):
+class Versioned(ArrayStruct):
     format: int
 
 
-class Ledger(Stored):
-    """History's own accounts. Every change rewrites it."""
+class Metadata(Versioned):
+    """The size of history, and what was recorded last. Every commit rewrites it."""
 
     match_bytes: int = 0
     player_bytes: int = 0
-    receipts: list[bytes] = msgspec.field(default_factory=list)
+    recorded_digests: list[bytes] = msgspec.field(default_factory=list)
     """Digests of the recorded entries that may still be in an outbox."""
 
 
-class Side(ArrayStruct):
+class Participant(ArrayStruct):
     """A player's part in a match. A guest or a bot has no user."""
 
     user: str
@@ -73,7 +73,7 @@ class Side(ArrayStruct):
     rank: int
 
 
-class Summary(Stored):
+class MatchSummary(Versioned):
     """A match without its replay, which lists never need and so has a field of its own."""
 
     id: str
@@ -82,21 +82,21 @@ class Summary(Stored):
     ended: int
     reason: str
     rated: bool
-    sides: list[Side]
-    weight: int = 0
-    """What the ledger was charged for it, in bytes."""
+    participants: list[Participant]
+    size: int = 0
+    """What it added to `Metadata.match_bytes`, its replay and index lines included."""
 
     @property
     def field(self) -> str:
         return match_field(self.id)
 
-    def lines(self) -> list[str]:
-        users = dict.fromkeys(side.user for side in self.sides if side.user)
+    def index_lines(self) -> list[str]:
+        users = dict.fromkeys(participant.user for participant in self.participants if participant.user)
         lists = (ALL_MATCHES, matches_of_game(self.game), *map(matches_of_user, users))
-        return [f"{name} {place(self.ended, self.field)}" for name in lists]
+        return [f"{name} {position(self.ended, self.field)}" for name in lists]
 
     def public(self) -> api.FinishedMatch:
-        players = [api.Participant(s.user or None, s.name, s.bot or None, s.rank) for s in self.sides]
+        players = [api.Participant(s.user or None, s.name, s.bot or None, s.rank) for s in self.participants]
         started, ended = api.moment(self.started), api.moment(self.ended)
         return api.FinishedMatch(self.id, self.game, started, ended, self.reason, self.rated, players)
 
@@ -104,7 +104,7 @@ class Summary(Stored):
         return api.ReplayedMatch(**msgspec.structs.asdict(self.public()), replay=msgspec.Raw(replay))
 
 
-class Career(ArrayStruct):
+class PlayerStats(ArrayStruct):
     """A player's results in one game."""
 
     won: int = 0
@@ -128,32 +128,32 @@ class Career(ArrayStruct):
         return api.Statistics(self.played, self.won, self.drawn, self.lost, rating)
 
 
-class Profile(Stored):
+class Profile(Versioned):
     user: str
     name: str = ""
     ended: int = 0
     """When the player's latest match ended."""
-    careers: dict[str, Career] = msgspec.field(default_factory=dict)
-    weight: int = 0
+    stats: dict[str, PlayerStats] = msgspec.field(default_factory=dict)
+    size: int = 0
 
     @property
     def field(self) -> str:
         return profile_field(self.user)
 
-    def lines(self) -> list[str]:
+    def index_lines(self) -> list[str]:
         boards = [
-            f"{leaders_of_game(game)} {place(_TOP - career.rating, self.field)}"
-            for game, career in self.careers.items()
-            if career.rated
+            f"{leaders_of_game(game)} {position(_TOP - stats.rating, self.field)}"
+            for game, stats in self.stats.items()
+            if stats.rated
         ]
-        return [f"{ALL_PLAYERS} {place(self.ended, self.field)}", *boards]
+        return [f"{ALL_PLAYERS} {position(self.ended, self.field)}", *boards]
 
     def public(self) -> api.PlayerRecord:
-        games = {game: career.public() for game, career in self.careers.items()}
+        games = {game: stats.public() for game, stats in self.stats.items()}
         return api.PlayerRecord(self.user, self.name, games)
 
 
-S = TypeVar("S", bound=Stored)
+S = TypeVar("S", bound=Versioned)
 
 
 def decode(stored: bytes, kind: type[S]) -> S:

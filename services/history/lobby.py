@@ -49,7 +49,7 @@ def _read(game: str, found: list[bytes]) -> Iterator[Listed]:
 
 
 def _describe(room: RoomId, stored: bytes | None) -> api.OpenRoom | None:
-    """The record has the last word: since the index was read, the code may have passed to a private room."""
+    """The record is checked again: since the index was read, the code may have passed to a private room."""
     record = decode_record(stored) if stored else None
     if record is None or not record.in_lobby or record.test:
         return None

@@ -1,7 +1,6 @@
 """Quick match. Tickets live in Redis, and one script does all that happens to them."""
 
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
@@ -10,9 +9,6 @@ import msgspec
 from salas import Game
 from shared.messages import Pairing, RoomId, Ticket
 from shared.store import Script, Store
-from shared.store.annals import Career
-from shared.store.history import History
-from shared.store.records import UnknownFormat
 from shared.store.rooms import Rooms
 
 WINDOW = 100
@@ -27,6 +23,9 @@ MEMORY_MS = 60_000
 _TICKETS = Script("tickets", __package__)
 _RULES = msgspec.json.encode({"window": WINDOW, "widening": WIDENING, "lapse": LAPSE_MS, "memory": MEMORY_MS})
 
+ReadRatings = Callable[[str, Sequence[str]], Awaitable[list[int]]]
+"""Given a game and user ids, returns the rating of each. A guest's id is empty."""
+
 
 class Poll(NamedTuple):
     ticket: Ticket
@@ -34,21 +33,26 @@ class Poll(NamedTuple):
 
 
 async def poll_tickets(
-    store: Store, game: Game[Any], test: bool, polls: Sequence[Poll], random: Random
+    store: Store,
+    game: Game[Any],
+    test: bool,
+    polls: Sequence[Poll],
+    read_ratings: ReadRatings,
+    random: Random,
 ) -> list[Pairing | None]:
     """The answer to each poll. One that is too old to trust gets none."""
-    ratings = await _ratings(store, game.name, [ticket.user for ticket, _ in polls if ticket.user])
+    ratings = await read_ratings(game.name, [ticket.user for ticket, _ in polls])
     codes = await _unused_codes(store, game, len(polls) // 2 + 1, random)
     described = [
         {
             "id": ticket.ticket,
             "holder": ticket.holder,
             "issued": repr(ticket.issued),  # As a number, Lua's JSON would round it.
-            "rating": ratings.get(ticket.user, Career().rating),
+            "rating": rating,
             "cancel": ticket.cancel,
             "sent": round(sent * 1000),
         }
-        for ticket, sent in polls
+        for (ticket, sent), rating in zip(polls, ratings, strict=True)
     ]
     tag = f"{store.keys.prefix}:{{{'test-quick' if test else 'quick'}:{game.name}}}"
     answers = await store.run_one(
@@ -63,15 +67,6 @@ async def poll_tickets(
         Pairing(ticket.id, answer[0].decode(), answer[1].decode()) if answer else None
         for (ticket, _), answer in zip(polls, answers, strict=True)
     ]
-
-
-async def _ratings(store: Store, game: str, users: Sequence[str]) -> dict[str, int]:
-    if users:
-        # Better a match between unequals than none.
-        with contextlib.suppress(UnknownFormat):
-            profiles = await History(store).profiles(users)
-            return {user: p.careers[game].rating for user, p in profiles.items() if game in p.careers}
-    return {}
 
 
 async def _unused_codes(store: Store, game: Game[Any], count: int, random: Random) -> list[str]:

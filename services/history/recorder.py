@@ -1,11 +1,11 @@
 """Moves finished matches from the outboxes into history, and keeps history within its caps.
 
-Any number of drainers may run, and any may die between two steps. Each match is recorded once, because:
-- A drainer takes history's version first, reads the outboxes second, and commits only on that version. What a
-  slow one has read cannot have been recorded behind its back.
-- The commit that records an entry also holds a receipt for it, and every later commit renews the receipt for
-  as long as the entry is in its outbox. So this holds even if the match itself has been trimmed meanwhile.
-- An entry is deleted only after a commit with its receipt has succeeded, and has reached the replicas.
+Any number of recorders may run, and any may die between two steps. Each match is recorded once, because:
+- A recorder takes history's version first, reads the outboxes second, and commits only on that version. So
+  the commit of a slow one fails if another has recorded anything meanwhile.
+- The commit that records an entry also stores its digest, and every later commit keeps the digest for as long
+  as the entry is in its outbox. So the entry is recognised even if its match has been trimmed meanwhile.
+- An entry is deleted only after a commit with its digest has succeeded, and has reached the replicas.
 """
 
 import asyncio
@@ -15,16 +15,16 @@ from random import Random
 import structlog
 from prometheus_client import Counter, Gauge
 
-from services.matchmaker import scoring
-from services.matchmaker.outbox import Outboxes
+from services.history import ratings
+from services.history.outbox import Outboxes
+from services.history.schema import ALL_MATCHES, ALL_PLAYERS, FORMAT, MatchSummary, Profile
+from services.history.store import HistoryStore, Transaction
 from shared.catalogue import Catalogue
 from shared.settings import Settings
 from shared.store import Store, StoreError
-from shared.store.annals import ALL_MATCHES, ALL_PLAYERS, FORMAT, Profile, Summary
-from shared.store.history import Draft, History
 from shared.store.records import Match, UnknownFormat
 
-REST_SECONDS = 0.5
+POLL_SECONDS = 0.5
 TRIM_ENTRIES = 128
 """The most matches, and the most players, that one commit removes."""
 PLAYERS_SHARE = 1 / 2
@@ -38,11 +38,11 @@ BACKLOG = Gauge("salas_history_backlog", "Finished matches not yet in history, i
 log = structlog.get_logger()
 
 
-class Drainer:
+class HistoryRecorder:
     def __init__(self, settings: Settings, catalogue: Catalogue, store: Store, random: Random) -> None:
         self._max_age = settings.history_days * 86_400_000
         self._max_bytes = settings.history_bytes
-        self._history = History(store)
+        self._history = HistoryStore(store)
         self._outboxes = Outboxes(store)
         self._random = random
         self._warned = False
@@ -59,10 +59,10 @@ class Drainer:
                 self._warn_of_format()
             except Exception:
                 log.exception("history could not be updated")
-            await asyncio.sleep(REST_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
     async def catch_up(self) -> None:
-        """Work until little is left, or another drainer gets ahead. Nothing is added while over a cap."""
+        """Work until little is left, or another recorder gets ahead. Nothing is added while over a cap."""
         BACKLOG.set(backlog := await self._outboxes.length())
         while await self._trim() and backlog:
             done = await self._record()
@@ -71,8 +71,8 @@ class Drainer:
             BACKLOG.set(await self._outboxes.length())
 
     async def _record(self) -> int:
-        """Record the heads of the outboxes. Returns how many entries that has done with."""
-        draft = await self._history.draft()
+        """Record the heads of the outboxes. Returns how many entries it deleted from them."""
+        transaction = await self._history.begin()
         heads = {entry: entry.read() for entry in await self._outboxes.heads()}
         readable = {entry: match for entry, match in heads.items() if match}
         if len(readable) < len(heads):
@@ -80,58 +80,63 @@ class Drainer:
         if not readable:
             return 0
 
-        receipts = set(draft.ledger.receipts)
-        fresh = {match.id: match for entry, match in readable.items() if entry.digest not in receipts}
-        # Without replica-wait, a failover can bring back an entry whose receipt is gone.
+        digests = set(transaction.metadata.recorded_digests)
+        fresh = {match.id: match for entry, match in readable.items() if entry.digest not in digests}
+        # Without replica-wait, a failover can bring back an entry whose digest is gone.
         known = await self._history.matches(fresh)
         matches = sorted((m for m in fresh.values() if m.id not in known), key=lambda match: match.ended)
-        await self._add(draft, matches)
-        draft.ledger.receipts = [e.digest for e in heads if e in readable or e.digest in receipts]
-        if not await self._commit(draft):
+        await self._add(transaction, matches)
+        transaction.metadata.recorded_digests = [
+            e.digest for e in heads if e in readable or e.digest in digests
+        ]
+        if not await self._commit(transaction):
             return 0
         for match in matches:
             RECORDED.labels(match.game).inc()
         await self._outboxes.delete(readable)
         return len(readable)
 
-    async def _add(self, draft: Draft, matches: Sequence[Match]) -> None:
+    async def _add(self, transaction: Transaction, matches: Sequence[Match]) -> None:
         users = dict.fromkeys(s.player.user for m in matches for s in m.result.standings if s.player.user)
         stored = await self._history.profiles(users)
         for profile in stored.values():
-            draft.remove(profile)
+            transaction.remove(profile)
         profiles = {user: stored.get(user) or Profile(FORMAT, user) for user in users}
         for match in matches:
             replay = match.result.replay
             if len(replay) > self._max_bytes * REPLAY_SHARE:
                 replay = b"null"
-            summary = scoring.summarise(match)
-            scoring.score(summary, profiles)
-            draft.add(summary, replay)
+            summary = ratings.summarise(match)
+            ratings.apply_result(summary, profiles)
+            transaction.add(summary, replay)
             await asyncio.sleep(0)  # Players who are looking for a room come first.
         for profile in profiles.values():
-            draft.add(profile)
+            transaction.add(profile)
 
     async def _trim(self) -> bool:
-        """Remove the oldest until history is within its caps. Returns False if another drainer got ahead."""
+        """Remove the oldest until history is within its caps. Returns False if another recorder got ahead."""
         batch = 1  # Most often nothing is due, and a look at the very oldest shows it.
         while True:
-            draft = await self._history.draft()
-            horizon = draft.now - self._max_age
+            transaction = await self._history.begin()
+            cutoff = transaction.now - self._max_age
             for profile in (await self._history.page(Profile, ALL_PLAYERS, batch)).entries:
-                if profile.ended < horizon or draft.ledger.player_bytes > self._max_bytes * PLAYERS_SHARE:
-                    draft.remove(profile)
-            for match in (await self._history.page(Summary, ALL_MATCHES, batch)).entries:
-                if match.ended < horizon or draft.size > self._max_bytes:
-                    draft.remove(match)
-            if not draft.old_fields:
+                if (
+                    profile.ended < cutoff
+                    or transaction.metadata.player_bytes > self._max_bytes * PLAYERS_SHARE
+                ):
+                    transaction.remove(profile)
+            for match in (await self._history.page(MatchSummary, ALL_MATCHES, batch)).entries:
+                if match.ended < cutoff or transaction.size > self._max_bytes:
+                    transaction.remove(match)
+            if not transaction.old_fields:
                 return True
-            if not await self._commit(draft):
+            if not await self._commit(transaction):
                 return False
             batch = TRIM_ENTRIES
 
-    async def _commit(self, draft: Draft) -> bool:
+    async def _commit(self, transaction: Transaction) -> bool:
         # A counter could repeat itself after a failover.
-        return await self._history.commit(draft, self._random.randbytes(8).hex())
+        return await self._history.commit(transaction, self._random.randbytes(8).hex())
 
     def _warn_of_format(self) -> None:
         if not self._warned:

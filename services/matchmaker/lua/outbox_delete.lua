@@ -1,4 +1,0 @@
--- KEYS: outboxes, one for each entry. ARGV: the entries. By value, since another drainer may have been first.
-for i, key in ipairs(KEYS) do
-  redis.call('LREM', key, 1, ARGV[i])
-end
