@@ -14,9 +14,10 @@ import typer
 from msgspec import json
 from rich.console import Console
 
-from bench.outcome import Outcome, conclude, show, show_targets
+from bench.outcome import Outcome, compare_cpu, conclude, show, show_targets
+from bench.revision import check_out
 from bench.scenarios import SCENARIOS, Trial
-from bench.stacks import SERVERS, Stacks, install_node_packages, node, operator_settings
+from bench.stacks import SALAS, SERVERS, Stacks, install_node_packages, node, operator_settings
 from bench.usage import Figures
 from salas_cli.launcher import Launcher
 from salas_cli.loadtest.command import finite, writable
@@ -34,33 +35,43 @@ class Choices:
     runs: int | None
     seconds: float | None
     scale: float
+    against: str | None
 
 
 async def measure(stacks: Stacks, name: str, choices: Choices) -> Outcome:
     scenario = SCENARIOS[name]
     rooms, seconds = max(1, round(scenario.rooms * choices.scale)), choices.seconds or scenario.seconds
-    runs: dict[str, list[Figures]] = {server: [] for server in scenario.servers if server in choices.servers}
-    failures = []
+    servers = [server for server in scenario.servers if server in choices.servers]
+    commit = stacks.revision.commit if stacks.revision else None
+    if commit:
+        servers.insert(1, commit)  # Next to Salas, so that the two runs of a pair are close in time.
+    runs: dict[str, list[Figures]] = {server: [] for server in servers}
+    failures, pairs = [], []
     console.print(f"\n{name}: {scenario.summary} (rooms: {rooms:,}, seconds: {seconds:g})", style="bold")
     # The servers take turns, so that a slow minute on the machine falls on all of them.
     for number in range(1, (choices.runs or scenario.runs) + 1):
-        for server in runs:
+        this_round = {}
+        # The order is reversed in every other round, so that no server gains from going first.
+        for server in servers if number % 2 else reversed(servers):
             try:
                 figures = await scenario.run(Trial(stacks, server, rooms, seconds))
             except StartupError as error:
                 failures.append(f"Run {number} of {server} failed: {error}")
                 continue
             runs[server].append(figures)
+            this_round[server] = figures
             aims = ", ".join(f"{aim.figure} {figure(figures.get(aim.figure))}" for aim in scenario.targets)
             console.print(f"  run {number} of {server}: {aims}", style="dim")
-    return conclude(scenario, rooms, seconds, runs, failures)
+        if commit and this_round.keys() >= {SALAS, commit}:
+            pairs.append((this_round[SALAS], this_round[commit]))
+    return conclude(scenario, rooms, seconds, runs, failures, compare_cpu(commit, pairs) if commit else None)
 
 
 async def measure_all(names: list[str], choices: Choices, json_file: Path | None) -> dict[str, Outcome]:
     outcomes: dict[str, Outcome] = {}
     document = {"machine": machine(), "settings": shown_settings(), "scenarios": outcomes}
     async with Launcher() as launcher:
-        stacks = Stacks(launcher)
+        stacks = Stacks(launcher, None if choices.against is None else check_out(launcher, choices.against))
         for name in names:
             outcomes[name] = await measure(stacks, name, choices)
             show(console, outcomes[name])
@@ -95,6 +106,9 @@ def main(
         list[str] | None, typer.Argument(help=f"Of {', '.join(SCENARIOS)}. All but churn by default.")
     ] = None,
     servers: Annotated[str, typer.Option(help="Which to run.")] = ",".join(SERVERS),
+    against: Annotated[
+        str | None, typer.Option(metavar="REVISION", help="Also run this git revision of Salas, and compare.")
+    ] = None,
     runs: Annotated[int | None, typer.Option(min=1, help="Runs of each server; 3, and 1 for churn.")] = None,
     seconds: Annotated[
         float | None, typer.Option(min=1, callback=finite, help="Length of each measurement.")
@@ -109,7 +123,9 @@ def main(
 
     Exits with 1 if a run failed or an answer was wrong. A missed target is only reported.
     """
-    choices = Choices(choose([servers], SERVERS, "server"), runs, seconds, scale)
+    choices = Choices(choose([servers], SERVERS, "server"), runs, seconds, scale, against)
+    if against is not None and SALAS not in choices.servers:
+        raise typer.BadParameter("--against compares a revision with salas, so --servers must include salas")
     names = choose(scenarios or USUAL, SCENARIOS, "scenario")
     names = [name for name in names if set(SCENARIOS[name].servers) & set(choices.servers)]
     if not names:

@@ -1,6 +1,7 @@
 """What a scenario measured, as data and as a table."""
 
 from dataclasses import dataclass
+from statistics import median
 
 from rich import box
 from rich.console import Console
@@ -32,6 +33,31 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class CpuRatio:
+    """Salas's CPU a move over another revision's, in each pair of consecutive runs."""
+
+    revision: str
+    ratios: list[float]
+
+    def __str__(self) -> str:
+        count = len(self.ratios)
+        return (
+            f"CPU a move, salas / {self.revision}: {median(self.ratios):.3f} ({min(self.ratios):.3f} to "
+            f"{max(self.ratios):.3f} in {count} {'pair' if count == 1 else 'pairs'} of runs)"
+        )
+
+
+def compare_cpu(revision: str, pairs: list[tuple[Figures, Figures]]) -> CpuRatio | None:
+    """None if no pair of runs measured CPU a move without a fault."""
+    ratios = [
+        ours["cpu_us_per_move"] / theirs["cpu_us_per_move"]
+        for ours, theirs in pairs
+        if all(run.get("cpu_us_per_move") and not run["faults"] for run in (ours, theirs))
+    ]
+    return CpuRatio(revision, ratios) if ratios else None
+
+
+@dataclass(frozen=True)
 class Outcome:
     summary: str
     rooms: int
@@ -44,6 +70,7 @@ class Outcome:
     failures: list[str]
     """Why runs ended without figures."""
     warnings: list[str]
+    against: CpuRatio | None
 
     @property
     def sound(self) -> bool:
@@ -51,7 +78,12 @@ class Outcome:
 
 
 def conclude(
-    scenario: Scenario, rooms: int, seconds: float, runs: dict[str, list[Figures]], failures: list[str]
+    scenario: Scenario,
+    rooms: int,
+    seconds: float,
+    runs: dict[str, list[Figures]],
+    failures: list[str],
+    against: CpuRatio | None = None,
 ) -> Outcome:
     medians = {server: summarise(each) for server, each in runs.items() if each}
     ours = medians.get(SALAS, {})
@@ -67,7 +99,9 @@ def conclude(
     ]
     if rooms != scenario.rooms:
         warnings.append(f"The targets are meant for {scenario.rooms:,} rooms.")
-    outcome = Outcome(scenario.summary, rooms, seconds, runs, medians, ratios, [], failures, warnings)
+    outcome = Outcome(
+        scenario.summary, rooms, seconds, runs, medians, ratios, [], failures, warnings, against
+    )
     # Figures from a run that went wrong prove nothing either way.
     outcome.targets.extend(
         Verdict(str(target), target.value(medians), target.is_met(medians) if outcome.sound else None)
@@ -91,6 +125,8 @@ def show(console: Console, outcome: Outcome) -> None:
     console.print(table)
     for problem in [*outcome.failures, *outcome.warnings]:
         console.print(problem, style="yellow")
+    if outcome.against:
+        console.print(str(outcome.against), style="bold")
     show_targets(console, outcome)
 
 

@@ -1,4 +1,4 @@
-"""The three servers under test. Each run gets new processes, so that memory starts from nothing."""
+"""The servers under test. Each run gets new processes, so that memory starts from nothing."""
 
 import asyncio
 import os
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from bench.revision import Revision
 from salas_cli.launcher import (
     Deployment,
     Launcher,
@@ -21,6 +22,7 @@ from salas_cli.launcher import (
     start_rabbitmq,
     start_redis,
 )
+from salas_cli.launcher.deployment import Program
 from shared.errors import StartupError
 from shared.settings import Settings, variable
 
@@ -75,7 +77,10 @@ def operator_settings() -> dict[str, str]:
 
 
 class Stacks:
-    def __init__(self, launcher: Launcher) -> None:
+    """Given a revision, there is one more server, which goes by the revision's hash."""
+
+    def __init__(self, launcher: Launcher, revision: Revision | None = None) -> None:
+        self.revision = revision
         self._launcher = launcher
         self._rabbitmq: RabbitMQ | None = None
 
@@ -84,10 +89,14 @@ class Stacks:
         async with Launcher() as launcher:
             if server == SALAS:
                 yield await self._salas(launcher, settings)
+            elif self.revision and server == self.revision.commit:
+                yield await self._salas(launcher, settings, self.revision.program)
             else:
                 yield await baseline(launcher, server)
 
-    async def _salas(self, launcher: Launcher, settings: dict[str, object]) -> Stack:
+    async def _salas(
+        self, launcher: Launcher, settings: dict[str, object], program: Program | None = None
+    ) -> Stack:
         # RabbitMQ alone is kept between runs: it takes longer to start than most of them last.
         self._rabbitmq = self._rabbitmq or await start_rabbitmq(self._launcher)
         redis = await start_redis(launcher)
@@ -99,7 +108,7 @@ class Stacks:
             prefix=f"bench-{secrets.token_hex(4)}",
             loadtest_token=TOKEN,
         )
-        await deployment.start(gateway=2)
+        await deployment.start(gateway=2, program=program)
         processes = [*deployment.services, redis, self._rabbitmq]
         return Stack(launcher, deployment.urls, processes, [*deployment.gateways], redis)
 

@@ -49,7 +49,7 @@ async def _serve(deployment: Deployment, settings: Settings, admin_ports: list[i
     print("Starting a private Redis and RabbitMQ, and the four services...", flush=True)
     servers = await start_servers(deployment.launcher)
     for kind, admin_port in zip(SERVICES, admin_ports, strict=True):
-        deployment.spawn(kind, admin_port=admin_port, **servers.urls)
+        deployment.spawn(kind, program=None, admin_port=admin_port, **servers.urls)
     for service in deployment.services:
         await service.wait_ready()
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from shared.settings import Settings, variable
 
 SERVICES = ("gateway", "rooms", "matchmaker", "timer")
 PROBE_TIMEOUT = aiohttp.ClientTimeout(total=5)
+
+Program = Sequence[str | Path]
+"""A command to run in place of this environment's `salas`, such as another release's."""
 
 
 def salas_program() -> Path:
@@ -39,7 +42,9 @@ def environment(settings: Mapping[str, object]) -> dict[str, str]:
 class Service(Process):
     """`salas KIND`, on free ports unless the settings name some. Ready when /readyz says so."""
 
-    def __init__(self, launcher: Launcher, kind: str, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, launcher: Launcher, kind: str, settings: Mapping[str, Any], program: Program | None = None
+    ) -> None:
         settings = {"host": LOOPBACK, "port": free_port(), "admin_port": free_port(), **settings}
         self.kind = kind
         self.port: int = settings["port"] if isinstance(settings["port"], int) else settings["port"][0]
@@ -49,7 +54,8 @@ class Service(Process):
             f"http://{reachable(settings.get('admin_host') or settings['host'])}:{self.admin_port}"
         )
         folder = launcher.new_folder(kind)
-        super().__init__(folder.name, [salas_program(), kind], folder, env=environment(settings))
+        command = [*(program or [salas_program()]), kind]
+        super().__init__(folder.name, command, folder, env=environment(settings))
 
     async def is_ready(self) -> bool:
         try:
@@ -78,21 +84,29 @@ class Deployment:
     def urls(self) -> list[str]:
         return [gateway.url for gateway in self.gateways]
 
-    def spawn(self, kind: str, **settings: object) -> Service:
+    def spawn(self, kind: str, program: Program | None = None, **settings: object) -> Service:
         """One more process, which may not be ready yet. The kind `up` is all four services in one."""
-        service = self.launcher.spawn(Service(self.launcher, kind, self.settings | settings))
+        service = self.launcher.spawn(Service(self.launcher, kind, self.settings | settings, program))
         self.services.append(service)
         return service
 
     async def add(self, kind: str, **settings: object) -> Service:
-        service = self.spawn(kind, **settings)
+        service = self.spawn(kind, None, **settings)
         await service.wait_ready()
         return service
 
-    async def start(self, *, gateway: int = 1, rooms: int = 1, matchmaker: int = 1, timer: int = 1) -> None:
+    async def start(
+        self,
+        *,
+        gateway: int = 1,
+        rooms: int = 1,
+        matchmaker: int = 1,
+        timer: int = 1,
+        program: Program | None = None,
+    ) -> None:
         """Add so many of each service, and wait until all are ready."""
         counts = zip(SERVICES, (gateway, rooms, matchmaker, timer), strict=True)
-        for service in [self.spawn(kind) for kind, count in counts for _ in range(count)]:
+        for service in [self.spawn(kind, program) for kind, count in counts for _ in range(count)]:
             await service.wait_ready()
 
     async def stop(self) -> None:

@@ -8,8 +8,10 @@ import pytest
 
 from bench import stacks
 from bench.churn import trend
-from bench.outcome import conclude
+from bench.outcome import compare_cpu, conclude
+from bench.revision import check_out
 from bench.scenarios import SCENARIOS
+from salas_cli.launcher import MissingProgram
 
 
 @pytest.mark.parametrize("server", [stacks.NODE_MEMORY, stacks.NODE_REDIS])
@@ -39,6 +41,32 @@ async def test_every_process_of_every_server_is_charged(tmp_path):
     assert charged["node-redis"] == {"node-1", "node-2", "redis-1"}
     assert charged["salas"] >= {"gateway-1", "gateway-2", "rooms-1", "redis-1", "rabbitmq-1"}
     assert all(target["met"] is not None for target in outcome["targets"])
+
+
+async def test_a_revision_runs_from_its_own_source_as_one_more_server(launcher):
+    revision = check_out(launcher, " HEAD ")
+    servers = stacks.Stacks(launcher, revision)
+    for server, from_the_copy in ((revision.commit, True), (stacks.SALAS, False)):
+        async with servers.start(server) as stack:
+            imported = f"imported {revision.source.resolve()}/services/"
+            assert [imported in gateway.log() for gateway in stack.front] == [from_the_copy] * 2
+
+
+@pytest.mark.parametrize("name", ["no-such-branch", "", "--all"])
+def test_an_unknown_revision_is_named(launcher, name):
+    with pytest.raises(MissingProgram, match=f"git has no revision {name!r}"):
+        check_out(launcher, name)
+
+
+def test_a_revision_is_compared_pair_by_pair_without_the_faulty_runs():
+    def run(cpu, faults=0):
+        return {"cpu_us_per_move": cpu, "faults": faults}
+
+    pairs = [(run(110), run(100)), (run(180), run(200)), (run(306), run(300)), (run(10), run(100, faults=1))]
+    assert (
+        str(compare_cpu("abc", pairs)) == "CPU a move, salas / abc: 1.020 (0.900 to 1.100 in 3 pairs of runs)"
+    )
+    assert compare_cpu("abc", [({"faults": 0}, {"faults": 0})]) is None
 
 
 def verdicts(salas, node):
