@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Self, TypeVar
 
-from salas_cli.launcher.process import Process, Undertaker
+from salas_cli.launcher.process import ExitHook, Process
 from shared.errors import StartupError
 
 P = TypeVar("P", bound=Process)
@@ -34,14 +34,14 @@ class Launcher:
         self.folder = Path(tempfile.mkdtemp(prefix="salas-"))
         self.processes: list[Process] = []
         self._kinds: Counter[str] = Counter()
-        self._undertaker = Undertaker("rm", "-rf", "--", str(self.folder))
+        self._exit_hook = ExitHook("rm", "-rf", "--", str(self.folder))
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(process.kill() for process in self.processes))
-        self._undertaker.release()
+        self._exit_hook.release()
 
     def new_folder(self, kind: str) -> Path:
         """A folder for one process, whose name is also a good name for the process."""
@@ -51,7 +51,7 @@ class Launcher:
         return folder
 
     def spawn(self, process: P) -> P:
-        """Start a process and answer for its end. It may not be ready yet."""
+        """Start a process, which is killed when the launcher ends. It may not be ready yet."""
         process.spawn()
         self.processes.append(process)
         return process
@@ -61,6 +61,6 @@ class Launcher:
         return process
 
     async def run(self, *command: str | Path, ready_text: str = "") -> Process:
-        """Start any other program, such as a proxy, with the same care."""
+        """Start any other program, such as a proxy, as a child that is cleaned up likewise."""
         folder = self.new_folder(Path(command[0]).name)
         return await self.start(Process(folder.name, command, folder, ready_text=ready_text))

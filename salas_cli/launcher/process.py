@@ -16,7 +16,7 @@ STOP_SECONDS = 25
 POLL_SECONDS = 0.02
 
 
-class Undertaker:
+class ExitHook:
     """Runs a command when it is released, or when this process dies, be it by SIGKILL.
 
     It is a shell that waits for the end of a pipe which only we hold open.
@@ -24,7 +24,7 @@ class Undertaker:
 
     def __init__(self, *command: str) -> None:
         self._shell = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r _; "$@"', "undertaker", *command],
+            ["/bin/sh", "-c", 'read -r _; "$@"', "exit-hook", *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -58,7 +58,7 @@ class Process:
         self._ready_text = ready_text
         self._log_start = 0
         self._child: subprocess.Popen[bytes] | None = None
-        self._undertaker: Undertaker | None = None
+        self._exit_hook: ExitHook | None = None
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
@@ -81,7 +81,7 @@ class Process:
     def spawn(self) -> None:
         """Start it, without waiting until it is ready."""
         assert not self.running, f"{self.name} is already running"
-        self._bury()
+        self._kill_process_group()
         with self.log_path.open("ab") as log:
             self._log_start = log.tell()
             # A session of its own keeps Ctrl-C from it, so that we choose the order of stopping.
@@ -94,7 +94,7 @@ class Process:
                 stderr=log,
                 start_new_session=True,
             )
-        self._undertaker = Undertaker("kill", "-s", "KILL", "--", f"-{self.pid}")
+        self._exit_hook = ExitHook("kill", "-s", "KILL", "--", f"-{self.pid}")
 
     async def is_ready(self) -> bool:
         return re.search(self._ready_text, self.log(self._log_start)) is not None
@@ -120,7 +120,7 @@ class Process:
         assert self._child, f"{self.name} was never started"
         while (status := self._child.poll()) is None:
             await asyncio.sleep(POLL_SECONDS)
-        self._bury()
+        self._kill_process_group()
         return status
 
     async def stop(self) -> int:
@@ -150,8 +150,8 @@ class Process:
         if self._child:
             self._child.send_signal(number)
 
-    def _bury(self) -> None:
+    def _kill_process_group(self) -> None:
         """End whatever the last run left in its process group."""
-        if self._undertaker:
-            self._undertaker.release()
-            self._undertaker = None
+        if self._exit_hook:
+            self._exit_hook.release()
+            self._exit_hook = None

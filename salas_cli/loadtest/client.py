@@ -55,7 +55,7 @@ class Client:
                     f"{url}/socket.io/?EIO=4&transport=websocket", timeout=CLOSING
                 )
                 try:
-                    await self._shake_hands()
+                    await self._handshake()
                 except BaseException:
                     await self._socket.close()
                     raise
@@ -67,7 +67,7 @@ class Client:
             raise Fault("connect_failed", f"{url} did not complete the Socket.IO handshake") from None
         self._reader = asyncio.create_task(self._read())
 
-    async def _shake_hands(self) -> None:
+    async def _handshake(self) -> None:
         await self._socket.receive_str()
         resume = {"pid": self._pid, "offset": self._offset} if self._pid else {}
         await self._socket.send_str("40" + json.encode(self._auth | resume).decode())
@@ -118,11 +118,11 @@ class Client:
         """The next event, left in the inbox. It is not due until `after` seconds have passed."""
         if not self._inbox:
             self._arrival.clear()
-            alarm = asyncio.get_running_loop().call_later(after + self._patience, self._arrival.set)
+            timer = asyncio.get_running_loop().call_later(after + self._patience, self._arrival.set)
             try:
                 await self._arrival.wait()
             finally:
-                alarm.cancel()
+                timer.cancel()
             if not self._inbox:
                 raise Fault("no_answer", f"no {awaited} in {self._patience:g} s")
         if isinstance(event := self._inbox[0], Fault):

@@ -97,7 +97,7 @@ def loadtest(
     html_file: Annotated[Path | None, output("--html", "Write a report with charts here.")] = None,
 ) -> None:
     """Play real games against a deployment, check every answer, and report what it holds."""
-    from salas_cli.loadtest.session import conduct
+    from salas_cli.loadtest.session import run_load_test
 
     with reading("URL"):
         addresses = [read_url(url) for text in urls for url in text.split(",")]
@@ -131,5 +131,5 @@ def loadtest(
     )
     rooms_a_step = (step or math.ceil(rooms / STEPS)) if capacity else None
     raise typer.Exit(
-        conduct(plan, (token or "").strip() or None, thresholds, rooms_a_step, json_file, html_file)
+        run_load_test(plan, (token or "").strip() or None, thresholds, rooms_a_step, json_file, html_file)
     )

@@ -16,8 +16,8 @@ class Fault(Exception):
         self.detail = detail[:300]
 
 
-class Spoiled(Exception):
-    """Ends a game for a fault that is counted elsewhere: by the opponent whom matchmaking gave."""
+class OpponentFailed(Exception):
+    """Ends a game without counting an error, because the opponent failed and has counted it."""
 
 
 def check(what: str, got: object, expected: object) -> None:

@@ -1,9 +1,9 @@
-"""The figures of a run, as they are written to JSON, and how they follow from a tally."""
+"""The figures of a run, as they are written to JSON, and how they follow from the workers' stats."""
 
 from msgspec import Struct
 
 from salas_cli.loadtest.plan import Plan
-from salas_cli.loadtest.tally import Latencies, Tally
+from salas_cli.loadtest.stats import Latencies, Stats
 from salas_cli.loadtest.thresholds import LATENCIES, PERCENTILES, Threshold
 
 SHORTEST_PACE = 0.001
@@ -23,13 +23,13 @@ class Errors(Struct):
     example: str
 
 
-class Verdict(Struct):
+class ThresholdResult(Struct):
     threshold: str
     value: float | None
     met: bool
 
 
-class Second(Struct):
+class TimelinePoint(Struct):
     """One point of the timeline."""
 
     at: float
@@ -53,12 +53,12 @@ class Step(Struct):
     rooms: int
     moves_per_second: float
     move_p99: float | None
-    thresholds: list[Verdict]
+    thresholds: list[ThresholdResult]
     tester: Tester
 
     @property
     def held(self) -> bool:
-        return all(verdict.met for verdict in self.thresholds)
+        return all(check.met for check in self.thresholds)
 
 
 class Capacity(Struct):
@@ -79,17 +79,17 @@ class Results(Struct, kw_only=True):
     games_finished: dict[str, int]
     latency_ms: dict[str, dict[str, float]]
     errors: dict[str, Errors]
-    thresholds: list[Verdict]
+    thresholds: list[ThresholdResult]
     capacity: Capacity | None
     tester: Tester
     warnings: list[str]
-    timeline: list[Second]
+    timeline: list[TimelinePoint]
 
 
-def percentiles(tally: Tally, think: float) -> dict[str, dict[str, float]]:
+def percentiles(stats: Stats, think: float) -> dict[str, dict[str, float]]:
     figures = {}
     for name in LATENCIES:
-        if measured := tally.latencies.get(name):
+        if measured := stats.latencies.get(name):
             full = with_stalls(measured, think) if name == "move" else measured
             figures[name] = {"count": len(measured)} | {
                 label: full.percentile(percent) for label, percent in PERCENTILES.items()
@@ -102,21 +102,21 @@ def with_stalls(moves: Latencies, think: float) -> Latencies:
     return moves.with_missed_samples(max(think + moves.percentile(50) / 1000, SHORTEST_PACE))
 
 
-def commands(tally: Tally) -> dict[str, dict[str, Count]]:
+def commands(stats: Stats) -> dict[str, dict[str, Count]]:
     by_game: dict[str, dict[str, Count]] = {}
-    for (game, event), sent in sorted(tally.sent.items()):
-        by_game.setdefault(game, {})[event] = Count(sent, tally.confirmed[game, event])
+    for (game, event), sent in sorted(stats.sent.items()):
+        by_game.setdefault(game, {})[event] = Count(sent, stats.confirmed[game, event])
     return by_game
 
 
-def judge(
+def check_thresholds(
     thresholds: list[Threshold], latency_ms: dict[str, dict[str, float]], errors: int, moves_per_second: float
-) -> list[Verdict]:
+) -> list[ThresholdResult]:
     figures = {"errors": errors, "moves_per_second": moves_per_second} | {
         f"{name}.{label}": value for name, row in latency_ms.items() for label, value in row.items()
     }
     return [
-        Verdict(
+        ThresholdResult(
             str(threshold), figures.get(threshold.figure), threshold.is_met_by(figures.get(threshold.figure))
         )
         for threshold in thresholds

@@ -1,4 +1,4 @@
-"""A run from start to end: ramp, hold, perhaps step up, halt, and judge."""
+"""A run from start to end: ramp, hold, perhaps step up, halt, and check the thresholds."""
 
 import time
 from collections.abc import Callable
@@ -7,26 +7,26 @@ from datetime import UTC, datetime
 from threading import Event
 
 from salas_cli.loadtest import results
-from salas_cli.loadtest.crew import Crew
 from salas_cli.loadtest.plan import Plan
-from salas_cli.loadtest.results import Capacity, Errors, Moves, Results, Second, Step, Tester
-from salas_cli.loadtest.tally import Tally
+from salas_cli.loadtest.pool import WorkerPool
+from salas_cli.loadtest.results import Capacity, Errors, Moves, Results, Step, Tester, TimelinePoint
+from salas_cli.loadtest.stats import Stats
 from salas_cli.loadtest.thresholds import Threshold
-from salas_cli.loadtest.worker import LAG_PROBE_SECONDS, Grow, Halt, Order, Report, Settle
+from salas_cli.loadtest.worker import LAG_PROBE_SECONDS, GetReport, Halt, RampUp, Request, Settle
 
 BUSY_CPU = 0.85
 SLOW_LAG_MS = 50
 
 
 @dataclass
-class Stretch:
-    tally: Tally = field(default_factory=Tally)
+class Interval:
+    stats: Stats = field(default_factory=Stats)
     seconds: float = 0
     cpu_seconds: float = 0
     """Of the busiest worker."""
 
-    def add(self, other: "Stretch") -> None:
-        self.tally += other.tally
+    def add(self, other: "Interval") -> None:
+        self.stats += other.stats
         self.seconds += other.seconds
         self.cpu_seconds += other.cpu_seconds
 
@@ -35,12 +35,12 @@ class Stretch:
 
     @property
     def moves_per_second(self) -> float:
-        return self.rate(self.tally.moves["confirmed"])
+        return self.rate(self.stats.moves["confirmed"])
 
     @property
     def tester(self) -> Tester:
         cpu = self.rate(self.cpu_seconds)
-        lag = self.tally.latency("lag").with_missed_samples(LAG_PROBE_SECONDS).percentile(99)
+        lag = self.stats.latency("lag").with_missed_samples(LAG_PROBE_SECONDS).percentile(99)
         return Tester(cpu, lag, bottleneck=cpu >= BUSY_CPU or lag >= SLOW_LAG_MS)
 
 
@@ -49,19 +49,19 @@ class Run:
         self,
         plan: Plan,
         thresholds: list[Threshold],
-        crew: Crew,
+        pool: WorkerPool,
         interrupt: Event,
-        show: Callable[[str, Second], None],
+        show: Callable[[str, TimelinePoint], None],
     ) -> None:
         self._plan = plan
         self._thresholds = thresholds
-        self._crew = crew
+        self._pool = pool
         self._interrupt = interrupt
         self._show = show
         self._started_at = datetime.now(UTC)
-        self._start = self._last_reading = time.monotonic()
-        self._whole = Stretch()
-        self._timeline: list[Second] = []
+        self._start = self._last_report = time.monotonic()
+        self._total = Interval()
+        self._timeline: list[TimelinePoint] = []
 
     def steady(self) -> Results:
         """Hold one load. The ramp and the halt count in latencies and errors, but not in the rate."""
@@ -72,89 +72,89 @@ class Run:
     def find_capacity(self, step: int) -> Results:
         """Add rooms in steps, until one breaks a threshold or the plan's rooms are reached."""
         steps: list[Step] = []
-        best = Stretch()
+        best = Interval()
         for rooms in [*range(step, self._plan.rooms, step), self._plan.rooms]:
-            errors_before = self._whole.tally.errors.total()
+            errors_before = self._total.stats.errors.total()
             held = self._load(rooms)
             if self._interrupt.is_set():
                 break
-            steps.append(self._judge_step(rooms, held, errors_before))
+            steps.append(self._check_step(rooms, held, errors_before))
             if not steps[-1].held:
                 break
             best = held
         self._read(Halt())
         return self._results(best, steps)
 
-    def _load(self, rooms: int) -> Stretch:
-        self._read(Grow(rooms, self._plan.ramp))
+    def _load(self, rooms: int) -> Interval:
+        self._read(RampUp(rooms, self._plan.ramp))
         self._watch(f"ramping to {rooms:,} rooms", self._plan.ramp)
         return self._watch(f"holding {rooms:,} rooms", self._plan.duration)
 
-    def _watch(self, phase: str, seconds: float) -> Stretch:
-        stretch = Stretch()
+    def _watch(self, phase: str, seconds: float) -> Interval:
+        interval = Interval()
         start, points = time.monotonic(), max(1, round(seconds)) if seconds else 0
         for point in range(1, points + 1):
             if self._interrupt.is_set():
                 break
             # Not `wait`: it holds a lock that the signal handler's `set` needs.
             time.sleep(max(0, start + seconds * point / points - time.monotonic()))
-            stretch.add(self._read(Report()))
+            interval.add(self._read(GetReport()))
             self._show(phase, self._timeline[-1])
-        return stretch
+        return interval
 
-    def _read(self, order: Order) -> Stretch:
-        readings = self._crew.order(order)
-        before, self._last_reading = self._last_reading, time.monotonic()
-        stretch = Stretch(Tally(), self._last_reading - before, max(each.cpu_seconds for each in readings))
-        for reading in readings:
-            stretch.tally += reading.tally
-        self._whole.add(stretch)
-        if isinstance(order, Report):
-            moves = stretch.tally.latencies.get("move")
-            second = Second(
-                at=round(self._last_reading - self._start, 2),
-                rooms=sum(reading.rooms for reading in readings),
-                players=sum(reading.players for reading in readings),
-                moves_per_second=stretch.moves_per_second,
+    def _read(self, request: Request) -> Interval:
+        reports = self._pool.ask(request)
+        before, self._last_report = self._last_report, time.monotonic()
+        interval = Interval(Stats(), self._last_report - before, max(each.cpu_seconds for each in reports))
+        for report in reports:
+            interval.stats += report.stats
+        self._total.add(interval)
+        if isinstance(request, GetReport):
+            moves = interval.stats.latencies.get("move")
+            second = TimelinePoint(
+                at=round(self._last_report - self._start, 2),
+                rooms=sum(report.rooms for report in reports),
+                players=sum(report.players for report in reports),
+                moves_per_second=interval.moves_per_second,
                 move_p50=moves.percentile(50) if moves else None,
                 move_p99=moves.percentile(99) if moves else None,
-                errors=stretch.tally.errors.total(),
-                tester_cpu=stretch.rate(stretch.cpu_seconds),
+                errors=interval.stats.errors.total(),
+                tester_cpu=interval.rate(interval.cpu_seconds),
             )
             self._timeline.append(second)
-        return stretch
+        return interval
 
-    def _judge_step(self, rooms: int, held: Stretch, errors_before: int) -> Step:
+    def _check_step(self, rooms: int, held: Interval, errors_before: int) -> Step:
         # A move that is still waiting belongs to this step, and may be the one that breaks it.
         held.add(self._read(Settle()))
-        latency_ms = results.percentiles(held.tally, self._plan.think)
-        errors = self._whole.tally.errors.total() - errors_before
-        verdicts = results.judge(self._thresholds, latency_ms, errors, held.moves_per_second)
-        return Step(
-            rooms, held.moves_per_second, latency_ms.get("move", {}).get("p99"), verdicts, held.tester
-        )
+        latency_ms = results.percentiles(held.stats, self._plan.think)
+        errors = self._total.stats.errors.total() - errors_before
+        checks = results.check_thresholds(self._thresholds, latency_ms, errors, held.moves_per_second)
+        return Step(rooms, held.moves_per_second, latency_ms.get("move", {}).get("p99"), checks, held.tester)
 
-    def _results(self, held: Stretch, steps: list[Step] | None = None) -> Results:
-        tally, interrupted = self._whole.tally, self._interrupt.is_set()
-        latency_ms = results.percentiles(tally, self._plan.think)
-        verdicts = results.judge(self._thresholds, latency_ms, tally.errors.total(), held.moves_per_second)
+    def _results(self, held: Interval, steps: list[Step] | None = None) -> Results:
+        stats, interrupted = self._total.stats, self._interrupt.is_set()
+        latency_ms = results.percentiles(stats, self._plan.think)
+        checks = results.check_thresholds(
+            self._thresholds, latency_ms, stats.errors.total(), held.moves_per_second
+        )
         tester, capacity = held.tester, None
         if steps is not None:
             good = [step for step in steps if step.held]
             tester = steps[-1].tester if steps else tester
-            verdicts = (good or steps)[-1].thresholds if steps else verdicts
+            checks = (good or steps)[-1].thresholds if steps else checks
             capacity = Capacity(good[-1].rooms if good else 0, good == steps or tester.bottleneck, steps)
         return Results(
-            passed=not interrupted and all(verdict.met for verdict in verdicts),
+            passed=not interrupted and all(check.met for check in checks),
             interrupted=interrupted,
             started_at=self._started_at.isoformat(timespec="seconds"),
             plan=self._plan,
-            moves=Moves(tally.moves["sent"], tally.moves["confirmed"], held.moves_per_second),
-            commands=results.commands(tally),
-            games_finished={game: tally.finished[game] for game in self._plan.games},
+            moves=Moves(stats.moves["sent"], stats.moves["confirmed"], held.moves_per_second),
+            commands=results.commands(stats),
+            games_finished={game: stats.finished[game] for game in self._plan.games},
             latency_ms=latency_ms,
-            errors={kind: Errors(count, tally.examples[kind]) for kind, count in tally.errors.most_common()},
-            thresholds=verdicts,
+            errors={kind: Errors(count, stats.examples[kind]) for kind, count in stats.errors.most_common()},
+            thresholds=checks,
             capacity=capacity,
             tester=tester,
             warnings=[bottleneck_warning(tester)] if tester.bottleneck else [],

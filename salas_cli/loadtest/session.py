@@ -13,11 +13,11 @@ from rich.console import Console
 
 from salas_cli.loadtest import report, terminal
 from salas_cli.loadtest.client import new_session
-from salas_cli.loadtest.crew import hire
+from salas_cli.loadtest.context import LoadContext
 from salas_cli.loadtest.fault import Fault
 from salas_cli.loadtest.plan import Plan
+from salas_cli.loadtest.pool import start_workers
 from salas_cli.loadtest.run import Run
-from salas_cli.loadtest.stage import Stage
 from salas_cli.loadtest.thresholds import Threshold
 from shared.errors import StartupError
 
@@ -25,7 +25,7 @@ PASSED, FAILED, INTERRUPTED = 0, 1, 130
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def conduct(
+def run_load_test(
     plan: Plan,
     token: str | None,
     thresholds: list[Threshold],
@@ -38,8 +38,12 @@ def conduct(
     if plan.matchmade and not token:
         console.print("Without --token, matchmaking may seat test players with real ones.", style="yellow")
     seconds = None if step else plan.ramp + plan.duration
-    with hire(plan, token) as crew, interruptible() as interrupt, terminal.progress(console, seconds) as show:
-        run = Run(plan, thresholds, crew, interrupt, show)
+    with (
+        start_workers(plan, token) as pool,
+        interruptible() as interrupt,
+        terminal.progress(console, seconds) as show,
+    ):
+        run = Run(plan, thresholds, pool, interrupt, show)
         results = run.find_capacity(step) if step else run.steady()
     terminal.summarise(console, results)
     if json_file:
@@ -52,9 +56,9 @@ def conduct(
 async def probe(plan: Plan, token: str | None) -> None:
     """A wrong URL or token is one line, and not thousands of errors."""
     async with new_session() as session:
-        stage = Stage(plan, token, session)
+        context = LoadContext(plan, token, session)
         for url in plan.urls:
-            client = stage.new_client()
+            client = context.new_client()
             try:
                 await client.connect(url)
             except Fault as fault:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from salas_cli.loadtest.results import Results, Verdict
+from salas_cli.loadtest.results import Results, ThresholdResult
 from salas_cli.loadtest.thresholds import LATENCIES, PERCENTILES
 
 
@@ -41,8 +41,8 @@ def totals(results: Results) -> dict[str, str]:
     }
 
 
-def _broken(verdicts: list[Verdict]) -> str:
-    broken = [verdict.threshold for verdict in verdicts if not verdict.met]
+def _broken(checks: list[ThresholdResult]) -> str:
+    broken = [check.threshold for check in checks if not check.met]
     return f"broke {', '.join(broken)}" if broken else "held"
 
 
@@ -61,15 +61,15 @@ def tables(results: Results) -> list[Table]:
         [figure(step.rooms), figure(step.moves_per_second), figure(step.move_p99), _broken(step.thresholds)]
         for step in (results.capacity.steps if results.capacity else [])
     ]
-    verdicts = [
-        [verdict.threshold, figure(verdict.value), "met" if verdict.met else "MISSED"]
-        for verdict in results.thresholds
+    checks = [
+        [check.threshold, figure(check.value), "met" if check.met else "MISSED"]
+        for check in results.thresholds
     ]
     everything = [
         Table(["Latency, ms", "count", *PERCENTILES], latencies),
         Table(["Command", "sent", "confirmed"], commands),
         Table(["Error", "count", "example"], errors, prose_last=True),
         Table(["Rooms", "moves/s", "move p99, ms", "step"], steps, prose_last=True),
-        Table(["Threshold", "measured", "verdict"], verdicts, prose_last=True),
+        Table(["Threshold", "measured", "verdict"], checks, prose_last=True),
     ]
     return [table for table in everything if table.rows]

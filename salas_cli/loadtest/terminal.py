@@ -11,20 +11,20 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from salas_cli.loadtest.results import Results, Second
+from salas_cli.loadtest.results import Results, TimelinePoint
 from salas_cli.loadtest.tables import figure, outcome, tables, totals
 
 LOG_EVERY_SECONDS = 5
 
 
 @contextmanager
-def progress(console: Console, seconds: float | None) -> Iterator[Callable[[str, Second], None]]:
+def progress(console: Console, seconds: float | None) -> Iterator[Callable[[str, TimelinePoint], None]]:
     """A bar in a terminal, and now and then a line in a log."""
     bar = Progress(TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), console=console)
     task = bar.add_task("starting", total=seconds)
     errors, logged_at = 0, -math.inf
 
-    def show(phase: str, now: Second) -> None:
+    def show(phase: str, now: TimelinePoint) -> None:
         nonlocal errors, logged_at
         errors += now.errors
         p99 = "-" if now.move_p99 is None else figure(now.move_p99)

@@ -23,11 +23,11 @@ def main(
     if unknown := chosen - set(SCENARIOS):
         raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(SCENARIOS)}")
     try:
-        outcome = uvloop.run(_run([name for name in SCENARIOS if name in chosen], rooms))
+        report = uvloop.run(_run([name for name in SCENARIOS if name in chosen], rooms))
     except StartupError as error:
         sys.exit(f"chaos: {error}")
-    _report(outcome, rooms)
-    sys.exit(1 if outcome.faults else 0)
+    _print_report(report, rooms)
+    sys.exit(1 if report.faults else 0)
 
 
 async def _run(names, rooms):
@@ -35,20 +35,27 @@ async def _run(names, rooms):
         return await run(launcher, names, rooms, lambda name: print(f"{name}...", file=sys.stderr))
 
 
-def _report(outcome, rooms):
+def _print_report(report, rooms):
     print("\n| scenario | longest pause | counted from | target | commands sent again | new rooms refused |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name, pause in outcome.pauses.items():
+    for name, pause in report.pauses.items():
         scenario = SCENARIOS[name]
         verdict = "met" if pause < scenario.target else "MISSED"
-        target, again = f"{scenario.target} s, {verdict}", outcome.sent_again[name]
-        cells = (f"`{name}`", f"{pause:.2f} s", scenario.counted_from, target, again, outcome.put_off[name])
+        target, again = f"{scenario.target} s, {verdict}", report.sent_again[name]
+        cells = (
+            f"`{name}`",
+            f"{pause:.2f} s",
+            scenario.counted_from,
+            target,
+            again,
+            report.refused_rooms[name],
+        )
         print("|", " | ".join(map(str, cells)), "|")
-    for title, counts in (("Finished", outcome.finished), ("Along the way", outcome.counts)):
+    for title, counts in (("Finished", report.finished), ("Along the way", report.counts)):
         print(
             f"\n{title}:", ", ".join(f"{count} {what}" for what, count in sorted(counts.items())) or "nothing"
         )
-    print(f"\n{len(outcome.faults)} faults with {rooms} rooms in play.", *outcome.faults[:20], sep="\n")
+    print(f"\n{len(report.faults)} faults with {rooms} rooms in play.", *report.faults[:20], sep="\n")
 
 
 typer.run(main)

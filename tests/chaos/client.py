@@ -1,4 +1,4 @@
-"""The load tester's checking client, taught to ride out the loss of its gateway.
+"""The load tester's checking client, extended to recover from the loss of its gateway.
 
 A gateway that dies takes with it the packets that it had not forwarded. So after a recovery this client does
 what a player would: it catches up, sees which of its commands had no effect, and sends only those again.
@@ -19,7 +19,7 @@ from salas_cli.loadtest.client import Client
 from salas_cli.loadtest.fault import Fault
 
 RECONNECTION_DELAY = (0.5, 1.5)
-"""That of socket.io-client."""
+"""The range of socket.io-client's first delay."""
 
 EFFECTS = {
     "secret": lambda name, data: (name, data) == ("info", "Número secreto guardado"),
@@ -36,11 +36,11 @@ EFFECTS = {
 }
 """For each command, the event which shows that it took effect."""
 SEEN_BY_OTHERS = ("game_event", "drawing")
-RIVAL_NEVER_CAME = (("error", SPANISH["no_show"]), ("info", "Tu oponente se ha desconectado"))
+OPPONENT_NEVER_CAME = (("error", SPANISH["no_show"]), ("info", "Tu oponente se ha desconectado"))
 
 
-class FalseStart(Fault):
-    """A game that had not begun cannot: a connection that held no seat was lost, or awaited an ack."""
+class AbortedStart(Fault):
+    """A game cannot begin, because a connection was lost while it held no seat or awaited an ack."""
 
     def __init__(self):
         super().__init__("disconnected", "before the game began")
@@ -49,20 +49,20 @@ class FalseStart(Fault):
 @dataclass(eq=False)
 class Command:
     message: tuple
-    sender: "Survivor"
-    witness: "Survivor"
+    sender: "RecoveringClient"
+    observer: "RecoveringClient"
     effect: Callable
 
 
-class Survivor(Client):
-    def __init__(self, stage, session, auth):
-        super().__init__(session, auth, stage.plan.patience)
-        self.party = [self]
+class RecoveringClient(Client):
+    def __init__(self, context, session, auth):
+        super().__init__(session, auth, context.plan.patience)
+        self.peers = [self]
         """The clients that play one game together."""
-        self.heard = Counter()
+        self.received = Counter()
         self.unconfirmed = []
         self.recovery = None
-        self._stage = stage
+        self._context = context
         self._expected = []
         self._online, self._caught_up = asyncio.Event(), asyncio.Event()
         self._caught_up.set()
@@ -80,17 +80,17 @@ class Survivor(Client):
                 if fault.kind != "connect_failed" or monotonic() > deadline:
                     raise
                 await asyncio.sleep(0.02)
-                url = random.choice(self._stage.plan.urls)
+                url = random.choice(self._context.plan.urls)
             else:
                 return self._online.set()
 
     async def emit(self, name, *data):
         await self._caught_up.wait()
         if name in EFFECTS:
-            witness = self.party[self.party.index(self) - 1] if name in SEEN_BY_OTHERS else self
-            command = Command((name, *data), self, witness, EFFECTS[name])
+            observer = self.peers[self.peers.index(self) - 1] if name in SEEN_BY_OTHERS else self
+            command = Command((name, *data), self, observer, EFFECTS[name])
             self.unconfirmed.append(command)
-            witness._expected.append(command)
+            observer._expected.append(command)
         await super().emit(name, *data)
 
     async def call(self, name, *data):
@@ -109,7 +109,7 @@ class Survivor(Client):
         await super().leave()
 
     def abort(self, fault):
-        for client in self.party:
+        for client in self.peers:
             Client._deliver(client, fault)
             client._online.set()
             client._caught_up.set()
@@ -122,28 +122,32 @@ class Survivor(Client):
         if packet.startswith("42"):
             name, data, *_ = json.decode(packet[2:])
             self._observe(name, data)
-            if (name, data) in RIVAL_NEVER_CAME and self.heard["salas:queued"] and not self.heard["start"]:
-                raise FalseStart
+            if (
+                (name, data) in OPPONENT_NEVER_CAME
+                and self.received["salas:queued"]
+                and not self.received["start"]
+            ):
+                raise AbortedStart
             if name in ("error", "salas:error") and (self._probes or self._lost_probes):
                 self._offset = json.decode(packet[2:])[-1]
                 return self._probe_answered()
         return super()._take(packet)
 
     def _observe(self, name, data):
-        self.heard[name] += 1
+        self.received[name] += 1
         if command := next((each for each in self._expected if each.effect(name, data)), None):
             self._expected.remove(command)
             command.sender.unconfirmed.remove(command)
         if name == "word-guessing-time":
             if self._last_tick:
-                self._stage.record("tick", monotonic() - self._last_tick - 1)
+                self._context.record("tick", monotonic() - self._last_tick - 1)
             self._last_tick = monotonic()
 
     def _deliver(self, item):
         if type(item) is not Fault or item.kind != "disconnected":
             super()._deliver(item)
         elif self._calling:
-            self.abort(FalseStart())
+            self.abort(AbortedStart())
         else:
             self._online.clear()
             self._caught_up.clear()
@@ -159,16 +163,16 @@ class Survivor(Client):
         await self._drop()
         await asyncio.sleep(random.uniform(*RECONNECTION_DELAY))
         try:
-            await self.connect(random.choice(self._stage.plan.urls))
+            await self.connect(random.choice(self._context.plan.urls))
         except Fault as fault:
             return self.abort(fault)
         if (self.sid, self._pid) != before:
-            return self.abort(Fault("not_recovered", "a seated player") if seated else FalseStart())
-        self._stage.counts["recoveries"] += 1
-        for witness in dict.fromkeys(command.witness for command in self.unconfirmed):
-            await witness._catch_up()
+            return self.abort(Fault("not_recovered", "a seated player") if seated else AbortedStart())
+        self._context.counts["recoveries"] += 1
+        for observer in dict.fromkeys(command.observer for command in self.unconfirmed):
+            await observer._catch_up()
         for command in list(self.unconfirmed):
-            self._stage.counts["sent again"] += 1
+            self._context.counts["sent again"] += 1
             await super().emit(*command.message)
         return self._caught_up.set()
 

@@ -1,4 +1,4 @@
-"""What is done to the deployment. A scenario returns when that is over, and says from when a pause counts."""
+"""The failures to inject. Each function returns once its failure is over, with the time pauses count from."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,43 +7,43 @@ from functools import partial
 from time import monotonic
 
 from salas_cli.launcher import SERVICES, Deployment, RabbitMQ
-from tests.chaos import stores
+from tests.chaos import redis_topologies
 
 FREEZE_SECONDS = 4
 GATEWAY_FREEZE_SECONDS = 8
-"""Long enough for the rooms to take it for dead."""
+"""Long enough for the rooms service to consider it dead."""
 OUTAGE_SECONDS = 2
 DRAIN_LIMIT_SECONDS = 20
 
 
 @dataclass
-class Site:
+class System:
     deployment: Deployment
     rabbitmq: RabbitMQ
-    redis: stores.Shape
+    redis: redis_topologies.Topology
 
 
 @dataclass(frozen=True)
 class Scenario:
-    strike: Callable
+    inject: Callable
     target: float
     """The longest pause that is aimed for, in seconds."""
     counted_from: str = "the failure"
-    store: Callable = stores.single
+    topology: Callable = redis_topologies.single
     gateways_lost: int = 0
     loses_packets: bool = False
     stalls: bool = False
     """Whether commands go unanswered for a while, so that gateways may refuse new rooms."""
 
 
-async def kill(kind, site):
+async def kill(kind, system):
     start = monotonic()
-    await site.deployment.of(kind)[0].kill()
+    await system.deployment.of(kind)[0].kill()
     return start
 
 
-async def freeze(kind, site):
-    start, process = monotonic(), site.deployment.of(kind)[0]
+async def freeze(kind, system):
+    start, process = monotonic(), system.deployment.of(kind)[0]
     process.freeze()
     await asyncio.sleep(GATEWAY_FREEZE_SECONDS if kind == "gateway" else FREEZE_SECONDS)
     process.thaw()
@@ -51,9 +51,9 @@ async def freeze(kind, site):
     return monotonic() if kind == "gateway" else start
 
 
-async def rolling_restart(site):
+async def rolling_restart(system):
     start = monotonic()
-    for service in site.deployment.services:
+    for service in system.deployment.services:
         asked = monotonic()
         status = await service.stop()
         took = monotonic() - asked
@@ -64,27 +64,27 @@ async def rolling_restart(site):
     return start
 
 
-async def restart_rabbitmq(site):
-    await site.rabbitmq.restart()
+async def restart_rabbitmq(system):
+    await system.rabbitmq.restart()
     return monotonic()
 
 
-async def kill_redis(site):
-    await site.redis.nodes[0].kill()
+async def kill_redis(system):
+    await system.redis.nodes[0].kill()
     await asyncio.sleep(OUTAGE_SECONDS)
-    await site.redis.nodes[0].start()
+    await system.redis.nodes[0].start()
     return monotonic()
 
 
-async def fail_over(site):
-    await site.redis.nodes[0].kill()
-    await stores.failed_over(site.redis)
+async def fail_over(system):
+    await system.redis.nodes[0].kill()
+    await redis_topologies.failed_over(system.redis)
     return monotonic()
 
 
-async def kill_cluster_node(site):
-    await kill_redis(site)
-    await stores.whole(site.redis)
+async def kill_cluster_node(system):
+    await kill_redis(system)
+    await redis_topologies.cluster_ready(system.redis)
     return monotonic()
 
 
@@ -100,6 +100,6 @@ SCENARIOS = {
     "rolling-restart": Scenario(rolling_restart, 3, gateways_lost=2),
     "restart-rabbitmq": Scenario(restart_rabbitmq, 3, "its return", stalls=True),
     "kill-redis": Scenario(kill_redis, 3, "its return", stalls=True),
-    "sentinel-failover": Scenario(fail_over, 3, "the promotion", stores.sentinel, stalls=True),
-    "cluster-node": Scenario(kill_cluster_node, 3, "its return", stores.cluster, stalls=True),
+    "sentinel-failover": Scenario(fail_over, 3, "the promotion", redis_topologies.sentinel, stalls=True),
+    "cluster-node": Scenario(kill_cluster_node, 3, "its return", redis_topologies.cluster, stalls=True),
 }

@@ -1,4 +1,4 @@
-"""The short form of `make chaos`: few rooms, the sharpest failures, and no times."""
+"""The short form of `make chaos`: few rooms, the most abrupt failures, and no check of pauses."""
 
 import pytest
 
@@ -16,7 +16,7 @@ SCENARIOS = [
 
 @pytest.mark.timeout(300)
 async def test_no_game_and_no_event_is_lost(launcher):
-    outcome = await run(launcher, SCENARIOS, rooms=20)
-    assert outcome.faults == []
-    assert set(outcome.finished) == {"pica", "sketchrace", "battlecards", "quick match", "bot", "search"}
-    assert outcome.counts["recoveries"] > 0
+    report = await run(launcher, SCENARIOS, rooms=20)
+    assert report.faults == []
+    assert set(report.finished) == {"pica", "sketchrace", "battlecards", "quick match", "bot", "search"}
+    assert report.counts["recoveries"] > 0

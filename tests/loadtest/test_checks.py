@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from salas_cli.loadtest.client import new_session
+from salas_cli.loadtest.context import LoadContext
 from salas_cli.loadtest.fault import Fault
 from salas_cli.loadtest.plan import Plan
-from salas_cli.loadtest.stage import Stage
 from salas_cli.loadtest.worker import PLAYERS
 
 PLAN = Plan(
@@ -33,10 +33,10 @@ PLAN = Plan(
 
 async def fault_in(game, url, **changes):
     async with new_session() as session:
-        stage = Stage(replace(PLAN, urls=[url], **changes), None, session)
+        context = LoadContext(replace(PLAN, urls=[url], **changes), None, session)
         with pytest.raises(Fault) as caught:
-            await PLAYERS[game](stage)
-    return caught.value, stage.tally
+            await PLAYERS[game](context)
+    return caught.value, context.stats
 
 
 def rewriting(pattern, replacement):
@@ -80,10 +80,10 @@ async def test_a_wrong_answer_is_caught(tampered, game, change, complaint):
 
 
 async def test_a_move_that_is_never_answered_counts_for_as_long_as_it_waited(tampered):
-    fault, tally = await fault_in("pica", await tampered(upwards=copies(0, '"guess"')), patience=2)
+    fault, stats = await fault_in("pica", await tampered(upwards=copies(0, '"guess"')), patience=2)
     assert (fault.kind, fault.detail) == ("no_answer", "no result in 2 s")
-    assert tally.moves == {"sent": 1}
-    assert tally.latency("move").percentile(50) >= 1980
+    assert stats.moves == {"sent": 1}
+    assert stats.latency("move").percentile(50) >= 1980
 
 
 async def test_a_move_that_reaches_only_its_mover_is_caught(tampered):

@@ -12,8 +12,8 @@ from salas_cli.loadtest import session
 from salas_cli.loadtest.charts import chart
 from salas_cli.loadtest.command import loadtest
 from salas_cli.loadtest.results import with_stalls
-from salas_cli.loadtest.run import Stretch
-from salas_cli.loadtest.tally import Latencies
+from salas_cli.loadtest.run import Interval
+from salas_cli.loadtest.stats import Latencies
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def invoke(monkeypatch):
     """Reads a command line, and gives what would have been run."""
     app, runs = typer.Typer(rich_markup_mode=None), []
     app.command()(loadtest)
-    monkeypatch.setattr(session, "conduct", lambda *arguments: runs.append(arguments) or 0)
+    monkeypatch.setattr(session, "run_load_test", lambda *arguments: runs.append(arguments) or 0)
 
     def invoke(*arguments, **env):
         result = CliRunner().invoke(app, arguments, env=env)
@@ -105,9 +105,9 @@ def test_a_stall_weighs_as_much_as_the_time_that_it_took():
     ("cpu", "lag", "bottleneck"), [(3, 0.002, False), (9.5, 0.002, True), (3, 0.2, True)]
 )
 def test_a_busy_or_a_starved_tester_is_a_bottleneck(cpu, lag, bottleneck):
-    stretch = Stretch(seconds=10, cpu_seconds=cpu)
-    stretch.tally.latency("lag").record(lag)
-    assert stretch.tester.bottleneck is bottleneck
+    interval = Interval(seconds=10, cpu_seconds=cpu)
+    interval.stats.latency("lag").record(lag)
+    assert interval.tester.bottleneck is bottleneck
 
 
 def test_a_chart_scales_its_line_and_leaves_a_gap_where_nothing_was_measured():

@@ -6,15 +6,15 @@ import pytest
 
 from salas_cli.launcher import Deployment
 from shared.bus.rabbit import RabbitBus
-from tests.recovery.valve import Valve
+from tests.recovery.proxy import TcpProxy
 from tests.support.observe import eventually
 
 
 @pytest.fixture
-async def valve():
-    """Makes a `Valve` in front of a server."""
+async def proxy_to():
+    """Makes a `TcpProxy` in front of a server."""
     async with AsyncExitStack() as stack:
-        yield lambda server: stack.enter_async_context(Valve(server.port))
+        yield lambda server: stack.enter_async_context(TcpProxy(server.port))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from salas_cli.launcher import Deployment
-from tests.chaos import stores
+from tests.chaos import redis_topologies
 from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import battlecards, pica
 from tests.support.observe import eventually
@@ -14,10 +14,10 @@ TURN_SECONDS = AWAY_SECONDS = 6
 
 
 @pytest.mark.parametrize("server", ["redis", "rabbitmq"])
-async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, servers, valve, own, server):
-    gate = await valve(getattr(servers, server))
+async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, servers, proxy_to, own, server):
+    proxy = await proxy_to(getattr(servers, server))
     setting = "redis_url" if server == "redis" else "amqp_url"
-    urls = servers.urls | {setting: getattr(gate, setting)}
+    urls = servers.urls | {setting: getattr(proxy, setting)}
     deployment = Deployment(own, **urls, prefix=f"without-{server}", away_seconds=AWAY_SECONDS)
 
     async def assert_health(*, reachable):
@@ -25,11 +25,11 @@ async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, ser
             ready = reachable or (service.kind, server) == ("gateway", "redis")
             await eventually(lambda service=service: health(service), (200, 200 if ready else 503), 60)
 
-    gate.shut()
+    proxy.close()
     for kind in ("gateway", "rooms", "matchmaker", "timer"):
         deployment.spawn(kind)
     await assert_health(reachable=False)
-    await gate.open()
+    await proxy.open()
     await assert_health(reachable=True)
 
     players = clients.on(deployment)
@@ -43,81 +43,83 @@ async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, ser
         return (await stayer.view())["players"][1]["away"]
 
     await asyncio.gather(eventually(is_away), pica.begin(thinker, waiter))
-    gate.shut()
+    proxy.close()
     host.emit("guess", "5867")
     # The outage lasts until both deadlines have passed.
     await asyncio.gather(assert_health(reachable=False), asyncio.sleep(TURN_SECONDS + 0.1))
-    await gate.open()
+    await proxy.open()
 
-    async def is_put_off():
+    async def is_refused():
         return (await thinker.view())["state"]["secondsLeft"] > 0
 
-    await eventually(is_put_off)
+    await eventually(is_refused)
     await asyncio.gather(pica.finish(thinker, waiter), dropper.reconnect())
     assert dropper.recovered
     await battlecards.relay(stayer, dropper, "still seated")
     await expect_first_guess(host, guest)
     await assert_health(reachable=True)
 
-    gate.shut()
+    proxy.close()
     await players.close()
     async with asyncio.timeout(20):
         assert await asyncio.gather(*(service.stop() for service in deployment.services)) == [0] * 4
 
 
-async def test_the_next_broker_url_takes_over(clients, servers, valve, up):
-    dead, first, second = [await valve(servers.rabbitmq) for _ in range(3)]
-    dead.shut()
+async def test_the_next_broker_url_takes_over(clients, servers, proxy_to, up):
+    dead, first, second = [await proxy_to(servers.rabbitmq) for _ in range(3)]
+    dead.close()
     host, guest = await pair(clients.on(await up(amqp_url=[dead.amqp_url, first.amqp_url, second.amqp_url])))
     await pica.start(host, guest)
     assert first.writers and not second.writers
-    first.shut()
+    first.close()
     await pica.finish(host, guest)
 
 
 async def test_with_replica_wait_a_move_is_not_shown_until_a_replica_has_it(clients, own, up):
-    shape = await stores.replicated(own)
-    deployment = await up(**shape.settings)
+    redis_setup = await redis_topologies.replicated(own)
+    deployment = await up(**redis_setup.settings)
     host, guest = await pair(clients.on(deployment))
     await pica.start(host, guest)
-    [key] = await stores.command(shape.nodes[0], "KEYS", "*:room:*")
-    fields = await stores.command(shape.nodes[0], "HLEN", key)
+    [key] = await redis_topologies.command(redis_setup.nodes[0], "KEYS", "*:room:*")
+    fields = await redis_topologies.command(redis_setup.nodes[0], "HLEN", key)
 
-    shape.nodes[1].freeze()
+    redis_setup.nodes[1].freeze()
     host.emit("guess", "5867")
-    await eventually(lambda: stores.command(shape.nodes[0], "HLEN", key), fields + 1)
+    await eventually(lambda: redis_topologies.command(redis_setup.nodes[0], "HLEN", key), fields + 1)
     # Each of these takes a whole wait, in which the gateway also repeats the move.
     for _ in range(2):
         assert await health(deployment.services[0]) == (200, 503)
     assert host.unread() == guest.unread() == []
-    shape.nodes[1].thaw()
+    redis_setup.nodes[1].thaw()
     await expect_first_guess(host, guest)
 
 
 async def test_a_full_redis_holds_a_move_back_whole(clients, own, up):
     """Lua has no rollback, so it matters that Redis refuses a script at its first write or not at all."""
-    [redis] = (shape := await stores.single(own)).nodes
-    host, guest = await pair(clients.on(await up(**shape.settings)))
+    [redis] = (redis_setup := await redis_topologies.single(own)).nodes
+    host, guest = await pair(clients.on(await up(**redis_setup.settings)))
     await pica.start(host, guest)
-    await stores.command(redis, "CONFIG", "SET", "maxmemory", 1)
+    await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 1)
     host.emit("guess", "5867")
 
     async def has_refused():
-        return "errorstat_OOM" in await stores.command(redis, "INFO", "errorstats")
+        return "errorstat_OOM" in await redis_topologies.command(redis, "INFO", "errorstats")
 
     await eventually(has_refused)
     assert host.unread() == []
-    await stores.command(redis, "CONFIG", "SET", "maxmemory", 0)
+    await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 0)
     await expect_first_guess(host, guest)
 
 
-@pytest.mark.parametrize("topology_of_redis", ["sentinel", "cluster"])
-async def test_a_match_outlives_a_redis_primary(clients, own, up, topology_of_redis):
-    shape = await getattr(stores, topology_of_redis)(own)
-    host, guest = await pair(clients.on(await up(**shape.settings)))
+@pytest.mark.parametrize("redis_topology", ["sentinel", "cluster"])
+async def test_a_match_outlives_a_redis_primary(clients, own, up, redis_topology):
+    redis_setup = await getattr(redis_topologies, redis_topology)(own)
+    host, guest = await pair(clients.on(await up(**redis_setup.settings)))
     await pica.start(host, guest)
-    [holder] = [node for node in shape.nodes if await stores.command(node, "KEYS", "*:room:*")][:1]
-    await holder.kill()
+    [primary] = [
+        node for node in redis_setup.nodes if await redis_topologies.command(node, "KEYS", "*:room:*")
+    ][:1]
+    await primary.kill()
     host.emit("guess", "5867")
-    await (stores.failed_over(shape) if shape.sentinels else holder.start())
+    await (redis_topologies.failed_over(redis_setup) if redis_setup.sentinels else primary.start())
     await expect_first_guess(host, guest)

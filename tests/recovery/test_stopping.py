@@ -30,13 +30,13 @@ async def exits_cleanly(service):
 
 
 async def test_an_unchanged_browser_outlives_its_gateway(clients, deployment):
-    doomed, other = deployment.gateways
+    victim, other = deployment.gateways
     host = await clients.stock(other.url, **BROWSER)
-    guest = await clients.stock(doomed.url, reconnection=True, **BROWSER)
+    guest = await clients.stock(victim.url, reconnection=True, **BROWSER)
     await pica.start(host, guest)
     before = guest.id
     guest.aim(other.url)
-    await doomed.kill()
+    await victim.kill()
     host.emit("guess", "5867")
 
     await guest.connected()
@@ -47,7 +47,7 @@ async def test_an_unchanged_browser_outlives_its_gateway(clients, deployment):
 
 
 async def test_a_gateway_drains(clients, deployment):
-    """It turns unready, lets go of its clients by degrees, and loses none of their commands."""
+    """It turns unready, disconnects its clients gradually, and loses none of their commands."""
     leaving, staying = deployment.gateways
     tables = []
     for transports in [WEBSOCKET, POLLING] * 3:
@@ -65,11 +65,11 @@ async def test_a_gateway_drains(clients, deployment):
     await eventually(lambda: health(leaving), (200, 503))
     worker.thaw()
 
-    async def let_go(host):
+    async def disconnected_at(host):
         assert await host.disconnected() == "transport close"
         return monotonic()
 
-    times = await asyncio.gather(*(let_go(host) for host, _, _ in tables))
+    times = await asyncio.gather(*(disconnected_at(host) for host, _, _ in tables))
     assert await stopping
     assert all(at - asked >= DRAIN_SECONDS * n / len(times) for n, at in enumerate(sorted(times)))
     for host, guest, before in tables:
@@ -91,20 +91,20 @@ async def test_workers_stop_cleanly_and_what_is_sent_meanwhile_waits_for_the_nex
 
 async def test_a_resume_that_cannot_be_answered_is_never_refused(clients, deployment):
     """After CONNECT_ERROR the client would not try again."""
-    [worker], (spare, doomed) = deployment.of("rooms"), deployment.gateways
+    [worker], (spare, victim) = deployment.of("rooms"), deployment.gateways
 
     async def connections():
-        return next(sample.value for sample in await samples(doomed) if sample.name == "salas_connections")
+        return next(sample.value for sample in await samples(victim) if sample.name == "salas_connections")
 
     host, guest = await pair(clients, url=spare.url, reconnection=True, reconnectionDelay=50)
     await pica.start(host, guest)
     await eventually(connections, 0)
     worker.freeze()
-    guest.aim(doomed.url)
+    guest.aim(victim.url)
     await guest.drop()
     await eventually(connections, 1)
     guest.aim(spare.url)
-    assert await exits_cleanly(doomed)
+    assert await exits_cleanly(victim)
     worker.thaw()
     assert (await guest.connected()).recovered
     await pica.finish(host, guest)

@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterator
 
 from salas_cli.loadtest.client import Client
+from salas_cli.loadtest.context import LoadContext
 from salas_cli.loadtest.fault import Fault, check
-from salas_cli.loadtest.games.duel import Message, Turn, schedule, seated, side_by_side
-from salas_cli.loadtest.stage import Stage
+from salas_cli.loadtest.games.two_player import Message, Turn, play_together, schedule, seated
 
 NAME = "battlecards"
 ROLES = ("host", "guest")
 ELEMENTS = ("fuego", "agua", "planta", "luz", "sombra", "espíritu")
 
 
-async def play(stage: Stage) -> None:
-    async with stage.connected(2) as (host, guest):
-        await stage.proceed()
-        with stage.timed("seating"):
-            code = await create(stage, host)
+async def play(context: LoadContext) -> None:
+    async with context.connected(2) as (host, guest):
+        await context.proceed()
+        with context.timed("seating"):
+            code = await create(context, host)
             await join(guest, code, "guest")
             for client in (host, guest):
                 await client.expect("player_joined", {"players": 2, "canStart": True})
@@ -26,17 +26,17 @@ async def play(stage: Stage) -> None:
                     "game_start", {"currentTurn": "host", "hostId": host.sid, "guestId": guest.sid}
                 )
         # The real clients ask for their own room again before they show the board.
-        with stage.awaiting():
+        with context.awaiting():
             await join(host, code, "host")
             await join(guest, code, "guest")
-        await side_by_side(take_turns(stage, host, code, 0), take_turns(stage, guest, code, 1))
-        with stage.awaiting():
+        await play_together(take_turns(context, host, code, 0), take_turns(context, guest, code, 1))
+        with context.awaiting():
             await host.leave()
             await guest.expect("player_left", None)
 
 
-async def create(stage: Stage, host: Client) -> str:
-    options = [{"turnSeconds": stage.plan.turn_seconds}] if stage.plan.timeouts else []
+async def create(context: LoadContext, host: Client) -> str:
+    options = [{"turnSeconds": context.plan.turn_seconds}] if context.plan.timeouts else []
     answer = await host.call("create_room", *options)
     code: str = answer["code"]
     if not re.fullmatch("[1-9][0-9]{5}", code):
@@ -51,13 +51,13 @@ async def join(client: Client, code: str, role: str) -> None:
     check("join_room", answer, {"success": True, "code": code, "role": role})
 
 
-async def take_turns(stage: Stage, client: Client, code: str, side: int) -> None:
-    dice = random.Random(code)
-    with seated(stage, NAME, code, client, side) as player:
-        await player.play(script(dice, schedule(dice, stage.plan, stage.plan.timeouts)))
+async def take_turns(context: LoadContext, client: Client, code: str, side: int) -> None:
+    rng = random.Random(code)
+    with seated(context, NAME, code, client, side) as player:
+        await player.play(script(rng, schedule(rng, context.plan, context.plan.timeouts)))
 
 
-def script(dice: random.Random, played: list[bool]) -> Iterator[Turn]:
+def script(rng: random.Random, played: list[bool]) -> Iterator[Turn]:
     for number, is_played in enumerate(played):
         side = number % 2
         changed = ("turn_changed", {"currentTurn": ROLES[1 - side], "turnNumber": number + 1})
@@ -65,7 +65,7 @@ def script(dice: random.Random, played: list[bool]) -> Iterator[Turn]:
         if not is_played:
             yield Turn(side, [], answers)
             continue
-        card = {"element": dice.choice(ELEMENTS), "level": dice.randint(1, 3), "effects": []}
-        action = ("game_event", {"type": "play_card", "card": card, "slot": dice.randrange(6), "at": None})
+        card = {"element": rng.choice(ELEMENTS), "level": rng.randint(1, 3), "effects": []}
+        action = ("game_event", {"type": "play_card", "card": card, "slot": rng.randrange(6), "at": None})
         answers[1 - side].insert(0, action)
         yield Turn(side, [action, ("end_turn", {})], answers)

@@ -7,9 +7,9 @@ from itertools import permutations
 from time import monotonic
 
 from salas_cli.loadtest.client import Client, Event
+from salas_cli.loadtest.context import LoadContext
 from salas_cli.loadtest.fault import Fault, check
-from salas_cli.loadtest.games.duel import Message, Turn, schedule, seated, side_by_side
-from salas_cli.loadtest.stage import Stage
+from salas_cli.loadtest.games.two_player import Message, Turn, play_together, schedule, seated
 
 NAME = "pica"
 NUMBERS = ["".join(digits) for digits in permutations("0123456789", 4)]
@@ -18,28 +18,28 @@ GREETINGS = ("Conectado como Jugador 1", "Conectado como Jugador 2")
 NOTICES = ("Sala creada. Esperando jugador...", "Número secreto guardado")
 
 
-async def play(stage: Stage) -> None:
-    async with stage.connected(2) as clients:
-        await stage.proceed()
-        first, second = (Player(stage, client) for client in clients)
-        if random.random() >= stage.plan.matchmade:
-            with stage.awaiting("seating") as start:
+async def play(context: LoadContext) -> None:
+    async with context.connected(2) as clients:
+        await context.proceed()
+        first, second = (Player(context, client) for client in clients)
+        if random.random() >= context.plan.matchmade:
+            with context.awaiting("seating") as start:
                 await second.client.emit("unirseSala", await first.create(public=False))
-            await side_by_side(first.take_seat(), second.take_seat("seating", start))
+            await play_together(first.take_seat(), second.take_seat("seating", start))
         elif random.random() < 0.5:
             # The search may well find another's room, whose own guest will then find this one.
-            with stage.awaiting("matchmaking"):
+            with context.awaiting("matchmaking"):
                 await first.create(public=True)
                 await second.client.emit("buscarSala")
-            await side_by_side(first.take_seat(), second.take_seat("matchmaking", monotonic()))
+            await play_together(first.take_seat(), second.take_seat("matchmaking", monotonic()))
         else:
-            await side_by_side(first.quick_match(), second.quick_match())
+            await play_together(first.quick_match(), second.quick_match())
 
 
 class Player:
-    def __init__(self, stage: Stage, client: Client) -> None:
+    def __init__(self, context: LoadContext, client: Client) -> None:
         self.client = client
-        self._stage = stage
+        self._context = context
         self._greeting: str | None = None
         # The Node.js baselines leave most notices out, so none is awaited.
         client.handlers["info"] = self._check_notice
@@ -52,7 +52,7 @@ class Player:
 
     async def create(self, *, public: bool) -> str:
         options = {
-            "tiempoTurno": self._stage.plan.turn_seconds,
+            "tiempoTurno": self._context.plan.turn_seconds,
             "publica": public,
             "requiereAprobacion": False,
         }
@@ -68,35 +68,35 @@ class Player:
         await self.take_seat("matchmaking", start)
 
     async def take_seat(self, latency: str | None = None, start: float = 0) -> None:
-        with self._stage.awaiting(latency):
+        with self._context.awaiting(latency):
             ready = await self.client.expect("salaLista")
         if latency:
-            self._stage.record(latency, ready.at - start)
+            self._context.record(latency, ready.at - start)
         await self._play(ready.data["sala"], (1, 2).index(ready.data["jugador"]), ready.data["tiempoTurno"])
 
     async def _play(self, code: str, side: int, turn_seconds: int) -> None:
-        stage, client = self._stage, self.client
-        dice = random.Random(code)
-        secrets = dice.choices(NUMBERS, k=2)
+        context, client = self._context, self.client
+        rng = random.Random(code)
+        secrets = rng.choices(NUMBERS, k=2)
         # A quick match has the game's own clock, which is too long to wait for.
         played = schedule(
-            dice, stage.plan, stage.plan.timeouts if turn_seconds == stage.plan.turn_seconds else 0
+            rng, context.plan, context.plan.timeouts if turn_seconds == context.plan.turn_seconds else 0
         )
-        with seated(stage, NAME, code, client, side) as duelist:
-            with stage.awaiting():
+        with seated(context, NAME, code, client, side) as player:
+            with context.awaiting():
                 await client.emit("secret", secrets[side])
                 await client.expect("start", None)
                 await client.expect("turn", {"yourTurn": side == 0}, after=OPENING_SECONDS)
-            await duelist.play(script(dice, secrets, played))
+            await player.play(script(rng, secrets, played))
             # A baseline neither greets a player nor announces the winner.
             if self._greeting:
                 check("info", self._greeting, GREETINGS[side])
                 ending = {"winner": (len(played) - 1) % 2, "reason": "guessed", "secrets": secrets}
-                with stage.awaiting():
+                with context.awaiting():
                     await client.expect("salas:result", ending)
 
 
-def script(dice: random.Random, secrets: list[str], played: list[bool]) -> Iterator[Turn]:
+def script(rng: random.Random, secrets: list[str], played: list[bool]) -> Iterator[Turn]:
     guesses = [0, 0]
     for number, is_played in enumerate(played):
         side = number % 2
@@ -107,7 +107,7 @@ def script(dice: random.Random, secrets: list[str], played: list[bool]) -> Itera
         wins = number == len(played) - 1
         guess = secret = secrets[1 - side]
         while guess == secret and not wins:
-            guess = dice.choice(NUMBERS)
+            guess = rng.choice(NUMBERS)
         guesses[side] += 1
         fijas = sum(map(str.__eq__, guess, secret))
         picas = len(set(guess) & set(secret)) - fijas

@@ -9,9 +9,9 @@ from time import monotonic
 from typing import Any
 
 from salas_cli.loadtest.client import ANYTHING, Client, Event
+from salas_cli.loadtest.context import CLOCK_TOLERANCE, LoadContext
 from salas_cli.loadtest.fault import Fault, check
 from salas_cli.loadtest.games.canvas import Canvas
-from salas_cli.loadtest.stage import CLOCK_TOLERANCE, Stage
 
 NAME = "sketchrace"
 PICK_SECONDS = 60
@@ -20,16 +20,16 @@ LONGEST_GUESSING = 150
 """With the drawing, this keeps a turn within the longest that a room may ask for."""
 
 
-async def play(stage: Stage) -> None:
-    async with stage.connected(stage.plan.sketch_players) as clients:
-        await stage.proceed()
-        await Room(stage, clients).play()
+async def play(context: LoadContext) -> None:
+    async with context.connected(context.plan.sketch_players) as clients:
+        await context.proceed()
+        await Room(context, clients).play()
 
 
 class Room:
-    def __init__(self, stage: Stage, clients: list[Client]) -> None:
-        plan = stage.plan
-        self.stage = stage
+    def __init__(self, context: LoadContext, clients: list[Client]) -> None:
+        plan = context.plan
+        self.context = context
         self.id = f"loadtest-{secrets.token_hex(8)}"
         self.clients = clients
         self.names = {client: f"Player {number}" for number, client in enumerate(clients, start=1)}
@@ -41,10 +41,10 @@ class Room:
         )
 
     async def play(self) -> None:
-        owner, rounds = self.clients[0], self.stage.plan.sketch_rounds
-        with self.stage.timed("seating"):
+        owner, rounds = self.clients[0], self.context.plan.sketch_rounds
+        with self.context.timed("seating"):
             await self._gather()
-        with self.stage.awaiting():
+        with self.context.awaiting():
             await owner.emit(
                 "settings", {"rounds": rounds, "pickSeconds": PICK_SECONDS, "guessSeconds": self.seconds}
             )
@@ -94,7 +94,7 @@ def half_up(value: float) -> int:
 class Turn:
     def __init__(self, room: Room, drawer: Client) -> None:
         self._room = room
-        self._stage = room.stage
+        self._context = room.context
         self._drawer = drawer
         self._guessers = [client for client in room.clients if client is not drawer]
         self._word = "".join(random.choices("bcdfghjklmnpqrstvwxz", k=8))
@@ -106,13 +106,13 @@ class Turn:
     async def play(self) -> None:
         await self._pick()
         await self._draw()
-        times_out = random.random() < self._stage.plan.timeouts
+        times_out = random.random() < self._context.plan.timeouts
         for guesser in self._guessers:
-            await self._stage.think(self._room.longest_think)
+            await self._context.think(self._room.longest_think)
             await self._say(guesser, "no idea")
             if times_out and guesser is self._guessers[-1]:
                 return await self._run_out_of_time()
-            await self._stage.think(self._room.longest_think)
+            await self._context.think(self._room.longest_think)
             solved_at = await self._solve(guesser)
         return await self._pause(solved_at)
 
@@ -122,16 +122,16 @@ class Turn:
             client.handlers["word-selection-time"] = client.handlers["word-guessing-time"] = lambda _: None
             client.handlers["word-hint"] = partial(self._check_hint, client)
         drawer.handlers["word-guessing-time"] = self._time_tick
-        with self._stage.awaiting():
+        with self._context.awaiting():
             await room.all_expect_notice()
             await room.all_expect("drawer-selected", {"drawerId": drawer.sid, "name": room.names[drawer]})
             check("the number of word-choices", len((await drawer.expect("word-choices")).data), 3)
-        await self._stage.think(PICK_SECONDS / 2)
-        with self._stage.awaiting() as start:
+        await self._context.think(PICK_SECONDS / 2)
+        with self._context.awaiting() as start:
             self._earliest_end = start + room.seconds
             await drawer.emit("word-selected", {"roomId": room.id, "word": self._word})
             await drawer.emit("force-end-timer", room.id)
-            await self._stage.maybe_reconnect(random.choice(self._guessers))
+            await self._context.maybe_reconnect(random.choice(self._guessers))
             self._latest_end = (await drawer.expect("word-to-guess", self._word)).at + room.seconds
             for guesser in self._guessers:
                 await guesser.expect("word-to-guess", " ".join("_" * len(self._word)))
@@ -140,8 +140,8 @@ class Turn:
     def _time_tick(self, tick: Event) -> None:
         # A late server skips ticks, and is as late as the first that it skipped.
         due = self._earliest_end - max(tick.data, self._last_tick - 1)
-        self._stage.check_not_early(self._earliest_end - tick.data, tick.at)
-        self._stage.record("timer", tick.at - due)
+        self._context.check_not_early(self._earliest_end - tick.data, tick.at)
+        self._context.record("timer", tick.at - due)
         self._last_tick = tick.data
 
     def _check_hint(self, client: Client, event: Event) -> None:
@@ -153,33 +153,33 @@ class Turn:
         self._hinted_at[client] = event.at
 
     async def _draw(self) -> None:
-        await self._stage.proceed()
-        with self._stage.awaiting():
-            canvas = Canvas(self._stage, NAME, self._drawer, self._guessers)
+        await self._context.proceed()
+        with self._context.awaiting():
+            canvas = Canvas(self._context, NAME, self._drawer, self._guessers)
             await canvas.draw(self._room.id)
             # A connection's commands take effect in order, so this line comes after every stroke.
             await self._say(self._drawer, "there")
             canvas.check_complete()
 
     async def _send_line(self, client: Client, text: str) -> None:
-        self._stage.count_sent(NAME, "message")
+        self._context.count_sent(NAME, "message")
         await client.emit(
             "message", {"message": text, "name": self._room.names[client], "roomId": self._room.id}
         )
 
     def _confirm_line(self, sent: float, arrived: float) -> None:
-        self._stage.count_confirmed(NAME, "message")
-        self._stage.record("move", arrived - sent)
+        self._context.count_confirmed(NAME, "message")
+        self._context.record("move", arrived - sent)
 
     async def _say(self, client: Client, text: str) -> None:
-        with self._stage.awaiting("move") as sent:
+        with self._context.awaiting("move") as sent:
             await self._send_line(client, text)
             line = {"message": text, "name": self._room.names[client]}
             self._confirm_line(sent, await self._room.all_expect("message", line))
 
     async def _solve(self, guesser: Client) -> float:
         room, name = self._room, self._room.names[guesser]
-        with self._stage.awaiting("move") as sent:
+        with self._context.awaiting("move") as sent:
             await self._send_line(guesser, self._word)
             told = await notice(guesser)
             self._confirm_line(sent, await room.all_expect_notice(f"{name} guessed the word!"))
@@ -202,12 +202,12 @@ class Turn:
     async def _pause(self, solved_at: float) -> None:
         room = self._room
         room.scores[room.names[self._drawer]] += 10
-        with self._stage.awaiting():
+        with self._context.awaiting():
             await room.all_expect_notice()
             await room.all_expect("scores-update", room.scores)
-        with self._stage.awaiting("timer", PAUSE_SECONDS):
+        with self._context.awaiting("timer", PAUSE_SECONDS):
             next_turn = await self._drawer.peek(after=PAUSE_SECONDS)
-        self._stage.record_deadline(solved_at + PAUSE_SECONDS, next_turn.at)
+        self._context.record_deadline(solved_at + PAUSE_SECONDS, next_turn.at)
 
     async def _run_out_of_time(self) -> None:
         room, guessers = self._room, len(self._guessers)
@@ -215,5 +215,7 @@ class Turn:
         if bonus := half_up(10 * (guessers - 1) / guessers):
             room.scores[room.names[self._drawer]] += bonus
             await room.all_expect("scores-update", room.scores, after=left)
-        self._stage.check_not_early(self._earliest_end, await room.all_expect_notice(self._word, after=left))
+        self._context.check_not_early(
+            self._earliest_end, await room.all_expect_notice(self._word, after=left)
+        )
         check("guessers with a hint", len(self._hinted_at), guessers)

@@ -9,13 +9,13 @@ from functools import partial
 from time import monotonic
 
 from salas.refusal import ENGLISH, SPANISH
+from salas_cli.loadtest.context import LoadContext
 from salas_cli.loadtest.fault import Fault, check
 from salas_cli.loadtest.games import battlecards, pica, sketchrace
 from salas_cli.loadtest.plan import Plan
-from salas_cli.loadtest.stage import Stage
-from tests.chaos.client import FalseStart, Survivor
+from tests.chaos.client import AbortedStart, RecoveringClient
 
-PATIENCE = 70
+TIMEOUT_SECONDS = 70
 PAUSES = ("move", "stroke", "tick", "search")
 BOT_GAME_SECRET, BOT_GAME_GUESS = "4071", "0123"
 BUSY = (ENGLISH["overloaded"], SPANISH["overloaded"])
@@ -23,7 +23,7 @@ BUSY = (ENGLISH["overloaded"], SPANISH["overloaded"])
 RETRY_SECONDS = 1
 
 
-class Crowd(Stage):
+class Workload(LoadContext):
     def __init__(self, urls, rooms, session):
         plan = Plan(
             urls=urls,
@@ -40,7 +40,7 @@ class Crowd(Stage):
             sketch_rounds=1,
             draw_seconds=4,
             stroke_rate=10,
-            patience=PATIENCE,
+            patience=TIMEOUT_SECONDS,
             workers=1,
         )
         super().__init__(plan, None, session)
@@ -53,11 +53,11 @@ class Crowd(Stage):
         self.played = Counter()
         """Finished matches, by user and by whether they are rated."""
         self._closing = False
-        self._seekers = set()
+        self._queued = set()
         self._tasks = []
 
     def new_client(self):
-        return Survivor(self, self._session, {"recovery": True})
+        return RecoveringClient(self, self._session, {"recovery": True})
 
     def record(self, latency, seconds):
         if latency in PAUSES:
@@ -65,14 +65,14 @@ class Crowd(Stage):
 
     @asynccontextmanager
     async def connected(self, count):
-        async with super().connected(count) as party:
-            for client in party:
-                client.party = party
-            self.clients.update(party)
+        async with super().connected(count) as peers:
+            for client in peers:
+                client.peers = peers
+            self.clients.update(peers)
             try:
-                yield party
+                yield peers
             finally:
-                self.clients.difference_update(party)
+                self.clients.difference_update(peers)
 
     async def open(self):
         """Of ten rooms, one is a quick match and one has a bot."""
@@ -86,9 +86,9 @@ class Crowd(Stage):
         """Let every game that has begun reach its end."""
         self._closing = True
         while not all(task.done() for task in self._tasks):
-            for seeker in self._seekers:
-                if not seeker.heard["salaLista"]:
-                    seeker.abort(FalseStart())
+            for client in self._queued:
+                if not client.received["salaLista"]:
+                    client.abort(AbortedStart())
             await asyncio.wait(self._tasks, timeout=0.2)
         await asyncio.gather(*self._tasks)
 
@@ -118,11 +118,11 @@ class Crowd(Stage):
         while not self._closing:
             try:
                 await play()
-            except FalseStart:
-                self.counts["false starts"] += not self._closing and kind != "search"
+            except AbortedStart:
+                self.counts["aborted starts"] += not self._closing and kind != "search"
             except Fault as fault:
                 if fault.kind == "refused" and any(text in fault.detail for text in BUSY):
-                    self.counts["put off"] += 1
+                    self.counts["refused rooms"] += 1
                     await asyncio.sleep(RETRY_SECONDS)
                 else:
                     self.faults.append(f"{kind}: {fault.kind}: {fault.detail}")
@@ -130,8 +130,8 @@ class Crowd(Stage):
                 self.finished[kind] += 1
 
     @asynccontextmanager
-    async def _known_by(self, key):
-        client, hello = Survivor(self, self._session, {"recovery": True, "key": key}), {}
+    async def _identified_client(self, key):
+        client, hello = RecoveringClient(self, self._session, {"recovery": True, "key": key}), {}
         client.handlers["salas:hello"] = lambda event: hello.update(event.data)
         await client.connect(next(self._urls))
         self.clients.add(client)
@@ -142,16 +142,16 @@ class Crowd(Stage):
             await client.leave()
 
     async def _quick_match(self, key):
-        async with self._known_by(key) as (client, hello):
-            self._seekers.add(client)
+        async with self._identified_client(key) as (client, hello):
+            self._queued.add(client)
             try:
                 await pica.Player(self, client).quick_match()
             finally:
-                self._seekers.remove(client)
+                self._queued.remove(client)
             self.played[hello["user"], True] += 1
 
     async def _bot(self, key):
-        async with self._known_by(key) as (client, hello):
+        async with self._identified_client(key) as (client, hello):
             await _lose_to_bot(self, client)
             self.played[hello["user"], False] += 1
 
@@ -178,12 +178,12 @@ class _OneTurn(sketchrace.Room):
         await sketchrace.Turn(self, owner).play()
 
 
-async def _sketch(stage):
-    async with stage.connected(stage.plan.sketch_players) as clients:
-        await _OneTurn(stage, clients).play()
+async def _sketch(context):
+    async with context.connected(context.plan.sketch_players) as clients:
+        await _OneTurn(context, clients).play()
 
 
-async def _lose_to_bot(stage, client):
+async def _lose_to_bot(context, client):
     client.handlers["info"] = lambda _: None
     await client.emit("salas:play-bot", {"game": "pica", "level": "hard"})
     await client.expect("salaLista")
@@ -193,7 +193,7 @@ async def _lose_to_bot(stage, client):
         side = turn % 2
         await client.expect("turn", {"yourTurn": side == 0})
         if side == 0:
-            with stage.timed("move"):
+            with context.timed("move"):
                 await client.emit("guess", BOT_GAME_GUESS)
                 await client.peek()
         result = (await client.expect("result")).data

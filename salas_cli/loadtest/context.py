@@ -1,4 +1,4 @@
-"""What the rooms of one worker process share: connections, pace, the tally, and the end of the run."""
+"""What the rooms of one worker process share: connections, pace, the stats, and the end of the run."""
 
 import asyncio
 import itertools
@@ -12,16 +12,16 @@ import aiohttp
 from salas_cli.loadtest.client import Client
 from salas_cli.loadtest.fault import Fault
 from salas_cli.loadtest.plan import Plan
-from salas_cli.loadtest.tally import Tally
+from salas_cli.loadtest.stats import Stats
 
 CLOCK_TOLERANCE = 0.005
 """The server's clock is another one, and counts whole milliseconds."""
 
 
-class Stage:
+class LoadContext:
     def __init__(self, plan: Plan, token: str | None, session: aiohttp.ClientSession) -> None:
         self.plan = plan
-        self.tally = Tally()
+        self.stats = Stats()
         self.players = 0
         self.halted = False
         self._session = session
@@ -89,7 +89,7 @@ class Stage:
         self.record(latency, monotonic() - start)
 
     def record(self, latency: str, seconds: float) -> None:
-        self.tally.latency(latency).record(seconds)
+        self.stats.latency(latency).record(seconds)
 
     def check_not_early(self, earliest: float, arrived: float) -> None:
         """`earliest` counts from the sending of the command that set the timer, so nothing may precede it."""
@@ -101,14 +101,14 @@ class Stage:
         self.record("timer", arrived - earliest)
 
     def count_sent(self, game: str, *events: str) -> None:
-        self.tally.moves["sent"] += 1
+        self.stats.moves["sent"] += 1
         for event in events:
-            self.tally.sent[game, event] += 1
+            self.stats.sent[game, event] += 1
 
     def count_confirmed(self, game: str, *events: str) -> None:
-        self.tally.moves["confirmed"] += 1
+        self.stats.moves["confirmed"] += 1
         for event in events:
-            self.tally.confirmed[game, event] += 1
+            self.stats.confirmed[game, event] += 1
 
     async def settle(self) -> None:
         """Wait until all that is awaited now has been answered or given up on."""

@@ -1,4 +1,4 @@
-"""Redis in each of its three shapes, set up as docs/reliability.md asks."""
+"""Redis in each of its three topologies, set up as docs/reliability.md asks."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ async def command(server, *words, **options):
 
 
 @dataclass
-class Shape:
+class Topology:
     settings: dict
     nodes: list
     """The first is a primary."""
@@ -30,7 +30,7 @@ class Shape:
 
 async def single(launcher):
     redis = await start_redis(launcher, DURABLE)
-    return Shape({"redis_url": redis.url}, [redis])
+    return Topology({"redis_url": redis.url}, [redis])
 
 
 async def replicated(launcher, replicas=1):
@@ -38,39 +38,39 @@ async def replicated(launcher, replicas=1):
     follow = [*DURABLE, f"replicaof 127.0.0.1 {primary.port}"]
     nodes = [primary, *[await start_redis(launcher, follow) for _ in range(replicas)]]
 
-    async def in_step():
+    async def in_sync():
         return await command(primary, "WAIT", replicas, 100)
 
-    await eventually(in_step, replicas)
-    return Shape({"redis_url": primary.url, "wait_replicas": 1}, nodes)
+    await eventually(in_sync, replicas)
+    return Topology({"redis_url": primary.url, "wait_replicas": 1}, nodes)
 
 
 async def sentinel(launcher):
     """With two replicas, one is left to wait for after a failover."""
-    shape = await replicated(launcher, replicas=2)
+    topology = await replicated(launcher, replicas=2)
     watch = [
-        f"sentinel monitor {PRIMARY} 127.0.0.1 {shape.nodes[0].port} 2",
+        f"sentinel monitor {PRIMARY} 127.0.0.1 {topology.nodes[0].port} 2",
         f"sentinel down-after-milliseconds {PRIMARY} 1000",
         f"sentinel failover-timeout {PRIMARY} 4000",
     ]
-    shape.sentinels = [await start_redis(launcher, watch, sentinel=True) for _ in range(3)]
+    topology.sentinels = [await start_redis(launcher, watch, sentinel=True) for _ in range(3)]
 
-    async def acquainted():
-        views = [await command(each, "SENTINEL", "MASTER", PRIMARY) for each in shape.sentinels]
+    async def all_discovered():
+        views = [await command(each, "SENTINEL", "MASTER", PRIMARY) for each in topology.sentinels]
         facts = [dict(zip(view[::2], view[1::2], strict=True)) for view in views]
         return all(each["num-slaves"] == each["num-other-sentinels"] == "2" for each in facts)
 
-    await eventually(acquainted)
-    shape.settings["redis_url"] = f"redis+sentinel://{_addresses(shape.sentinels)}/{PRIMARY}"
-    return shape
+    await eventually(all_discovered)
+    topology.settings["redis_url"] = f"redis+sentinel://{_addresses(topology.sentinels)}/{PRIMARY}"
+    return topology
 
 
-async def failed_over(shape):
+async def failed_over(topology):
     """Wait until a Sentinel names another primary than the first."""
 
     async def moved():
-        asked = [command(each, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", PRIMARY) for each in shape.sentinels]
-        return any(int(port) != shape.nodes[0].port for _, port in await asyncio.gather(*asked))
+        asked = [command(each, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", PRIMARY) for each in topology.sentinels]
+        return any(int(port) != topology.nodes[0].port for _, port in await asyncio.gather(*asked))
 
     await eventually(moved, timeout=60)
 
@@ -83,16 +83,16 @@ async def cluster(launcher):
     for number, node in enumerate(nodes):
         await command(node, "CLUSTER", "ADDSLOTSRANGE", SLOTS * number // 3, SLOTS * (number + 1) // 3 - 1)
         await command(node, "CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
-    shape = Shape({"redis_url": f"redis+cluster://{_addresses(nodes)}"}, nodes)
-    await whole(shape)
-    return shape
+    topology = Topology({"redis_url": f"redis+cluster://{_addresses(nodes)}"}, nodes)
+    await cluster_ready(topology)
+    return topology
 
 
-async def whole(shape):
+async def cluster_ready(topology):
     """Wait until every node of a Cluster serves."""
 
     async def serving():
-        return all(["cluster_state:ok" in await command(node, "CLUSTER", "INFO") for node in shape.nodes])
+        return all(["cluster_state:ok" in await command(node, "CLUSTER", "INFO") for node in topology.nodes])
 
     await eventually(serving)
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from salas_cli.launcher import free_port
 
 
-class Valve:
+class TcpProxy:
     def __init__(self, target):
         self.port = free_port()
         self.redis_url = f"redis://127.0.0.1:{self.port}"
         self.amqp_url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
-        self.swallows_replies = self.hides_ends = False
+        self.drops_replies = self.stays_half_open = False
         self.writers = set()
         self._target = target
 
@@ -20,16 +20,16 @@ class Valve:
         return self
 
     async def __aexit__(self, *_):
-        self.shut()
+        self.close()
 
     async def open(self):
         self._server = await asyncio.start_server(self._relay, "127.0.0.1", self.port)
 
-    def shut(self):
+    def close(self):
         self._server.close()
-        self.cut()
+        self.drop_connections()
 
-    def cut(self):
+    def drop_connections(self):
         for writer in self.writers:
             writer.transport.abort()
 
@@ -37,16 +37,16 @@ class Valve:
         from_server, to_server = await asyncio.open_connection("127.0.0.1", self._target)
         self.writers |= {to_client, to_server}
         if not self._server.is_serving():
-            self.cut()
+            self.drop_connections()
         await asyncio.gather(
-            self._pump(from_client, to_server, False), self._pump(from_server, to_client, True)
+            self._forward(from_client, to_server, False), self._forward(from_server, to_client, True)
         )
         self.writers -= {to_client, to_server}
 
-    async def _pump(self, reader, writer, is_reply):
+    async def _forward(self, reader, writer, is_reply):
         with suppress(ConnectionError):
             while data := await reader.read(1 << 16):
-                if not (is_reply and self.swallows_replies):
+                if not (is_reply and self.drops_replies):
                     writer.write(data)
-        if not self.hides_ends:
+        if not self.stays_half_open:
             writer.close()

@@ -54,18 +54,18 @@ async def test_a_batch_that_raises_is_acknowledged_all_the_same(buses):
         await eventually(lambda: handled[-1:], [n])
 
 
-async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_raise(buses, servers, valve):
-    gate, inboxes, finished = await valve(servers.rabbitmq), [], []
+async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_raise(buses, servers, proxy_to):
+    proxy, inboxes, finished = await proxy_to(servers.rabbitmq), [], []
 
     async def handle(envelopes):
         if not finished:
-            gate.shut()
+            proxy.close()
             await eventually(lambda: bus.ready, False)
             await bus.send_to_gateway("any", b"lost")
-            await gate.open()
+            await proxy.open()
         finished.extend(envelope.batches[0] for envelope in envelopes)
 
-    bus = await buses.start(lambda bus: inboxes.append(Inbox(bus, ROOMS)), gate.amqp_url)
+    bus = await buses.start(lambda bus: inboxes.append(Inbox(bus, ROOMS)), proxy.amqp_url)
     buses.run(inboxes[0].serve(handle))
     await bus.send(ROOMS, numbered(1))
     await eventually(lambda: finished[:1] == [1] and bus.ready)
@@ -73,11 +73,11 @@ async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_ra
     await eventually(lambda: finished[-1], 2)
 
 
-async def test_a_silent_broker_is_left_though_it_still_locks_the_old_queue(buses, servers, valve):
-    gate, received, returns = await valve(servers.rabbitmq), [], []
-    urls = f"{gate.amqp_url}?heartbeat=1", servers.rabbitmq.url
+async def test_a_silent_broker_is_left_though_it_still_locks_the_old_queue(buses, servers, proxy_to):
+    proxy, received, returns = await proxy_to(servers.rabbitmq), [], []
+    urls = f"{proxy.amqp_url}?heartbeat=1", servers.rabbitmq.url
     bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: returns.append(1)), *urls)
-    gate.swallows_replies = gate.hides_ends = True
+    proxy.drops_replies = proxy.stays_half_open = True
     await eventually(lambda: len(returns), 2)
     await bus.send_to_gateway("here", b"again")
     await eventually(lambda: received, [b"again"])
@@ -96,7 +96,7 @@ async def test_a_deleted_queue_is_declared_again(buses, servers):
     await eventually(gets_through)
 
 
-async def test_mail_is_split_well_under_the_brokers_cap(buses):
+async def test_a_reply_batch_is_split_well_under_the_brokers_cap(buses):
     received = []
     replies = ReplyBatch(await buses.start(lambda bus: bus.listen("here", received.append, lambda: None)))
     for n in range(18):

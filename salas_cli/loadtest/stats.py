@@ -1,4 +1,4 @@
-"""Counts and latencies over a stretch of time, which add up across seconds and across workers."""
+"""Counts and latencies over an interval of time, which add up across seconds and across workers."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -46,7 +46,7 @@ class Latencies:
 
 
 @dataclass
-class Tally:
+class Stats:
     latencies: dict[str, Latencies] = field(default_factory=dict)
     moves: Counter[str] = field(default_factory=Counter)
     """Under "sent" and "confirmed"."""
@@ -66,7 +66,7 @@ class Tally:
         self.errors[fault.kind] += 1
         self.examples.setdefault(fault.kind, f"{game}: {fault.detail}")
 
-    def __iadd__(self, other: "Tally") -> Self:
+    def __iadd__(self, other: "Stats") -> Self:
         for name, latencies in other.latencies.items():
             if latencies:
                 self.latency(name).add(latencies)

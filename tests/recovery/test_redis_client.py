@@ -7,7 +7,7 @@ import pytest
 
 from shared.store import Keys, Script, Store, StoreError
 from shared.store.connect import connect
-from tests.chaos import stores
+from tests.chaos import redis_topologies
 from tests.recovery.steps import pair
 from tests.support import battlecards
 from tests.support.observe import eventually, metric
@@ -24,7 +24,7 @@ async def open_store():
     opened = []
 
     def open_store(redis_url, wait_replicas=0):
-        opened.append(Store(connect(redis_url), Keys("traps"), redis_url, wait_replicas))
+        opened.append(Store(connect(redis_url), Keys("client"), redis_url, wait_replicas))
         return opened[-1]
 
     yield open_store
@@ -32,23 +32,23 @@ async def open_store():
         await store.client.aclose()
 
 
-async def test_a_script_whose_reply_is_lost_is_not_run_again(own, valve, open_store):
-    [redis] = (await stores.single(own)).nodes
-    gate = await valve(redis)
-    store = open_store(gate.redis_url)
+async def test_a_script_whose_reply_is_lost_is_not_run_again(own, proxy_to, open_store):
+    [redis] = (await redis_topologies.single(own)).nodes
+    proxy = await proxy_to(redis)
+    store = open_store(proxy.redis_url)
     assert await store.run_one(COUNT, ["count"]) == 1
-    gate.swallows_replies = True
+    proxy.drops_replies = True
     running = asyncio.create_task(store.run_one(COUNT, ["count"]))
-    await eventually(lambda: stores.command(redis, "GET", "count"), "2")
-    gate.swallows_replies = False
-    gate.cut()
+    await eventually(lambda: redis_topologies.command(redis, "GET", "count"), "2")
+    proxy.drops_replies = False
+    proxy.drop_connections()
     with pytest.raises(StoreError):
         await running
     assert await store.run_one(COUNT, ["count"]) == 3
 
 
 async def test_a_silent_redis_is_an_error_and_its_late_reply_is_nobodys(own, open_store):
-    [redis] = (await stores.single(own)).nodes
+    [redis] = (await redis_topologies.single(own)).nodes
     store = open_store(redis.url)
     await store.run_one(COUNT, ["late"])
     redis.freeze()
@@ -59,36 +59,36 @@ async def test_a_silent_redis_is_an_error_and_its_late_reply_is_nobodys(own, ope
 
 
 async def test_more_callers_than_connections_wait_their_turn(own, open_store):
-    store = open_store((await stores.single(own)).nodes[0].url)
+    store = open_store((await redis_topologies.single(own)).nodes[0].url)
     counts = await asyncio.gather(*(store.run_one(COUNT, ["count"]) for _ in range(300)))
     assert sorted(counts) == list(range(1, 301))
 
 
-@pytest.mark.parametrize("shape", [stores.single, stores.cluster])
-async def test_forgotten_scripts_are_sent_again_and_never_asked_after(own, open_store, shape):
-    shape = await shape(own)
-    store = open_store(**shape.settings)
+@pytest.mark.parametrize("redis_setup", [redis_topologies.single, redis_topologies.cluster])
+async def test_forgotten_scripts_are_sent_again_and_never_asked_after(own, open_store, redis_setup):
+    redis_setup = await redis_setup(own)
+    store = open_store(**redis_setup.settings)
     calls = [([store.keys.due(tag)], ()) for tag in range(store.keys.tags)]
     for count in (1, 2, 3):
         assert await store.run(COUNT, calls) == [count] * len(calls)
         if count == 2:
-            for node in shape.nodes:
-                await stores.command(node, "SCRIPT", "FLUSH")
-    for node in shape.nodes:
-        used = await stores.command(node, "INFO", "commandstats")
+            for node in redis_setup.nodes:
+                await redis_topologies.command(node, "SCRIPT", "FLUSH")
+    for node in redis_setup.nodes:
+        used = await redis_topologies.command(node, "INFO", "commandstats")
         assert "cmdstat_script|exists" not in used
         assert used["cmdstat_evalsha"]["calls"] > used["cmdstat_evalsha"]["failed_calls"] > 0
 
 
 async def test_replica_wait_covers_what_another_connection_wrote(own, open_store):
-    shape = await stores.replicated(own)
-    store = open_store(**shape.settings)
+    redis_setup = await redis_topologies.replicated(own)
+    store = open_store(**redis_setup.settings)
     assert await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True) == []
-    shape.nodes[1].freeze()
-    await stores.command(shape.nodes[0], "HSET", "{1}:move", 1, "e4")
+    redis_setup.nodes[1].freeze()
+    await redis_topologies.command(redis_setup.nodes[0], "HSET", "{1}:move", 1, "e4")
     with pytest.raises(StoreError):
         await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True)
-    shape.nodes[1].thaw()
+    redis_setup.nodes[1].thaw()
     await eventually(store.not_ready_reason, None)
     assert await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True) == [b"e4"]
 
@@ -105,8 +105,10 @@ async def test_a_replayed_payload_has_not_been_through_luas_json(clients, cluste
 
 
 async def test_a_redis_that_can_lose_games_is_reported(own, up):
-    [redis] = (await stores.single(own)).nodes
-    await stores.command(redis, "CONFIG", "SET", "appendonly", "no", "maxmemory-policy", "volatile-lru")
+    [redis] = (await redis_topologies.single(own)).nodes
+    await redis_topologies.command(
+        redis, "CONFIG", "SET", "appendonly", "no", "maxmemory-policy", "volatile-lru"
+    )
     deployment = await up(redis_url=redis.url)
     await eventually(lambda: "set maxmemory-policy noeviction" in deployment.services[0].log())
     assert "set appendonly yes" in deployment.services[0].log()

@@ -12,21 +12,21 @@ from shared.errors import StartupError
 LEAVING_SECONDS = 15
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, pipes: list[Connection]) -> None:
         self._pipes = pipes
 
-    def order(self, order: worker.Order) -> list[worker.Reading]:
+    def ask(self, request: worker.Request) -> list[worker.WorkerReport]:
         try:
             for pipe in self._pipes:
-                pipe.send(order)
+                pipe.send(request)
             return [pipe.recv() for pipe in self._pipes]
         except (EOFError, ConnectionError):
             raise StartupError("a worker process of the load tester died") from None
 
 
 @contextmanager
-def hire(plan: Plan, token: str | None) -> Iterator[Crew]:
+def start_workers(plan: Plan, token: str | None) -> Iterator[WorkerPool]:
     context = multiprocessing.get_context("spawn")
     pipes, processes = [], []
     try:
@@ -37,9 +37,9 @@ def hire(plan: Plan, token: str | None) -> Iterator[Crew]:
                 process = context.Process(target=worker.main, args=(number, plan, token, theirs), daemon=True)
                 process.start()
             processes.append(process)
-        crew = Crew(pipes)
-        crew.order(worker.Report())  # The clock must not start until all are up.
-        yield crew
+        pool = WorkerPool(pipes)
+        pool.ask(worker.GetReport())  # The clock must not start until all are up.
+        yield pool
     finally:
         for pipe in pipes:
             pipe.close()
