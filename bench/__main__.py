@@ -14,9 +14,9 @@ import typer
 from msgspec import json
 from rich.console import Console
 
-from bench.outcome import Outcome, compare_cpu, conclude, show, show_targets
+from bench.results import ScenarioResult, compare_cpu, evaluate, show, show_targets
 from bench.revision import check_out
-from bench.scenarios import SCENARIOS, Trial
+from bench.scenarios import SCENARIOS, RunConfig
 from bench.stacks import SALAS, SERVERS, Stacks, install_node_packages, node, operator_settings
 from bench.usage import Figures
 from salas_cli.launcher import Launcher
@@ -30,7 +30,7 @@ console = Console(highlight=False, markup=False, width=None if sys.stdout.isatty
 
 
 @dataclass(frozen=True)
-class Choices:
+class Options:
     servers: list[str]
     runs: int | None
     seconds: float | None
@@ -38,10 +38,10 @@ class Choices:
     against: str | None
 
 
-async def measure(stacks: Stacks, name: str, choices: Choices) -> Outcome:
+async def measure(stacks: Stacks, name: str, options: Options) -> ScenarioResult:
     scenario = SCENARIOS[name]
-    rooms, seconds = max(1, round(scenario.rooms * choices.scale)), choices.seconds or scenario.seconds
-    servers = [server for server in scenario.servers if server in choices.servers]
+    rooms, seconds = max(1, round(scenario.rooms * options.scale)), options.seconds or scenario.seconds
+    servers = [server for server in scenario.servers if server in options.servers]
     commit = stacks.revision.commit if stacks.revision else None
     if commit:
         servers.insert(1, commit)  # Next to Salas, so that the two runs of a pair are close in time.
@@ -49,35 +49,39 @@ async def measure(stacks: Stacks, name: str, choices: Choices) -> Outcome:
     failures, pairs = [], []
     console.print(f"\n{name}: {scenario.summary} (rooms: {rooms:,}, seconds: {seconds:g})", style="bold")
     # The servers take turns, so that a slow minute on the machine falls on all of them.
-    for number in range(1, (choices.runs or scenario.runs) + 1):
+    for number in range(1, (options.runs or scenario.runs) + 1):
         this_round = {}
         # The order is reversed in every other round, so that no server gains from going first.
         for server in servers if number % 2 else reversed(servers):
             try:
-                figures = await scenario.run(Trial(stacks, server, rooms, seconds))
+                figures = await scenario.run(RunConfig(stacks, server, rooms, seconds))
             except StartupError as error:
                 failures.append(f"Run {number} of {server} failed: {error}")
                 continue
             runs[server].append(figures)
             this_round[server] = figures
-            aims = ", ".join(f"{aim.figure} {figure(figures.get(aim.figure))}" for aim in scenario.targets)
-            console.print(f"  run {number} of {server}: {aims}", style="dim")
+            summary_line = ", ".join(
+                f"{each.figure} {figure(figures.get(each.figure))}" for each in scenario.targets
+            )
+            console.print(f"  run {number} of {server}: {summary_line}", style="dim")
         if commit and this_round.keys() >= {SALAS, commit}:
             pairs.append((this_round[SALAS], this_round[commit]))
-    return conclude(scenario, rooms, seconds, runs, failures, compare_cpu(commit, pairs) if commit else None)
+    return evaluate(scenario, rooms, seconds, runs, failures, compare_cpu(commit, pairs) if commit else None)
 
 
-async def measure_all(names: list[str], choices: Choices, json_file: Path | None) -> dict[str, Outcome]:
-    outcomes: dict[str, Outcome] = {}
-    document = {"machine": machine(), "settings": shown_settings(), "scenarios": outcomes}
+async def measure_all(
+    names: list[str], options: Options, json_file: Path | None
+) -> dict[str, ScenarioResult]:
+    results: dict[str, ScenarioResult] = {}
+    document = {"machine": machine(), "settings": shown_settings(), "scenarios": results}
     async with Launcher() as launcher:
-        stacks = Stacks(launcher, None if choices.against is None else check_out(launcher, choices.against))
+        stacks = Stacks(launcher, None if options.against is None else check_out(launcher, options.against))
         for name in names:
-            outcomes[name] = await measure(stacks, name, choices)
-            show(console, outcomes[name])
+            results[name] = await measure(stacks, name, options)
+            show(console, results[name])
             if json_file:
                 json_file.write_bytes(json.format(json.encode(document)) + b"\n")
-    return outcomes
+    return results
 
 
 def machine() -> dict[str, object]:
@@ -123,24 +127,24 @@ def main(
 
     Exits with 1 if a run failed or an answer was wrong. A missed target is only reported.
     """
-    choices = Choices(choose([servers], SERVERS, "server"), runs, seconds, scale, against)
-    if against is not None and SALAS not in choices.servers:
+    options = Options(choose([servers], SERVERS, "server"), runs, seconds, scale, against)
+    if against is not None and SALAS not in options.servers:
         raise typer.BadParameter("--against compares a revision with salas, so --servers must include salas")
     names = choose(scenarios or USUAL, SCENARIOS, "scenario")
-    names = [name for name in names if set(SCENARIOS[name].servers) & set(choices.servers)]
+    names = [name for name in names if set(SCENARIOS[name].servers) & set(options.servers)]
     if not names:
         raise typer.BadParameter("those scenarios run only on salas")
     files.raise_limit()
     try:
         install_node_packages()
-        outcomes = asyncio.run(measure_all(names, choices, json_file))
+        results = asyncio.run(measure_all(names, options, json_file))
     except StartupError as error:
         sys.exit(f"bench: {error}")
-    if len(outcomes) > 1:
+    if len(results) > 1:
         console.print("\nTargets", style="bold")
-        for name, outcome in outcomes.items():
-            show_targets(console, outcome, f"{name:<13}")
-    raise typer.Exit(0 if all(outcome.sound for outcome in outcomes.values()) else 1)
+        for name, result in results.items():
+            show_targets(console, result, f"{name:<13}")
+    raise typer.Exit(0 if all(result.valid for result in results.values()) else 1)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bench import churn
-from bench.driving import OPENING_SECONDS, Driver
+from bench.run_driver import OPENING_SECONDS, Driver
 from bench.stacks import NODE_REDIS, SALAS, SERVERS, Stacks
 from bench.targets import Target
 from bench.usage import Figures
@@ -17,7 +17,7 @@ NOISE = 1.1
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunConfig:
     stacks: Stacks
     server: str
     rooms: int
@@ -27,7 +27,7 @@ class Trial:
 @dataclass(frozen=True)
 class Scenario:
     summary: str
-    run: Callable[[Trial], Awaitable[Figures]]
+    run: Callable[[RunConfig], Awaitable[Figures]]
     rooms: int
     seconds: float
     targets: list[Target]
@@ -35,33 +35,35 @@ class Scenario:
     runs: int = 3
 
 
-async def moves(trial: Trial, *, think: float, compression: bool = False, memory: bool = False) -> Figures:
-    async with trial.stacks.start(trial.server) as stack:
+async def moves(
+    config: RunConfig, *, think: float, compression: bool = False, memory: bool = False
+) -> Figures:
+    async with config.stacks.start(config.server) as stack:
         driver = Driver(
-            stack, "moves", rooms=trial.rooms, seconds=trial.seconds, think=think, compression=compression
+            stack, "moves", rooms=config.rooms, seconds=config.seconds, think=think, compression=compression
         )
-        return await driver.measure(rooms=trial.rooms if memory else 0)
+        return await driver.measure(rooms=config.rooms if memory else 0)
 
 
-async def deadlines(trial: Trial) -> Figures:
-    async with trial.stacks.start(trial.server) as stack:
-        return await Driver(stack, "deadlines", rooms=trial.rooms, seconds=trial.seconds).measure()
+async def deadlines(config: RunConfig) -> Figures:
+    async with config.stacks.start(config.server) as stack:
+        return await Driver(stack, "deadlines", rooms=config.rooms, seconds=config.seconds).measure()
 
 
-async def strokes(trial: Trial) -> Figures:
-    async with trial.stacks.start(trial.server) as stack:
-        driver = Driver(stack, "strokes", rooms=trial.rooms, seconds=trial.seconds, players=8, rate=60)
+async def strokes(config: RunConfig) -> Figures:
+    async with config.stacks.start(config.server) as stack:
+        driver = Driver(stack, "strokes", rooms=config.rooms, seconds=config.seconds, players=8, rate=60)
         return await driver.measure()
 
 
-async def scaling(trial: Trial) -> Figures:
+async def scaling(config: RunConfig) -> Figures:
     """A tenth, half and all of the rooms, at one rate of moves, so that fuller batches flatter none.
 
     Memory is compared by its two slopes, which leaves out what a process takes whatever its load.
     """
-    sizes = [max(1, trial.rooms // 10), max(2, trial.rooms // 2), max(3, trial.rooms)]
+    sizes = [max(1, config.rooms // 10), max(2, config.rooms // 2), max(3, config.rooms)]
     runs = [
-        await moves(replace(trial, rooms=rooms), think=THINK_SECONDS * rooms / trial.rooms, memory=True)
+        await moves(replace(config, rooms=rooms), think=THINK_SECONDS * rooms / config.rooms, memory=True)
         for rooms in sizes
     ]
     kb = [run["kb_per_room"] * rooms for run, rooms in zip(runs, sizes, strict=True)]
@@ -77,21 +79,21 @@ async def scaling(trial: Trial) -> Figures:
     return figures
 
 
-async def mass_drop(trial: Trial) -> Figures:
-    """The crowd has a process of its own: killing it drops every socket at once, and spares the stopwatch."""
-    async with trial.stacks.start(trial.server) as stack:
-        crowd = Driver(stack, "moves", rooms=trial.rooms, seconds=OPENING_SECONDS, think=THINK_SECONDS)
-        await crowd.reach("start")
-        rest = Driver(stack, "moves", rooms=50, seconds=trial.seconds, think=0.1)
-        await rest.reach("start")
-        figures, _ = await asyncio.gather(rest.measure(), crowd.process.kill())
+async def mass_drop(config: RunConfig) -> Figures:
+    """One driver is killed, which drops all its sockets at once, while another measures the other rooms."""
+    async with config.stacks.start(config.server) as stack:
+        dropped = Driver(stack, "moves", rooms=config.rooms, seconds=OPENING_SECONDS, think=THINK_SECONDS)
+        await dropped.wait_for_mark("start")
+        rest = Driver(stack, "moves", rooms=50, seconds=config.seconds, think=0.1)
+        await rest.wait_for_mark("start")
+        figures, _ = await asyncio.gather(rest.measure(), dropped.process.kill())
         return {name: value for name, value in figures.items() if not name.startswith("cpu_us_per_move")}
 
 
-async def opening_and_closing(trial: Trial) -> Figures:
-    retention = churn.retention_seconds(trial.seconds)
-    async with trial.stacks.start(trial.server, retention_seconds=retention) as stack:
-        return await churn.churn(stack, trial.rooms, trial.seconds)
+async def opening_and_closing(config: RunConfig) -> Figures:
+    retention = churn.retention_seconds(config.seconds)
+    async with config.stacks.start(config.server, retention_seconds=retention) as stack:
+        return await churn.churn(stack, config.rooms, config.seconds)
 
 
 GATEWAY_MEMORY = Target("gateway_kb_per_connection", "<=", 30)

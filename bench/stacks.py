@@ -47,8 +47,8 @@ class Stack:
     launcher: Launcher
     urls: list[str]
     processes: list[Process]
-    """All that are charged for CPU and memory."""
-    front: list[Process]
+    """All whose CPU and memory are counted."""
+    socket_servers: list[Process]
     """Those that hold the sockets."""
     redis: Redis | None = None
 

@@ -7,14 +7,14 @@ from bench.stacks import SALAS
 from bench.usage import Figures
 from salas_cli.loadtest.thresholds import COMPARISONS
 
-NEVER_ACCEPTABLE = ("faults", "early")
+SUMMED_FIGURES = ("faults", "early")
 """Added up over the runs, since a median would hide one bad run."""
 
 
 def summarise(runs: list[Figures]) -> Figures:
     names = dict.fromkeys(name for run in runs for name in run)
     values = {name: [run[name] for run in runs if name in run] for name in names}
-    return {name: sum(each) if name in NEVER_ACCEPTABLE else median(each) for name, each in values.items()}
+    return {name: sum(each) if name in SUMMED_FIGURES else median(each) for name, each in values.items()}
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Admin:
         self._settings = settings
         self._catalogue = catalogue.load(settings)
 
-    async def census(self, game_name: str | None) -> list[tuple[RoomId, str]]:
+    async def list_rooms(self, game_name: str | None) -> list[tuple[RoomId, str]]:
         """Every room and its phase. It reads only the index, so it is cheap on a busy deployment."""
         games = [self._game(game_name)] if game_name else self._catalogue.games.values()
         keys, found = self.store.keys, []
@@ -176,7 +176,7 @@ def rooms(
     name: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Only this game's.")] = None,
 ) -> None:
     """List the rooms, one to a line, each after its phase."""
-    for room, phase in _run(settings, lambda admin: admin.census(name)):
+    for room, phase in _run(settings, lambda admin: admin.list_rooms(name)):
         print(f"{phase:<10} {_printable(room)}")
 
 

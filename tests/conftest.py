@@ -21,7 +21,7 @@ prefixes = (f"test{number}" for number in itertools.count(1))
 def pytest_configure(config):
     config.pluginmanager.register(reporting)
     if worker := getattr(config, "workerinput", None):
-        ports.keep_share(
+        ports.use_partition(
             int(worker["workerid"].removeprefix("gw")) % worker["workercount"], worker["workercount"]
         )
 

@@ -1,5 +1,5 @@
 // Every room of Pica y Fija makes one move, and then lets the next turn time out, all within one second.
-// The moves come in waves a second apart, each with a clock one second shorter, so that only the deadlines crowd.
+// The moves come in waves a second apart, each with a clock one second shorter, so that only the deadlines coincide.
 // Lateness counts from the sending of the move, so it includes the way there and back, and is never
 // negative unless the deadline was early. `seen_` counts from the `turn` event, as a player's countdown does.
 // Options: rooms, seconds (the longest turn clock).

@@ -43,7 +43,7 @@ async function openRoom(number) {
   const rooms = await inBatches(options.rooms, openRoom);
   const firstMovers = await Promise.all(rooms.map(({ onTurn }) => onTurn));
   playing = true;
-  // This is how the rest of a thought under way is distributed, so the rate is steady from the start.
+  // This is how the remainder of a think time is distributed, so the rate is steady from the start.
   rooms.forEach(({ room }, n) => move(room, firstMovers[n], longestThinkMs * (1 - Math.sqrt(Math.random()))));
   await sleep(WARM_UP_MS);
 

@@ -12,7 +12,7 @@ _candidates = list(range(15_000, 32_768))
 random.SystemRandom().shuffle(_candidates)
 
 
-def keep_share(number: int, of: int) -> None:
+def use_partition(number: int, of: int) -> None:
     """For launchers that run side by side: hand out only ports that the others will not."""
     _candidates[:] = [port for port in _candidates if port % of == number]
 

@@ -78,7 +78,7 @@ class Client:
         self.sid, self._pid = body["sid"], body.get("pid")
 
     async def recover(self, url: str) -> None:
-        """Drop the transport with no goodbye, and come back as the same player."""
+        """Drop the transport without a DISCONNECT packet, and come back as the same player."""
         before = (self.sid, self._pid)
         if self._pid is None:
             raise Fault("not_recovered", "the server does not offer connection recovery")

@@ -19,7 +19,7 @@ def render(results: Results) -> str:
     urls = ", ".join(options.pop("urls"))
     return Template(files("salas_cli.loadtest").joinpath("report.html").read_text("utf-8")).substitute(
         outcome=outcome(results),
-        mood="good" if results.passed else "bad",
+        status_class="good" if results.passed else "bad",
         subject=escape(f"{', '.join(plan.games)} on {urls}, {results.started_at}"),
         warnings="".join(f'<p class="warning">{escape(warning)}</p>' for warning in results.warnings),
         totals="".join(f"<p><b>{value}</b>{label}</p>" for label, value in totals(results).items()),

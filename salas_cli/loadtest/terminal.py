@@ -58,5 +58,5 @@ def summarise(console: Console, results: Results) -> None:
 
 
 def printable(text: str) -> str:
-    """An error's example quotes the server, which must not get to steer the terminal."""
+    """An error's example quotes the server, whose control characters must not reach the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)

@@ -30,7 +30,7 @@ class Threshold(Struct, frozen=True):
         return f"{self.figure}{self.comparison}{self.limit:.10g}"
 
     def is_met_by(self, value: float | None) -> bool:
-        """What was never measured meets nothing."""
+        """A figure that was never measured fails its threshold."""
         return value is not None and COMPARISONS[self.comparison](value, self.limit)
 
 
@@ -58,7 +58,7 @@ def read_threshold(text: str) -> Threshold:
 
 
 def read_thresholds(texts: Iterable[str], *, capacity: bool) -> list[Threshold]:
-    """Those given, and the usual one for each matter on which they are silent."""
+    """The given thresholds, and the default for each figure that they leave out."""
     thresholds = [read_threshold(part) for text in texts for part in text.split(",")]
     named = {threshold.figure for threshold in thresholds}
     if capacity and named <= set(TOTALS):

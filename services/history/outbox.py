@@ -9,8 +9,8 @@ import msgspec
 from shared.store import Script, Store
 from shared.store.records import FORMAT, Match
 
-# The digest of a recorded entry is kept only while the entry is in a head. A release that lowers these limits
-# could therefore record an entry twice.
+# The digest of a recorded entry is kept only while the entry is within these limits of the start of its
+# outbox. A release that lowers them could therefore record an entry twice.
 HEAD_ENTRIES = 256
 """Over all tags."""
 HEAD_BYTES = 64 << 10

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from openskill.models import PlackettLuce
 
 from services.history.schema import (
-    FIRST_MU,
-    FIRST_SIGMA,
     FORMAT,
+    INITIAL_MU,
+    INITIAL_SIGMA,
     MatchSummary,
     Participant,
     PlayerStats,
@@ -15,7 +15,7 @@ from services.history.schema import (
 )
 from shared.store.records import Match
 
-_MODEL = PlackettLuce(mu=FIRST_MU, sigma=FIRST_SIGMA)
+_MODEL = PlackettLuce(mu=INITIAL_MU, sigma=INITIAL_SIGMA)
 
 
 def summarise(match: Match) -> MatchSummary:

@@ -17,7 +17,7 @@ FORMAT = 1
 ALL_MATCHES = "m"
 ALL_PLAYERS = "p"
 
-FIRST_MU, FIRST_SIGMA = 25.0, 25 / 3
+INITIAL_MU, INITIAL_SIGMA = 25.0, 25 / 3
 _TOP = 10**12
 """A leaderboard's order counts down from here, so that the best comes first."""
 
@@ -111,8 +111,8 @@ class PlayerStats(ArrayStruct):
     drawn: int = 0
     lost: int = 0
     rated: bool = False
-    mu: float = FIRST_MU
-    sigma: float = FIRST_SIGMA
+    mu: float = INITIAL_MU
+    sigma: float = INITIAL_SIGMA
 
     @property
     def played(self) -> int:

@@ -12,6 +12,8 @@ from shared.store.client import Argument
 
 E = TypeVar("E", MatchSummary, Profile)
 
+METADATA_FIELD = "ledger"
+"""The name under which the metadata is stored."""
 BASE_BYTES = 8 << 10
 """Allowed for the two keys themselves, and the metadata."""
 
@@ -116,7 +118,7 @@ class HistoryStore:
 
     async def begin(self) -> Transaction:
         """Begin a change. All that is read from here on is still true if the commit succeeds."""
-        now, (version, metadata) = await self._read(["version", "ledger"])
+        now, (version, metadata) = await self._read(["version", METADATA_FIELD])
         return Transaction(
             version or b"", schema.decode(metadata, Metadata) if metadata else Metadata(schema.FORMAT), now
         )
@@ -125,7 +127,7 @@ class HistoryStore:
         """Apply the transaction as `version`, unless history has changed since it began."""
         fields = transaction.new_fields | {
             "version": version.encode(),
-            "ledger": encode(transaction.metadata),
+            METADATA_FIELD: encode(transaction.metadata),
         }
         runs: list[Sequence[Argument]] = [
             transaction.old_fields,

@@ -1,4 +1,4 @@
-"""Offers each seeker the oldest open public room. The join that follows decides who gets it."""
+"""Answers each search with the oldest open public room. The join that follows decides who gets it."""
 
 from collections.abc import Sequence
 from random import Random
@@ -10,31 +10,31 @@ from shared.store import Script, Store
 
 RESERVATION_MS = 500
 SPARE = 8
-"""Rooms read from each tag beyond what the seekers need, since other matchmakers may have reserved some."""
+"""Rooms read from each tag beyond what the searches need, since other matchmakers may have reserved some."""
 
 _OLDEST = Script("oldest", __package__)
 _RESERVE = Script("reserve", __package__)
 
 
 async def offer_rooms(
-    store: Store, game: str, test: bool, seekers: Sequence[Find], random: Random
+    store: Store, game: str, test: bool, searches: Sequence[Find], random: Random
 ) -> list[Offer]:
-    depth = len(seekers) + max(len(seeker.exclude) for seeker in seekers) + SPARE
+    depth = len(searches) + max(len(search.exclude) for search in searches) + SPARE
     codes = await _open_rooms(store, game, test, depth)
     if not codes:
-        return [Offer(seeker.id, None) for seeker in seekers]
+        return [Offer(search.id, None) for search in searches]
     positions = await store.run_one(
         _RESERVE,
         [store.keys.reservations(game)],
         RESERVATION_MS,
         msgspec.json.encode(codes),
-        msgspec.json.encode([dict.fromkeys(seeker.exclude, True) for seeker in seekers]),
+        msgspec.json.encode([dict.fromkeys(search.exclude, True) for search in searches]),
     )
     offers = []
-    for seeker, position in zip(seekers, positions, strict=True):
-        # A reservation is only a hint. While any room is open, a seeker may still race for it.
-        choices = [codes[position - 1]] if position else [c for c in codes if c not in seeker.exclude]
-        offers.append(Offer(seeker.id, random.choice(choices) if choices else None))
+    for search, position in zip(searches, positions, strict=True):
+        # A reservation is only a hint. While any room is open, a search may still race for it.
+        choices = [codes[position - 1]] if position else [c for c in codes if c not in search.exclude]
+        offers.append(Offer(search.id, random.choice(choices) if choices else None))
     return offers
 
 

@@ -15,13 +15,15 @@ WINDOW = 100
 """The difference in rating that is accepted at once."""
 WIDENING = 100
 """How much more is accepted for each second that the older of two tickets has waited."""
-LAPSE_MS = 2000
+STALE_MS = 2000
 """A ticket that has not been polled for this long is not paired. One lost poll takes less."""
-MEMORY_MS = 60_000
+RETENTION_MS = 60_000
 """A ticket is forgotten this long after its last poll, and a poll that is this old is ignored."""
 
 _TICKETS = Script("tickets", __package__)
-_RULES = msgspec.json.encode({"window": WINDOW, "widening": WIDENING, "lapse": LAPSE_MS, "memory": MEMORY_MS})
+_RULES = msgspec.json.encode(
+    {"window": WINDOW, "widening": WIDENING, "stale": STALE_MS, "retention": RETENTION_MS}
+)
 
 ReadRatings = Callable[[str, Sequence[str]], Awaitable[list[int]]]
 """Given a game and user ids, returns the rating of each. A guest's id is empty."""

@@ -39,9 +39,9 @@ async def test_a_cluster_serves_replaces_a_dead_process_and_stops_everything(
         ready_text=f"connect to http://127.0.0.1:{port}",
     )
     await up.wait_ready()
-    host, guest, picky = await clients.many(3, url=f"http://127.0.0.1:{port}")
-    guest.emit("unirseSala", await pica.create(picky, requiereAprobacion=True))
-    await picky.expect("solicitudUnion")
+    host, guest, approver = await clients.many(3, url=f"http://127.0.0.1:{port}")
+    guest.emit("unirseSala", await pica.create(approver, requiereAprobacion=True))
+    await approver.expect("solicitudUnion")
     await guest.expect("info")
 
     await pica.start(host, guest)

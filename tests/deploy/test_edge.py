@@ -85,7 +85,7 @@ async def connections(*gateways):
     return [sample.value for scrape in scrapes for sample in scrape if sample.name == "salas_connections"]
 
 
-async def holder(gateways):
+async def gateway_with_clients(gateways):
     """The gateway that has all the clients."""
     (busy,) = [gateway for gateway in gateways if await connections(gateway) != [0]]
     return busy
@@ -156,7 +156,7 @@ async def test_a_stopping_gateway_keeps_its_sessions_and_gets_no_new_one(new_gat
     gateways = await new_gateways(2, drain_seconds=10)
     edge, classroom = await new_edge(gateways), at(HOMES[0])
     *_, last_to_go = [await classroom.poller(edge.url) for _ in range(20)]
-    stopping = await holder(gateways)
+    stopping = await gateway_with_clients(gateways)
 
     stopping.signal(signal.SIGTERM)
     await eventually(lambda: status(f"{stopping.admin_url}/readyz"), 503)
@@ -182,12 +182,12 @@ async def test_a_game_goes_on_while_one_gateway_restarts_and_the_other_dies(new_
             await player.connected()
             assert player.recovered
 
-    first = await holder(gateways)
+    first = await gateway_with_clients(gateways)
     assert await first.stop() == 0
     await come_back()
     await first.start()
     await eventually(edge.in_service, 2)
-    second = await holder(gateways)
+    second = await gateway_with_clients(gateways)
     assert second is not first
     await second.kill()
     await come_back()

@@ -16,7 +16,7 @@ ADD_ONS = {"ScaledObject": "keda.sh/v1alpha1"} | dict.fromkeys(
 )
 
 
-def stand_in(kind, api_version):
+def stub_definition(kind, api_version):
     """An add-on's definition, without its schema: the server checks only the object's metadata."""
     (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
@@ -78,7 +78,7 @@ async def kubectl(launcher, manifests):
 
     login = {"ssl": False, "headers": {"Authorization": f"Bearer {token}"}}
     await eventually(lambda: status(f"{server}/readyz", **login), 200, timeout=90)
-    definitions = [stand_in(*add_on) for add_on in ADD_ONS.items()]
+    definitions = [stub_definition(*add_on) for add_on in ADD_ONS.items()]
     await kubectl("create", "-f-", objects=[*of_kind(manifests["dev"], "Namespace").values(), *definitions])
     await kubectl("create", "serviceaccount", "default")
     await kubectl("wait", "--for=condition=established", "crd", "--all")

@@ -44,7 +44,7 @@ GRAFANA_VARIABLES = {"$namespace": ".*", "$__rate_interval": "5m", "$__range": "
 
 
 @dataclass
-class Watched:
+class MonitoredCluster:
     deployment: Deployment
     url: str
     edge_url: str
@@ -76,7 +76,7 @@ def panels():
     return [panel for path in dashboards for panel in json.loads(path.read_text())["panels"]]
 
 
-def aimed_at(addresses):
+def scrape_config(addresses):
     """The shipped configuration, with our processes in place of Compose's names, and quicker."""
     config = read_yaml(PROMETHEUS / "prometheus.yml")
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
@@ -89,7 +89,7 @@ def aimed_at(addresses):
 
 
 @pytest.fixture(scope="module")
-async def watched(launcher, compose):
+async def monitored(launcher, compose):
     program, plugin_port, port = find_program("prometheus", package="prometheus"), free_port(), free_port()
     _, *flags = compose["redis"]["command"]
     redis = await start_redis(launcher, f" {' '.join(flags)}".split(" --")[1:])
@@ -108,7 +108,7 @@ async def watched(launcher, compose):
     addresses[f"edge:{edge_defaults()['EDGE_ADMIN_PORT']}"] = [f"127.0.0.1:{edge.admin_port}"]
     addresses["rabbitmq:15692"] = [f"127.0.0.1:{plugin_port}"]
     config = launcher.new_folder("config") / "prometheus.yml"
-    config.write_text(aimed_at(addresses))
+    config.write_text(scrape_config(addresses))
     prometheus = spawn(
         launcher,
         *(
@@ -120,9 +120,9 @@ async def watched(launcher, compose):
         ready_text="Server is ready",
     )
     await prometheus.wait_ready()
-    watched = Watched(deployment, f"http://127.0.0.1:{port}", edge.url)
-    await eventually(lambda: watched.values("sum(up)"), [sum(map(len, addresses.values()))], timeout=60)
-    yield watched
+    monitored = MonitoredCluster(deployment, f"http://127.0.0.1:{port}", edge.url)
+    await eventually(lambda: monitored.values("sum(up)"), [sum(map(len, addresses.values()))], timeout=60)
+    yield monitored
     await edge.close()
     await deployment.kill()
     for process in (prometheus, rabbitmq, redis):
@@ -130,26 +130,28 @@ async def watched(launcher, compose):
 
 
 @pytest.fixture(scope="module")
-async def loaded(watched, bridge):
+async def loaded(monitored, bridge):
     """After a load test, and some people's play through the edge: the tester leaves no history."""
     load = "--rooms=12 --ramp=1 --duration=5 --think=0.1 --game=mix --reconnects=0.1 --json=-"
-    report = await salas("loadtest", *watched.deployment.urls, *load.split(), loadtest_token="token")
-    watched.report = json.loads(report)
+    report = await salas("loadtest", *monitored.deployment.urls, *load.split(), loadtest_token="token")
+    monitored.report = json.loads(report)
     async with aiohttp.ClientSession() as http:
-        clients = Clients(bridge, http, [watched.edge_url])
+        clients = Clients(bridge, http, [monitored.edge_url])
         people = [await clients.ws(auth={"key": letter * 16}) for letter in "ab"]
         for person in people:
             await person.expect("salas:hello")
         await pica.play(*people)
-        # A rate needs a series to grow between two scrapes, which the tester's dice cannot promise.
+        # A rate needs a series to grow between two scrapes, which the tester's random choices cannot promise.
         for searches in (1, 2):
             await pica.create(await clients.ws(), publica=True)
             seeker = await clients.ws()
             seeker.emit("buscarSala")
             await seeker.until("salaLista")
-            await eventually(lambda: watched.values("sum(salas_matchmaking_wait_seconds_count)"), [searches])
+            await eventually(
+                lambda: monitored.values("sum(salas_matchmaking_wait_seconds_count)"), [searches]
+            )
         await clients.close()
-    return watched
+    return monitored
 
 
 async def test_the_move_count_equals_the_load_testers(loaded):
@@ -194,15 +196,15 @@ async def test_the_manual_lists_exactly_the_metrics_that_exist(loaded):
 
 async def test_totals_stay_right_with_replicas_and_after_a_crash(loaded, clients):
     deployment = loaded.deployment
-    doomed, spared = deployment.gateways
-    for gateway in (doomed, spared, spared):
+    victim, survivor = deployment.gateways
+    for gateway in (victim, survivor, survivor):
         await pica.seat(await clients.ws(gateway.url), await clients.ws(gateway.url), seconds=600)
 
     async def totals():
         return [await loaded.panel(title) for title in ("Connections", "Players", "Rooms")]
 
     await eventually(totals, [[6], [6], [3]], timeout=60)
-    for process in (doomed, deployment.of("rooms")[0], deployment.of("timer")[0]):
+    for process in (victim, deployment.of("rooms")[0], deployment.of("timer")[0]):
         await process.kill()
     await eventually(totals, [[4], [4], [2]], timeout=60)
 

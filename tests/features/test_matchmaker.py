@@ -17,7 +17,7 @@ from shared.settings import Settings
 from tests.support.observe import eventually
 
 
-async def test_a_seeker_is_answered_while_queries_and_the_recorder_hang(store, monkeypatch):
+async def test_a_search_is_answered_while_queries_and_the_recorder_hang(store, monkeypatch):
     hanging, replies, bus = [], [], MemoryBus()
 
     async def hang(*arguments, **_):

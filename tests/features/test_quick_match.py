@@ -16,7 +16,7 @@ async def own(deploy_for_module, servers):
     return await deploy_for_module(servers, gateway=2, bot_offer_seconds=0.2, rate_limits="off")
 
 
-async def tickets_seen(deployment, holder):
+async def wait_for_ticket(deployment, holder):
     """Wait until the matchmaker has put this holder's ticket in the queue."""
     async with store_of(deployment) as store:
         await eventually(lambda: store.client.hexists(f"{store.keys.prefix}:{{quick:pica}}:holders", holder))
@@ -46,10 +46,10 @@ async def test_a_winner_and_a_loser_meet_again_once_the_window_has_widened(playe
     await seated(ana, ben)
 
 
-async def test_a_crowd_is_seated_two_by_two(players):
-    crowd = await players.many(12)
-    await asyncio.gather(*map(queue, crowd))
-    rooms = Counter([(await player.until("salaLista"))["sala"] for player in crowd])
+async def test_many_players_are_seated_two_by_two(players):
+    entrants = await players.many(12)
+    await asyncio.gather(*map(queue, entrants))
+    rooms = Counter([(await player.until("salaLista"))["sala"] for player in entrants])
     assert list(rooms.values()) == [2] * 6
 
 
@@ -107,16 +107,16 @@ async def test_taking_the_bot_ends_the_wait(own, clients):
 
 async def test_a_killed_matchmaker_loses_no_ticket_and_doubles_no_match(own, clients):
     (matchmaker,) = own.of("matchmaker")
-    crowd = await clients.on(own).many(10)
-    await queue(crowd[0])
-    await tickets_seen(own, crowd[0].id)
-    await asyncio.gather(*map(queue, crowd[1:7]))
+    entrants = await clients.on(own).many(10)
+    await queue(entrants[0])
+    await wait_for_ticket(own, entrants[0].id)
+    await asyncio.gather(*map(queue, entrants[1:7]))
     await matchmaker.kill()
-    await asyncio.gather(*map(queue, crowd[7:]))
+    await asyncio.gather(*map(queue, entrants[7:]))
     await matchmaker.start()
-    rooms = Counter([(await player.until("salaLista"))["sala"] for player in crowd])
+    rooms = Counter([(await player.until("salaLista"))["sala"] for player in entrants])
     assert list(rooms.values()) == [2] * 5
-    assert [(await player.view())["phase"] for player in crowd] == ["choosing"] * 10
+    assert [(await player.view())["phase"] for player in entrants] == ["choosing"] * 10
 
 
 async def test_after_a_no_show_the_other_player_is_queued_again(own, clients):
@@ -124,10 +124,10 @@ async def test_after_a_no_show_the_other_player_is_queued_again(own, clients):
     absent = await clients.stock(lost.url)
     ana, ben = await clients.stock(other.url), await clients.stock(other.url)
     await queue(absent)
-    await tickets_seen(own, absent.id)
+    await wait_for_ticket(own, absent.id)
     lost.freeze()
     async with store_of(own) as store:
-        # However slow this machine is, the frozen gateway's ticket must not lapse before Ana's arrives.
+        # However slow this machine is, the frozen gateway's ticket must not go stale before Ana's arrives.
         tag = f"{store.keys.prefix}:{{quick:pica}}"
         await store.client.zincrby(
             f"{tag}:polled", 30_000, await store.client.hget(f"{tag}:holders", absent.id)

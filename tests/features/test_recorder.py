@@ -44,7 +44,7 @@ async def record(store, *matches, **settings):
     assert await Outboxes(store).length() == 0
 
 
-async def kept(store, name=schema.ALL_MATCHES):
+async def stored_matches(store, name=schema.ALL_MATCHES):
     return (await HistoryStore(store).page(MatchSummary, name, 1000)).entries
 
 
@@ -66,7 +66,7 @@ async def test_a_crash_after_any_step_neither_loses_nor_repeats_a_match(store):
         with contextlib.suppress(StoreError):
             await recorder(dying).catch_up()
         await record(store)
-        assert (len(await kept(store)), (await stats(store, "ana")).won) == (2 * steps, 2 * steps)
+        assert (len(await stored_matches(store)), (await stats(store, "ana")).won) == (2 * steps, 2 * steps)
         if dying.steps > 0:
             break
     assert steps > 8
@@ -85,7 +85,7 @@ async def test_a_recorder_frozen_after_any_step_repeats_nothing_even_if_the_matc
         await recorder(frozen, **tight).catch_up()
         if frozen.steps > 0:
             break
-        assert (await kept(store), (await stats(store, "ana")).won) == ([], 2 * steps)
+        assert (await stored_matches(store), (await stats(store, "ana")).won) == ([], 2 * steps)
     assert steps > 8
 
 
@@ -99,7 +99,7 @@ async def test_a_trimmed_match_whose_entry_was_not_deleted_is_not_recorded_again
         patch.setattr(Outboxes, "delete", crash)
         await recorder(store, **tight).catch_up()
     await record(store, **tight)
-    assert (await kept(store), (await stats(store, "ana")).won) == ([], 1)
+    assert (await stored_matches(store), (await stats(store, "ana")).won) == ([], 1)
 
 
 async def test_racing_recorders_record_each_match_once(store):
@@ -107,7 +107,7 @@ async def test_racing_recorders_record_each_match_once(store):
     await post(store, *matches)
     while await Outboxes(store).length():
         await asyncio.gather(*(recorder(store).catch_up() for _ in range(3)))
-    assert [match.id for match in await kept(store)] == [match.id for match in matches]
+    assert [match.id for match in await stored_matches(store)] == [match.id for match in matches]
     assert (await stats(store, "ana")).won == 300
 
 
@@ -166,7 +166,7 @@ async def test_unrated_matches(store, rival, rated, won):
     await record(store, finished("ana", rival, rated=rated))
     ana = (await stats(store, "ana")).public()
     assert (ana.played, ana.won, ana.rating) == (won, won, None)
-    assert [match.rated for match in await kept(store, schema.matches_of_user("ana"))] == [False]
+    assert [match.rated for match in await stored_matches(store, schema.matches_of_user("ana"))] == [False]
     assert (await HistoryStore(store).page(Profile, schema.leaders_of_game("pica"), 10)).entries == []
 
 
@@ -174,7 +174,7 @@ async def test_old_matches_and_idle_players_go_and_leave_nothing(store):
     recent = finished("ana", "cai", days_ago=1)
     await record(store, finished("ana", "ben", days_ago=3), recent)
     await record(store, history_days=2)
-    assert [match.id for match in await kept(store, schema.matches_of_user("ana"))] == [recent.id]
+    assert [match.id for match in await stored_matches(store, schema.matches_of_user("ana"))] == [recent.id]
     assert list(await HistoryStore(store).profiles(["ana", "ben", "cai"])) == ["ana", "cai"]
     assert (await stats(store, "ana")).won == 2
 
@@ -192,7 +192,7 @@ async def test_redis_spends_no_more_than_the_cap_and_the_newest_matches_stay(sto
     await record(store, *matches, history_bytes=cap)
     keys = await store.client.keys(f"{store.keys.prefix}:*")
     assert cap / 2 < sum([await store.client.memory_usage(key, samples=0) for key in keys]) <= cap
-    ids = [match.id for match in await kept(store)]
+    ids = [match.id for match in await stored_matches(store)]
     assert ids and ids == [match.id for match in matches[-len(ids) :]]
 
 
@@ -216,7 +216,7 @@ async def test_an_entry_in_an_unknown_format_is_left_and_holds_up_no_other(store
     await post(store, finished("ana", "ben"))
     await recorder(store).catch_up()
     assert await store.client.lrange(outbox, 0, -1) == [newer, b"\xc1"]
-    assert len(await kept(store)) == 1
+    assert len(await stored_matches(store)) == 1
 
 
 @pytest.mark.parametrize(("field", "entry"), [("ledger", Metadata(99)), ("p:ana", Profile(99, "ana"))])

@@ -13,7 +13,7 @@ from salas.games.pica import game
 from services.history.schema import FIRST_MU, FORMAT, PlayerStats, Profile
 from services.history.service import HistoryService
 from services.history.store import HistoryStore
-from services.matchmaker.quick_match import LAPSE_MS, MEMORY_MS, WIDENING, WINDOW, Poll, poll_tickets
+from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, WIDENING, WINDOW, Poll, poll_tickets
 from shared.bus.memory import MemoryBus
 from shared.catalogue import Catalogue
 from shared.messages import RoomId, Ticket
@@ -62,7 +62,7 @@ async def rate(store, **ratings):
     assert await history.commit(transaction, "rated")
 
 
-async def fall_silent(store, ticket, milliseconds):
+async def age_last_poll(store, ticket, milliseconds):
     await store.client.zincrby(f"{store.keys.prefix}:{{quick:pica}}:polled", -milliseconds, ticket.ticket)
 
 
@@ -137,7 +137,7 @@ async def test_a_rival_who_may_have_heard_keeps_the_code(poll):
 async def test_a_silent_ticket_is_not_paired_until_it_is_polled_again(store, poll):
     ana, ben = ticket("ana"), ticket("ben")
     await poll(ana)
-    await fall_silent(store, ana, LAPSE_MS + 1)
+    await age_last_poll(store, ana, STALE_MS + 1)
     assert await poll(ben) == ["waiting"]
     assert together(*await poll(ana, ben))
 
@@ -145,18 +145,18 @@ async def test_a_silent_ticket_is_not_paired_until_it_is_polled_again(store, pol
 async def test_old_tickets_are_forgotten_and_every_key_expires(store, poll):
     ana, ben = ticket("ana"), ticket("ben")
     await poll(ana)
-    await fall_silent(store, ana, MEMORY_MS)
+    await age_last_poll(store, ana, RETENTION_MS)
     await poll(ben)
     keys = [key async for key in store.client.scan_iter(f"{store.keys.prefix}:*")]
     assert len(keys) == 4
     for key in keys:
         is_hash = await store.client.type(key) == b"hash"
         assert await (store.client.hlen(key) if is_hash else store.client.zcard(key)) == 1
-        assert 0 < await store.client.pttl(key) <= MEMORY_MS
+        assert 0 < await store.client.pttl(key) <= RETENTION_MS
 
 
-async def test_a_poll_older_than_the_memory_of_its_cancellation_is_ignored(store, poll):
-    thawed = Poll(ticket("ana"), time.time() - MEMORY_MS / 1000 - 1)
+async def test_a_poll_older_than_the_record_of_its_cancellation_is_ignored(store, poll):
+    thawed = Poll(ticket("ana"), time.time() - RETENTION_MS / 1000 - 1)
     assert await poll_tickets(store, game, False, [thawed], ratings_in(store), Random()) == [None]
     assert await poll(ticket("ben")) == ["waiting"]
 

@@ -22,10 +22,10 @@ def stroke():
 
 
 @pytest.fixture
-def studio(request):
+def start_drawing(request):
     """Starts a game of SketchRace, and returns once the first player may draw."""
 
-    async def studio(drawer, guesser):
+    async def start_drawing(drawer, guesser):
         for name, player in [("Ada", drawer), ("Bo", guesser)]:
             player.emit("join", {"roomId": request.node.name[-40:], "name": name})
             await player.until("user-list")
@@ -34,4 +34,4 @@ def studio(request):
         drawer.emit("word-selected", {"word": "kite"})
         await guesser.until("word-to-guess")
 
-    return studio
+    return start_drawing

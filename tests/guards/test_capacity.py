@@ -36,7 +36,7 @@ async def test_a_slow_reader_is_dropped_and_the_room_goes_on(deploy, clients):
     deployment = await deploy(max_queued_bytes=200_000, max_log_bytes=1 << 30, rate_limits="off")
     players = clients.on(deployment)
 
-    async def bury(host):
+    async def flood(host):
         """The kernel's buffers take some megabytes before the gateway has to hold any."""
         for _ in range(1000):
             host.burst([("game_event", BULK), ("game_event", BULK), ("salas:view",)])
@@ -48,14 +48,14 @@ async def test_a_slow_reader_is_dropped_and_the_room_goes_on(deploy, clients):
         host, guest = await players.stock(), await players.raw()
         await battlecards.seat(host, guest)
         guest.stop_reading()
-        await bury(host)
+        await flood(host)
         guest.resume_reading()
         await guest.closed()
 
         host, poller = await players.stock(), await players.poller()
         await poller.post("42" + json.dumps(["join_room", await host.call("create_room")]))
         await host.until("game_start")
-        await bury(host)
+        await flood(host)
 
 
 class TestWithNoWorker:
@@ -128,10 +128,10 @@ class TestSmallRooms:
         await guest.expect("turn_changed")
 
     async def test_a_full_canvas_refuses_strokes_until_it_is_cleared(
-        self, deployment, clients, studio, stroke
+        self, deployment, clients, start_drawing, stroke
     ):
         drawer, guesser = await clients.on(deployment).many(2)
-        await studio(drawer, guesser)
+        await start_drawing(drawer, guesser)
         before = await refusals(deployment, "room_bytes")
         drawer.burst([*[("drawing", stroke)] * 100, ("clear-canvas",), ("drawing", stroke | {"x": 7})])
         assert (await drawer.until("salas:error"))["code"] == "room_bytes"
@@ -164,10 +164,10 @@ async def test_an_idle_room_is_closed_and_one_in_play_is_not(deploy, clients):
     await pica.finish(host, guest)
 
 
-async def test_copies_of_the_canvas_cannot_crowd_out_the_drawer(deploy, clients, studio, stroke):
+async def test_copies_of_the_canvas_cannot_crowd_out_the_drawer(deploy, clients, start_drawing, stroke):
     deployment = await deploy(max_log_bytes=120_000)
     drawer, guesser = await clients.on(deployment).many(2)
-    await studio(drawer, guesser)
+    await start_drawing(drawer, guesser)
     drawer.burst([("drawing", stroke)] * 99 + [("drawing", stroke | {"x": 6})])
     await guesser.until("drawing", stroke | {"x": 6})
     guesser.burst([("salas:view",)] * 30)

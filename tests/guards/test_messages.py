@@ -76,10 +76,10 @@ async def test_a_name_or_a_room_may_have_64_characters(defaults, players):
     assert (await player.until("user-list"))["users"] == [{"id": player.id, "name": "n" * 64}]
 
 
-async def test_a_144_hz_drawer_passes(defaults, players, studio, stroke):
+async def test_a_144_hz_drawer_passes(defaults, players, start_drawing, stroke):
     """Eight seconds' worth at once, which is most of the burst allowed; then that pace for a second."""
     drawer, guesser = await players.many(2)
-    await studio(drawer, guesser)
+    await start_drawing(drawer, guesser)
     async with counted(defaults, "event_rate", 0):
         drawer.burst([("drawing", stroke)] * 8 * 144)
         for _ in range(144):

@@ -12,13 +12,13 @@ from salas_cli.launcher import salas_program
 
 
 @dataclass
-class Ran:
+class CommandResult:
     status: int
     stdout: str
     stderr: str
 
     @property
-    def results(self):
+    def report(self):
         assert self.stdout, self.stderr
         return json.loads(self.stdout)
 
@@ -45,7 +45,7 @@ class Command:
 
     async def finish(self, process):
         stdout, stderr = await process.communicate()
-        return Ran(process.returncode, stdout.decode(), stderr.decode())
+        return CommandResult(process.returncode, stdout.decode(), stderr.decode())
 
     async def __call__(self, urls, options="", **env):
         return await self.finish(await self.start(urls, options, **env))
@@ -63,7 +63,7 @@ async def loadtest():
 
 @pytest.fixture
 async def tampered(embedded, http):
-    """Makes a faulty server out of a sound one.
+    """Makes a faulty server out of a working one.
 
     `await tampered(change)` is the URL of a proxy. In place of each frame from the server it sends the list
     that `await change(frame)` returns, or hangs up if that is None. `upwards` does the same for the client's.

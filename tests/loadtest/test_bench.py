@@ -8,7 +8,7 @@ import pytest
 
 from bench import stacks
 from bench.churn import trend
-from bench.outcome import compare_cpu, conclude
+from bench.results import compare_cpu, evaluate
 from bench.revision import check_out
 from bench.scenarios import SCENARIOS
 from salas_cli.launcher import MissingProgram
@@ -18,9 +18,9 @@ from salas_cli.launcher import MissingProgram
 async def test_the_load_tester_plays_whole_games_on_the_baselines(loadtest, launcher, server):
     stacks.install_node_packages()
     async with stacks.Stacks(launcher).start(server) as stack:
-        ran = await loadtest(stack.urls)
-    assert (ran.status, ran.results["errors"]) == (0, {})
-    assert ran.results["games_finished"]["pica"] > 0
+        result = await loadtest(stack.urls)
+    assert (result.status, result.report["errors"]) == (0, {})
+    assert result.report["games_finished"]["pica"] > 0
 
 
 @pytest.mark.timeout(300)
@@ -30,17 +30,17 @@ async def test_every_process_of_every_server_is_charged(tmp_path):
         sys.executable, "-m", "bench", *arguments, cwd=stacks.FOLDER.parent
     )
     assert await bench.wait() == 0
-    outcome = json.loads((tmp_path / "bench.json").read_text())["scenarios"]["saturated"]
+    result = json.loads((tmp_path / "bench.json").read_text())["scenarios"]["saturated"]
     charged = {
         server: {
             name.partition(".")[2] for name, cost in figures.items() if "cpu_us_per_move." in name and cost
         }
-        for server, figures in outcome["medians"].items()
+        for server, figures in result["medians"].items()
     }
     assert charged["node-memory"] == {"node-1"}
     assert charged["node-redis"] == {"node-1", "node-2", "redis-1"}
     assert charged["salas"] >= {"gateway-1", "gateway-2", "rooms-1", "redis-1", "rabbitmq-1"}
-    assert all(target["met"] is not None for target in outcome["targets"])
+    assert all(target["met"] is not None for target in result["targets"])
 
 
 async def test_a_revision_runs_from_its_own_source_as_one_more_server(launcher):
@@ -49,7 +49,7 @@ async def test_a_revision_runs_from_its_own_source_as_one_more_server(launcher):
     for server, from_the_copy in ((revision.commit, True), (stacks.SALAS, False)):
         async with servers.start(server) as stack:
             imported = f"imported {revision.source.resolve()}/services/"
-            assert [imported in gateway.log() for gateway in stack.front] == [from_the_copy] * 2
+            assert [imported in gateway.log() for gateway in stack.socket_servers] == [from_the_copy] * 2
 
 
 @pytest.mark.parametrize("name", ["no-such-branch", "", "--all"])
@@ -75,8 +75,8 @@ def verdicts(salas, node):
             {"cpu_us_per_move": cpu, "moves_per_second": rate, "faults": faults} for cpu, rate, faults in rows
         ]
 
-    outcome = conclude(SCENARIOS["saturated"], 1000, 5, {"salas": runs(salas), "node-redis": runs(node)}, [])
-    return [(verdict.value, verdict.met) for verdict in outcome.targets]
+    result = evaluate(SCENARIOS["saturated"], 1000, 5, {"salas": runs(salas), "node-redis": runs(node)}, [])
+    return [(verdict.value, verdict.met) for verdict in result.targets]
 
 
 def test_targets_are_judged_on_ratios_of_medians():

@@ -30,10 +30,10 @@ async def test_every_command_is_confirmed_and_the_server_counts_as_many(
         }
 
     before = await counted()
-    ran = await loadtest(cluster.urls, f"--game {game} {options}")
-    results = ran.results
+    result = await loadtest(cluster.urls, f"--game {game} {options}")
+    results = result.report
     assert results["errors"] == {}
-    assert ran.status == 0
+    assert result.status == 0
     assert (
         results["moves"]["sent"]
         == results["moves"]["confirmed"]
@@ -68,26 +68,26 @@ async def test_a_mix_plays_whole_games_with_every_option_at_once(loadtest, clust
 
 
 async def test_a_missed_threshold_fails_the_run_and_so_does_one_that_was_not_measured(loadtest, embedded):
-    ran = await loadtest(embedded.urls, "--threshold move.p50<60s,move.p99<0.001,stroke.p99<60s")
-    assert ran.status == 1
-    assert {verdict["threshold"]: verdict["met"] for verdict in ran.results["thresholds"]} == {
+    result = await loadtest(embedded.urls, "--threshold move.p50<60s,move.p99<0.001,stroke.p99<60s")
+    assert result.status == 1
+    assert {verdict["threshold"]: verdict["met"] for verdict in result.report["thresholds"]} == {
         "move.p50<60000": True,
         "move.p99<0.001": False,
         "stroke.p99<60000": False,
         "errors<=0": True,
         "moves_per_second>0": True,
     }
-    assert re.search(r"move\.p99<0\.001 .* MISSED", ran.stderr)
+    assert re.search(r"move\.p99<0\.001 .* MISSED", result.stderr)
 
 
 async def test_errors_fail_the_run_and_reach_the_report_as_text(loadtest, tampered, tmp_path):
     async def change(frame):
         return ['42["error","<script>[/x]\\u001b[2J","offset"]' if '"result"' in frame else frame]
 
-    ran = await loadtest([await tampered(change)], f"--html {tmp_path}/report.html")
-    assert ran.status == 1
-    assert ran.results["errors"].keys() == {"refused"}
-    assert "<script>[/x]?[2J" in ran.stderr
+    result = await loadtest([await tampered(change)], f"--html {tmp_path}/report.html")
+    assert result.status == 1
+    assert result.report["errors"].keys() == {"refused"}
+    assert "<script>[/x]?[2J" in result.stderr
     page = (tmp_path / "report.html").read_text()
     assert ">Failed</h1>" in page
     assert "&lt;script&gt;" in page
@@ -105,41 +105,41 @@ async def test_a_stall_that_outlasts_the_run_counts_in_full(loadtest, tampered):
             await asyncio.sleep(4 if results_seen == 30 else 0)
         return [frame]
 
-    ran = await loadtest(
+    result = await loadtest(
         [await tampered(change)], "--rooms 1 --turns 100 --duration 3 --threshold move.p90<1s"
     )
-    move = ran.results["latency_ms"]["move"]
-    assert (move["count"], ran.results["errors"]) == (30, {})
+    move = result.report["latency_ms"]["move"]
+    assert (move["count"], result.report["errors"]) == (30, {})
     assert move["max"] >= 3960
     assert move["p90"] > 1000, "one slow move in thirty, but half of the time"
-    assert ran.status == 1
+    assert result.status == 1
 
 
 async def test_capacity_is_the_last_step_that_held(loadtest, deploy):
     small = await deploy(max_connections=9)
-    ran = await loadtest(
+    result = await loadtest(
         small.urls, "--capacity --rooms 9 --step 3 --turns 10000 --duration 2 --threshold move.p99<60s"
     )
-    capacity = ran.results["capacity"]
+    capacity = result.report["capacity"]
     assert [step["rooms"] for step in capacity["steps"]] == [3, 6]
     assert capacity["rooms"] == 3
-    assert re.search(r"broke errors<=0", ran.stderr)
-    assert ran.status == 0
+    assert re.search(r"broke errors<=0", result.stderr)
+    assert result.status == 0
 
 
 async def test_no_capacity_if_the_first_step_breaks_the_objective(loadtest, embedded):
-    ran = await loadtest(embedded.urls, "--capacity --rooms 4 --step 2 --threshold move.p99<0.001")
-    assert (ran.status, ran.results["capacity"]["rooms"]) == (1, 0)
-    assert "Capacity: under 2 rooms" in ran.stderr
+    result = await loadtest(embedded.urls, "--capacity --rooms 4 --step 2 --threshold move.p99<0.001")
+    assert (result.status, result.report["capacity"]["rooms"]) == (1, 0)
+    assert "Capacity: under 2 rooms" in result.stderr
 
 
 async def test_a_signal_ends_the_run_in_order_with_its_results(loadtest, embedded):
     process = await loadtest.start(embedded.urls, "--duration 100")
     await process.stderr.readuntil(b"holding")
     process.send_signal(signal.SIGTERM)
-    ran = await loadtest.finish(process)
-    assert (ran.status, ran.results["interrupted"], ran.results["passed"]) == (130, True, False)
-    assert ran.results["moves"]["sent"] == ran.results["moves"]["confirmed"]
+    result = await loadtest.finish(process)
+    assert (result.status, result.report["interrupted"], result.report["passed"]) == (130, True, False)
+    assert result.report["moves"]["sent"] == result.report["moves"]["confirmed"]
 
 
 async def test_it_warns_when_it_was_itself_held_up(loadtest, embedded):
@@ -151,14 +151,14 @@ async def test_it_warns_when_it_was_itself_held_up(loadtest, embedded):
     await asyncio.sleep(1)  # The length of the fault, and no wait for anything.
     for worker in workers:
         worker.resume()
-    ran = await loadtest.finish(process)
-    assert ran.results["tester"]["lag_p99_ms"] > 500
-    assert "The tester itself was a bottleneck" in ran.stderr
+    result = await loadtest.finish(process)
+    assert result.report["tester"]["lag_p99_ms"] > 500
+    assert "The tester itself was a bottleneck" in result.stderr
 
 
 async def test_a_url_where_nobody_listens_is_one_line(loadtest, embedded):
     url = f"http://127.0.0.1:{free_port()}"
-    ran = await loadtest([*embedded.urls, url])
-    assert (ran.status, ran.stdout) == (1, "")
-    [line] = ran.stderr.splitlines()
+    result = await loadtest([*embedded.urls, url])
+    assert (result.status, result.stdout) == (1, "")
+    [line] = result.stderr.splitlines()
     assert f"cannot play on {url}" in line

@@ -28,10 +28,10 @@ async def test_only_the_token_lifts_the_limits_for_an_address(loadtest, deploy):
 
 
 async def test_a_wrong_token_stops_the_tester_before_it_plays(loadtest, production):
-    ran = await loadtest(production.urls, "--token mistyped")
-    assert (ran.status, ran.stdout) == (1, "")
-    assert "SALAS_LOADTEST_TOKEN" in ran.stderr
-    assert "mistyped" not in ran.stderr
+    result = await loadtest(production.urls, "--token mistyped")
+    assert (result.status, result.stdout) == (1, "")
+    assert "SALAS_LOADTEST_TOKEN" in result.stderr
+    assert "mistyped" not in result.stderr
 
 
 async def test_its_players_never_take_a_person_who_waits(loadtest, production, clients):
@@ -42,10 +42,10 @@ async def test_its_players_never_take_a_person_who_waits(loadtest, production, c
     queued.emit("salas:quick-match", {"game": "pica"})
     await queued.until("salas:queued")
 
-    ran = await loadtest(production.urls, f"--token {TOKEN} --rooms 16 --matchmade 1 --duration 2")
-    assert ran.results["errors"] == {}
-    assert ran.results["latency_ms"]["matchmaking"]["count"] >= 16
-    assert TOKEN not in ran.stdout + ran.stderr
+    result = await loadtest(production.urls, f"--token {TOKEN} --rooms 16 --matchmade 1 --duration 2")
+    assert result.report["errors"] == {}
+    assert result.report["latency_ms"]["matchmaking"]["count"] >= 16
+    assert TOKEN not in result.stdout + result.stderr
 
     # Both are still waiting, and the next people get them.
     guest, rival = await people.stock(), await people.stock()

@@ -62,13 +62,13 @@ async def test_nonsense_from_a_player_leaves_the_match_as_it_was(players):
 
 
 async def test_nonsense_from_anyone_spoils_no_other_command_in_its_batch(players, empty_lobby):
-    vandals = await players.many(len(EVENTS))
+    senders = await players.many(len(EVENTS))
     pairs = [await players.many(2) for _ in range(3)]
-    for vandal, event in zip(vandals, EVENTS, strict=True):
-        vandal.burst([*with_every_argument([event]), ("crearSala", {"tiempoTurno": 77}), ("salas:view",)])
+    for sender, event in zip(senders, EVENTS, strict=True):
+        sender.burst([*with_every_argument([event]), ("crearSala", {"tiempoTurno": 77}), ("salas:view",)])
     await asyncio.gather(*(pica.play(*pair) for pair in pairs))
-    for vandal in vandals:
-        while (await vandal.until("salas:view"))["state"].get("turnSeconds") != 77:
+    for sender in senders:
+        while (await sender.until("salas:view"))["state"].get("turnSeconds") != 77:
             pass
 
 

@@ -5,7 +5,7 @@ from playwright.async_api import async_playwright, expect
 
 from salas_cli.launcher import Deployment, find_program
 from tests.support.inbox import PATIENCE
-from tests.web.visitor import DESKTOP, PHONE, Visitor
+from tests.web.browser_user import DESKTOP, PHONE, BrowserUser
 
 # Headless or not, each window would load its address bar's popups, which cost more CPU than our page.
 FLAGS = ["--disable-gpu", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
@@ -34,7 +34,7 @@ async def visit(browser, site, deploy):
 
     It asks for `deploy` so that the pages close before a test's own servers are killed.
     """
-    visitors = []
+    users = []
 
     async def visit(name=None, url=site, *, phone=False, locale="en-US"):
         context = await browser.new_context(
@@ -45,15 +45,15 @@ async def visit(browser, site, deploy):
             permissions=["clipboard-read", "clipboard-write"],
         )
         context.set_default_timeout(PATIENCE * 1000)
-        visitor = Visitor(await context.new_page(), url)
-        visitors.append(visitor)
-        await visitor.page.goto(url)
+        user = BrowserUser(await context.new_page(), url)
+        users.append(user)
+        await user.page.goto(url)
         if name:
-            await visitor.rename(name)
-        return visitor
+            await user.rename(name)
+        return user
 
     yield visit
-    problems = [problem for visitor in visitors for problem in visitor.problems]
-    for visitor in visitors:
-        await visitor.page.context.close()
+    problems = [problem for user in users for problem in user.problems]
+    for user in users:
+        await user.page.context.close()
     assert problems == []

@@ -7,7 +7,7 @@ from tests.web.steps import invite
 
 async def test_the_console_relays_events_and_passes_the_turn(visit, site):
     ana = await visit("Ana", f"{site}/#/battlecards")
-    await ana.fits("home-battlecards")
+    await ana.check_layout("home-battlecards")
     await ana.click("Create a room")
     beto = await invite(visit, ana, "Beto")
     editor = ana.page.get_by_label("Event, as JSON")
@@ -25,7 +25,7 @@ async def test_the_console_relays_events_and_passes_the_turn(visit, site):
         ["player_joined", "game_start", "game_event", "turn_changed"]
     )
     await expect(traffic.nth(2).locator("code")).to_have_text('"<b>fire</b>"')
-    await beto.fits("battlecards")
+    await beto.check_layout("battlecards")
     await ana.link("Leave").click()
-    await ana.agree("Leave")
+    await ana.confirm("Leave")
     await beto.sees("Your opponent has left")

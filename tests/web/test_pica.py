@@ -6,8 +6,8 @@ import re
 from playwright.async_api import expect
 
 from salas.games.pica.numbers import score
+from tests.web.browser_user import MARKUP
 from tests.web.steps import GUEST_SECRET, HOST_SECRET, guess, guesses, hide, invite, start_pica, type_number
-from tests.web.visitor import MARKUP
 
 
 async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_replay(visit):
@@ -15,16 +15,16 @@ async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_r
     await ana.click("Create a room")
     await ana.click("Copy link")
     link = await ana.page.evaluate("navigator.clipboard.readText()")
-    await ana.fits("pica-waiting")
+    await ana.check_layout("pica-waiting")
     beto = await visit("Beto", link, phone=True)
-    await beto.fits("invitation")
+    await beto.check_layout("invitation")
     await beto.click("Join")
 
     await hide(ana, HOST_SECRET)
     await ana.sees("Beto is choosing a number")
     for digit in GUEST_SECRET:
         await beto.button(digit).tap()
-    await beto.fits("pica-choosing")
+    await beto.check_layout("pica-choosing")
     await beto.button("Hide it").tap()
 
     await guess(ana, "1890")
@@ -41,7 +41,7 @@ async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_r
     for digit in "1890":
         await ana.click(f"{digit}: undecided")
     await ana.page.keyboard.type("45")
-    await ana.fits("pica-playing")
+    await ana.check_layout("pica-playing")
     await type_number(ana, "67")
 
     await ana.sees("You won!")
@@ -50,7 +50,7 @@ async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_r
     await expect(beto.page.get_by_role("img", name="Secret number: 0 1 2 3")).to_be_visible()
     await beto.click("Rematch")
     await ana.sees("Beto wants a rematch")
-    await ana.fits("pica-won")
+    await ana.check_layout("pica-won")
     await ana.click("Rematch")
     await hide(ana, "9876")
     await hide(beto, "5432")
@@ -58,8 +58,8 @@ async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_r
     await expect(guesses(ana)).to_have_count(0)
     await expect(ana.button("1: undecided")).to_be_visible()
     await beto.click("Resign")
-    await beto.fits("confirmation")
-    await beto.agree("Resign")
+    await beto.check_layout("confirmation")
+    await beto.confirm("Resign")
     await ana.sees("Beto resigned.")
 
     await ana.link("Back to the games").click()
@@ -68,14 +68,14 @@ async def test_a_whole_game_between_a_desktop_and_a_phone_then_its_rematch_and_r
     matches = ana.region("My matches").get_by_role("listitem")
     await expect(matches).to_contain_text(["WonBeto", "WonBeto"])
     await expect(ana.region("Leaderboard")).to_contain_text("Ana2 won of 2")
-    await ana.fits("home")
+    await ana.check_layout("home")
     await matches.last.get_by_role("link", name="Replay").click()
     await ana.sees("Move 0 of 7")
     await ana.page.get_by_role("slider").fill("4")
     await ana.click("Next move")
     await expect(guesses(ana, "Ana's guesses")).to_contain_text(["1890", "2345", "4675"])
     await expect(guesses(ana, "Beto's guesses")).to_have_count(2)
-    await ana.fits("replay")
+    await ana.check_layout("replay")
     await ana.click("To the end")
     await ana.sees("Ana won")
 
@@ -136,12 +136,12 @@ async def test_the_host_decides_who_joins_and_a_name_stays_text(visit):
     await ana.text("Room options").click()
     await ana.page.get_by_label("I approve who joins").check()
     await ana.page.get_by_label("2 min").check()
-    await ana.fits("home-options")
+    await ana.check_layout("home-options")
     await ana.click("Create a room")
     guest = await invite(visit, ana, MARKUP)
     await guest.sees("Waiting for the host to let you in")
     await ana.sees(MARKUP)
-    await ana.fits("pica-approval")
+    await ana.check_layout("pica-approval")
     await ana.click("Decline")
     await guest.sees("The host turned your request down")
 
@@ -165,12 +165,12 @@ async def test_a_spectator_sees_moves_but_no_secret_and_going_back_asks_first(vi
     await expect(watcher.page.get_by_role("img", name="Secret number: hidden")).to_have_count(2)
     await expect(watcher.page.get_by_role("group", name="Keypad")).to_be_hidden()
     await ana.sees("1 watching")
-    await watcher.fits("pica-watching")
+    await watcher.check_layout("pica-watching")
 
     await ana.page.go_back()
-    await ana.agree("Keep playing")
+    await ana.confirm("Keep playing")
     await expect(ana.page).to_have_url(watcher.page.url)
     await ana.link("Leave").click()
-    await ana.agree("Leave")
+    await ana.confirm("Leave")
     await ana.sees("Pick a game")
     await watcher.sees("Ana left the game.")

@@ -22,7 +22,7 @@ async def test_a_reload_keeps_the_seat_the_secret_and_the_scratch_pad(visit):
     await beto.sees("Away")
     await guess(beto, "9876")
     await beto.sees("Ana is away")
-    await beto.fits("pica-away")
+    await beto.check_layout("pica-away")
     await ana.page.goto(address)
     await expect(beto.text("Away")).to_have_count(0)
     await expect(guesses(ana, "Beto's guesses")).to_contain_text(["9876"])
@@ -37,10 +37,10 @@ async def test_a_second_tab_takes_the_seat_and_the_first_can_take_it_back(visit)
     # Like a duplicated tab, one that a page opens starts with a copy of its session storage.
     async with ana.page.expect_popup() as opening:
         await ana.page.evaluate("void open(location.href)")
-    twin = await opening.value
-    await expect(twin.get_by_text("Choose your secret number")).to_be_visible()
+    second_tab = await opening.value
+    await expect(second_tab.get_by_text("Choose your secret number")).to_be_visible()
     await ana.click("Play here")
-    await expect(twin.get_by_text("This game has moved to another tab.")).to_be_visible()
+    await expect(second_tab.get_by_text("This game has moved to another tab.")).to_be_visible()
     await hide(ana, HOST_SECRET)
     await ana.sees("Your turn")
 
@@ -57,7 +57,7 @@ async def test_a_game_outlives_its_gateway_and_a_guess_made_meanwhile_counts_onc
     await ana.sees("Reconnecting…")
     await beto.sees("Reconnecting…")
     await beto.page.keyboard.type("9876\n")
-    await beto.fits("reconnecting")
+    await beto.check_layout("reconnecting")
     await gateway.start()
 
     await guess(ana, GUEST_SECRET)
@@ -65,7 +65,7 @@ async def test_a_game_outlives_its_gateway_and_a_guess_made_meanwhile_counts_onc
     await expect(guesses(beto)).to_have_text(["98760 fijas, 0 picas"])
     for player in (ana, beto):
         await expect(player.text("Reconnecting…")).to_have_count(0)
-        player.forgive(*NO_GATEWAY)
+        player.ignore_errors(*NO_GATEWAY)
 
 
 async def test_a_seat_that_is_gone_is_reported_and_the_page_goes_on(visit, deploy):
@@ -79,4 +79,4 @@ async def test_a_seat_that_is_gone_is_reported_and_the_page_goes_on(visit, deplo
     await ana.link("Back to the games").click()
     await ana.click("Create a room")
     await ana.sees("Waiting for an opponent")
-    ana.forgive(*NO_GATEWAY)
+    ana.ignore_errors(*NO_GATEWAY)

@@ -86,7 +86,7 @@ async def test_the_policy_stops_markup_and_inline_scripts(visit):
         await ana.page.evaluate("document.body.innerHTML = '<b>bold</b>'")
     with pytest.raises(Exception, match="TrustedScript"):
         await ana.page.add_script_tag(content="document.title = 'ran'")
-    ana.forgive("TrustedHTML", "TrustedScript")
+    ana.ignore_errors("TrustedHTML", "TrustedScript")
 
 
 async def test_a_wheel_built_from_the_sdist_serves_a_page_that_plays(tmp_path, monkeypatch, deploy, visit):

@@ -5,8 +5,8 @@ import re
 from playwright.async_api import expect
 
 from tests.support.observe import eventually
+from tests.web.browser_user import MARKUP
 from tests.web.steps import drag, invite, on_screen, open_sketchrace, pick_word, pixel, say
-from tests.web.visitor import MARKUP
 
 WHITE, BLACK, RED, BLUE = "#ffffff", "#1b1b1f", "#e5383b", "#2f80ed"
 
@@ -35,10 +35,10 @@ async def test_a_whole_game_from_the_lobby_to_the_podium(visit):
     await ana.page.get_by_role("radio", name="90 s").click()
     await expect(guest.page.get_by_role("radio", name="90 s")).to_be_checked()
     await expect(guest.page.get_by_role("radio", name="60 s")).to_be_disabled()
-    await ana.fits("sketchrace-lobby")
+    await ana.check_layout("sketchrace-lobby")
     await ana.click("Start the game")
     await guest.sees("Ana is picking a word")
-    await ana.fits("sketchrace-picking")
+    await ana.check_layout("sketchrace-picking")
     word = await pick_word(ana)
 
     await ana.page.get_by_role("radio", name="Red").check()
@@ -59,8 +59,8 @@ async def test_a_whole_game_from_the_lobby_to_the_podium(visit):
     await say(guest, "<script>x()</script>")
     await expect(ana.page.get_by_role("log")).to_contain_text(f"{MARKUP} <script>x()</script>")
     await expect(ana.page.locator("main img, main script")).to_have_count(0)
-    await ana.fits("sketchrace-drawing")
-    await guest.fits("sketchrace-guessing")
+    await ana.check_layout("sketchrace-drawing")
+    await guest.check_layout("sketchrace-guessing")
     await guest.page.reload()
     await eventually(pixel(guest, 200, 100), RED)
     await guest.sees("<script>x()</script>")
@@ -78,7 +78,7 @@ async def test_a_whole_game_from_the_lobby_to_the_podium(visit):
     await say(ana, word)
     await guest.sees("Final scores")
     await expect(guest.page.locator(".podium li")).to_contain_text([re.compile(r"3\d points")] * 2)
-    await ana.fits("sketchrace-podium")
+    await ana.check_layout("sketchrace-podium")
     await ana.click("Play again")
     await guest.sees("Ana is picking a word")
 

@@ -33,7 +33,7 @@ local function settle(ticket, status, code, rival)
 end
 
 local function forget_old()
-  for _, id in ipairs(redis.call('ZRANGEBYSCORE', POLLED, '-inf', now - rules.memory, 'LIMIT', 0, #polls + 100)) do
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', POLLED, '-inf', now - rules.retention, 'LIMIT', 0, #polls + 100)) do
     withdraw(load(id))
     redis.call('HDEL', TICKETS, id)
     redis.call('ZREM', POLLED, id)
@@ -78,11 +78,11 @@ local function take(poll)
   end
 end
 
--- Oldest first. A ticket that has lapsed leaves the queue, and a poll puts it back in the same place.
+-- Oldest first. A ticket that is stale leaves the queue, and a poll puts it back in the same place.
 local function queue()
   local present = {}
   for _, id in ipairs(redis.call('ZRANGE', QUEUE, 0, -1)) do
-    if now - redis.call('ZSCORE', POLLED, id) > rules.lapse then
+    if now - redis.call('ZSCORE', POLLED, id) > rules.stale then
       redis.call('ZREM', QUEUE, id)
     else
       present[#present + 1] = load(id)
@@ -117,7 +117,7 @@ end
 
 forget_old()
 for _, poll in ipairs(polls) do
-  poll.stale = now - poll.sent >= rules.memory
+  poll.stale = now - poll.sent >= rules.retention
   if not poll.stale then take(poll) end
 end
 pair(queue())
@@ -126,6 +126,6 @@ for i, poll in ipairs(polls) do
   answers[i] = poll.stale and {} or answer(load(poll.id))
 end
 for _, key in ipairs(KEYS) do
-  redis.call('PEXPIRE', key, rules.memory)
+  redis.call('PEXPIRE', key, rules.retention)
 end
 return answers

@@ -26,7 +26,7 @@ VERDICTS = {True: ("met", "green"), False: ("MISSED", "red"), None: ("not judged
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TargetResult:
     target: str
     value: float | None
     met: bool | None
@@ -58,7 +58,7 @@ def compare_cpu(revision: str, pairs: list[tuple[Figures, Figures]]) -> CpuRatio
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScenarioResult:
     summary: str
     rooms: int
     seconds: float
@@ -66,25 +66,25 @@ class Outcome:
     medians: dict[str, Figures]
     ratios: dict[str, Figures]
     """Salas's figures over those of each baseline."""
-    targets: list[Verdict]
+    targets: list[TargetResult]
     failures: list[str]
     """Why runs ended without figures."""
     warnings: list[str]
     against: CpuRatio | None
 
     @property
-    def sound(self) -> bool:
+    def valid(self) -> bool:
         return not self.failures and not any(figures["faults"] for figures in self.medians.values())
 
 
-def conclude(
+def evaluate(
     scenario: Scenario,
     rooms: int,
     seconds: float,
     runs: dict[str, list[Figures]],
     failures: list[str],
     against: CpuRatio | None = None,
-) -> Outcome:
+) -> ScenarioResult:
     medians = {server: summarise(each) for server, each in runs.items() if each}
     ours = medians.get(SALAS, {})
     ratios = {
@@ -99,39 +99,39 @@ def conclude(
     ]
     if rooms != scenario.rooms:
         warnings.append(f"The targets are meant for {scenario.rooms:,} rooms.")
-    outcome = Outcome(
+    result = ScenarioResult(
         scenario.summary, rooms, seconds, runs, medians, ratios, [], failures, warnings, against
     )
     # Figures from a run that went wrong prove nothing either way.
-    outcome.targets.extend(
-        Verdict(str(target), target.value(medians), target.is_met(medians) if outcome.sound else None)
+    result.targets.extend(
+        TargetResult(str(target), target.value(medians), target.is_met(medians) if result.valid else None)
         for target in scenario.targets
     )
-    return outcome
+    return result
 
 
-def show(console: Console, outcome: Outcome) -> None:
-    columns = outcome.medians | {f"salas / {server}": ratios for server, ratios in outcome.ratios.items()}
+def show(console: Console, result: ScenarioResult) -> None:
+    columns = result.medians | {f"salas / {server}": ratios for server, ratios in result.ratios.items()}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("median", no_wrap=True)
     for heading in columns:
         table.add_column(heading, justify="right")
-    names = list(dict.fromkeys(name for figures in outcome.medians.values() for name in figures))
+    names = list(dict.fromkeys(name for figures in result.medians.values() for name in figures))
     wholes = [name.partition(".")[0] for name in names]
     for name in sorted(names, key=lambda name: wholes.index(name.partition(".")[0])):
         whole, _, part = name.partition(".")
         label = f"  {part}" if part and whole in names else name
         table.add_row(label, *(figure(each[name]) if name in each else "" for each in columns.values()))
     console.print(table)
-    for problem in [*outcome.failures, *outcome.warnings]:
+    for problem in [*result.failures, *result.warnings]:
         console.print(problem, style="yellow")
-    if outcome.against:
-        console.print(str(outcome.against), style="bold")
-    show_targets(console, outcome)
+    if result.against:
+        console.print(str(result.against), style="bold")
+    show_targets(console, result)
 
 
-def show_targets(console: Console, outcome: Outcome, prefix: str = "") -> None:
-    for verdict in outcome.targets:
+def show_targets(console: Console, result: ScenarioResult, prefix: str = "") -> None:
+    for verdict in result.targets:
         word, colour = VERDICTS[verdict.met]
         console.print(
             f"{prefix}{word:<10}  {verdict.target}: {figure(verdict.value)}", style=colour, soft_wrap=True

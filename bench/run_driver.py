@@ -1,4 +1,4 @@
-"""Running one of the scripts in driver/, and reading the meters at its marks."""
+"""Running one of the scripts in driver/, and measuring CPU and memory between its marks."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ class Driver:
             Process(folder.name, [node(), FOLDER / "driver" / f"{script}.js", argument], folder)
         )
 
-    async def reach(self, mark: str) -> Figures:
+    async def wait_for_mark(self, mark: str) -> Figures:
         give_up = asyncio.get_running_loop().time() + OPENING_SECONDS + self._seconds
         while True:
             running = self.process.running
@@ -38,12 +38,12 @@ class Driver:
 
     async def measure(self, *, rooms: int = 0) -> Figures:
         """The driver's figures, and CPU for each move. Given `rooms` of two players, memory as well."""
-        await self.reach("start")
+        await self.wait_for_mark("start")
         start, driver_start = Usage.of(self._stack.processes), Usage.of([self.process])
         await asyncio.sleep(max(0, self._seconds - 0.1))  # Polling would take CPU from what it measures.
-        await self.reach("end")
+        await self.wait_for_mark("end")
         end, driver_end = Usage.of(self._stack.processes), Usage.of([self.process])
-        figures = await self.reach("done")
+        figures = await self.wait_for_mark("done")
         if figures["faults"]:
             print(next(line for line in self.process.log().splitlines() if line.startswith("first fault")))
 
@@ -53,13 +53,15 @@ class Driver:
             growth(driver_start.cpu_seconds, driver_end.cpu_seconds, seconds).values()
         )
         if figures.pop("moves", 0):
-            # By rate, since the meters are read a moment after the driver's marks.
+            # By rate, since usage is read a moment after the driver's marks.
             million_moves = figures["moves_per_second"] * seconds / 1e6
             figures |= with_parts(
                 "cpu_us_per_move", growth(start.cpu_seconds, end.cpu_seconds, million_moves)
             )
         if rooms:
             per_room = growth(self.idle.resident_bytes, end.resident_bytes, rooms * 1000)
-            figures["gateway_kb_per_connection"] = sum(per_room[each.name] for each in self._stack.front) / 2
+            figures["gateway_kb_per_connection"] = (
+                sum(per_room[each.name] for each in self._stack.socket_servers) / 2
+            )
             figures |= with_parts("kb_per_room", per_room)
         return figures

@@ -11,7 +11,7 @@ DESKTOP = {"width": 1200, "height": 760}
 MARKUP = "<img src=x>&lt;<b>"
 
 
-class Visitor:
+class BrowserUser:
     def __init__(self, page, url):
         self.page = page
         self.problems = []
@@ -27,7 +27,7 @@ class Visitor:
         if URL(requested).origin() != URL(home).origin():
             self.problems.append(f"requested {requested}")
 
-    def forgive(self, *fragments):
+    def ignore_errors(self, *fragments):
         """Chromium itself logs each request that fails, even when the test meant it to."""
         self.problems[:] = [line for line in self.problems if not any(part in line for part in fragments)]
 
@@ -46,7 +46,7 @@ class Visitor:
     async def click(self, name):
         await self.button(name).click()
 
-    async def agree(self, action):
+    async def confirm(self, action):
         await self.page.get_by_role("dialog").get_by_role("button", name=action).click()
 
     async def sees(self, text):
@@ -60,7 +60,7 @@ class Visitor:
     async def invite_link(self):
         return await self.page.locator(".invite input").input_value()
 
-    async def fits(self, screen):
+    async def check_layout(self, screen):
         """Check that nothing sticks out at 375 px. With SCREENSHOTS=folder, also take four pictures."""
         original = self.page.viewport_size
         await self.page.set_viewport_size(PHONE)
