@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from bench.revision import check_out
+from salas_cli.launcher import SERVICES
 
 RELEASE = "f5aa735"
 
@@ -17,10 +18,11 @@ class MixedDeployment:
         self.deployment = deployment
         self._release = release
 
-    async def start(self, version, *kinds):
+    async def start(self, version):
+        """One more process of each service, by kind."""
         program = self._release.program if version == "old" else None
-        services = [self.deployment.spawn(kind, program=program) for kind in kinds]
-        for service in services:
+        services = {kind: self.deployment.spawn(kind, program=program) for kind in SERVICES}
+        for service in services.values():
             await service.wait_ready()
             assert self.version_of(service) == version
         return services
