@@ -18,14 +18,19 @@ pytestmark = pytest.mark.timeout(600)
 
 
 def copy_context(target):
-    """What .dockerignore lets through. It has only three kinds of line."""
+    """What .dockerignore lets through. It has only four kinds of line."""
     everything, *lines = (ROOT / ".dockerignore").read_text().split()
-    assert everything == "*" and all(line.startswith(("!", "**/")) for line in lines)
-    ignore = shutil.ignore_patterns(*(line.removeprefix("**/") for line in lines if line.startswith("**/")))
+    assert everything == "*"
+    anywhere = {line.removeprefix("**/") for line in lines if line.startswith("**/")}
+    paths = {ROOT / line for line in lines if not line.startswith(("!", "**/"))}
+
+    def ignore(folder, names):
+        return [name for name in names if name in anywhere or Path(folder, name) in paths]
+
     target.mkdir()
     for name in [line[1:] for line in lines if line.startswith("!")]:
         if (ROOT / name).is_dir():
-            shutil.copytree(ROOT / name, target / name, ignore=ignore)
+            shutil.copytree(ROOT / name, target / name, symlinks=True, ignore=ignore)
         else:
             shutil.copy(ROOT / name, target)
 
