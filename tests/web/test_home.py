@@ -3,7 +3,8 @@
 from playwright.async_api import expect
 
 from salas.refusal import ENGLISH, SPANISH
-from tests.web.visitor import MARKUP
+from tests.conftest import EXAMPLES
+from tests.web.browser_user import MARKUP
 
 
 async def test_an_open_room_is_listed_and_joined(visit):
@@ -14,7 +15,7 @@ async def test_an_open_room_is_listed_and_joined(visit):
     await host.sees("Waiting for an opponent")
     beto = await visit("Beto")
     await expect(beto.region("Open rooms")).to_contain_text(f"{MARKUP}60 s a turn")
-    await beto.fits("home-open-room")
+    await beto.check_layout("home-open-room")
     await beto.click(f"Join {MARKUP}")
     await host.sees("Beto")
 
@@ -25,8 +26,8 @@ async def test_quick_match_can_be_cancelled_offers_a_bot_and_pairs_two_people(vi
     await ana.click("Cancel")
     await beto.click("Quick match")
     await beto.sees("Nobody yet")
-    await beto.fits("queue")
-    await beto.agree("Medium")
+    await beto.check_layout("queue")
+    await beto.confirm("Medium")
     await beto.sees("Bot · Medium")
 
     await beto.link("Leave").click()
@@ -46,7 +47,7 @@ async def test_the_page_and_the_servers_refusals_follow_the_browsers_language(vi
     code = await english.page.locator(".code").inner_text()
 
     await expect(spanish.page.locator("html")).to_have_attribute("lang", "es")
-    await spanish.fits("home-spanish")
+    await spanish.check_layout("home-spanish")
     await spanish.page.get_by_label("Código o enlace de la sala").fill(f" {code.lower()} ")
     await spanish.page.keyboard.press("Enter")
     await spanish.sees("Elige tu número secreto")
@@ -64,9 +65,26 @@ async def test_what_the_operator_switched_off_is_not_offered(visit, deploy):
         await expect(little.text(text)).to_have_count(0)
 
 
+async def test_only_the_games_that_are_served_are_offered(visit, deploy):
+    (url,) = (await deploy(built_in_games="sketchrace")).urls
+    for address in (url, f"{url}/#/pica", f"{url}/#/pica/ABC123"):
+        ana = await visit(url=address)
+        games = ana.page.get_by_role("navigation").get_by_role("link")
+        await expect(games).to_have_count(1)
+        await expect(games).to_contain_text("SketchRace")
+        await expect(games).to_have_attribute("aria-current", "page")
+
+
+async def test_a_server_with_none_of_the_pages_games_says_so(visit, deploy):
+    (url,) = (await deploy(built_in_games="none", game=EXAMPLES)).urls
+    ana = await visit(url=url)
+    await ana.sees("This server has no game that this page can play.")
+    await expect(ana.page.get_by_role("button")).to_have_count(0)
+
+
 async def test_a_mistyped_address_still_leads_somewhere(visit, site):
     ana = await visit(url=f"{site}/#/chess/%")
     await ana.sees("Pick a game")
     await ana.page.goto(f"{site}/#/replay/nothing")
     await ana.sees("This match could not be found.")
-    ana.forgive("404")
+    ana.ignore_errors("404")

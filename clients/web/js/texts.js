@@ -8,6 +8,10 @@ export const t = translate({
     ["Nutria", "Llama", "Tucán", "Jaguar", "Iguana", "Colibrí", "Cóndor", "Koala", "Lince", "Panda"],
   ],
   headline: ["Pick a game. Bring a friend.", "Elige un juego. Trae a alguien."],
+  noGames: [
+    "This server has no game that this page can play.",
+    "Este servidor no tiene ningún juego que se pueda jugar en esta página.",
+  ],
   tagline: [
     "No sign-up, nothing to install: just a link.",
     "Sin registro y sin instalar nada: basta un enlace.",

@@ -13,7 +13,9 @@ import { artOf, field, rulesOf } from "../ui/parts.js";
 import { lists } from "./lists.js";
 import { quickMatch } from "./queue.js";
 
+/** `games` are those that both the server and this page have, and `game` is the chosen one. */
 export function homeScreen(games, game, signal) {
+  if (!game) return { element: h("section.card.notice", h("h1", "Salas"), h("p.muted", t.noGames)) };
   const element = h(
     "div.home",
     h(
