@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from salas.games.pica import game
-from services.history.schema import FIRST_MU, FORMAT, PlayerStats, Profile
+from services.history.schema import FORMAT, INITIAL_MU, PlayerStats, Profile
 from services.history.service import HistoryService
 from services.history.store import HistoryStore
 from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, WIDENING, WINDOW, Poll, poll_tickets
@@ -56,7 +56,7 @@ async def rate(store, **ratings):
     history = HistoryStore(store)
     transaction = await history.begin()
     for user, rating in ratings.items():
-        stats = PlayerStats(rated=True, mu=FIRST_MU + (rating - 1000) / 40)
+        stats = PlayerStats(rated=True, mu=INITIAL_MU + (rating - 1000) / 40)
         assert stats.rating == rating
         transaction.add(Profile(FORMAT, user, stats={"pica": stats}))
     assert await history.commit(transaction, "rated")

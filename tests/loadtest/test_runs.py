@@ -50,7 +50,7 @@ async def test_a_mix_plays_whole_games_with_every_option_at_once(loadtest, clust
     options = (
         "--game mix --rooms 24 --workers 2 --duration 10 --matchmade 0.5 --timeouts 0.1 --reconnects 0.2"
     )
-    results = (await loadtest(cluster.urls, f"{options} {SHORT_SKETCH}")).results
+    results = (await loadtest(cluster.urls, f"{options} {SHORT_SKETCH}")).report
     assert results["errors"] == {}
     assert results["games_finished"].keys() == {"pica", "sketchrace", "battlecards"}
     assert all(results["games_finished"].values())

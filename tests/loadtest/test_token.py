@@ -19,11 +19,11 @@ async def items(http, deployment, path):
 
 async def test_only_the_token_lifts_the_limits_for_an_address(loadtest, deploy):
     production = await deploy(loadtest_token=TOKEN, creations_per_minute=2)
-    exempt = (await loadtest(production.urls, "--rooms 10 --duration 2", SALAS_LOADTEST_TOKEN=TOKEN)).results
+    exempt = (await loadtest(production.urls, "--rooms 10 --duration 2", SALAS_LOADTEST_TOKEN=TOKEN)).report
     assert exempt["errors"] == {}
     assert exempt["latency_ms"]["seating"]["count"] >= 10
 
-    limited = (await loadtest(production.urls, "--rooms 10 --duration 2")).results
+    limited = (await loadtest(production.urls, "--rooms 10 --duration 2")).report
     assert "Demasiadas salas nuevas" in limited["errors"]["refused"]["example"]
 
 
@@ -74,11 +74,11 @@ async def test_people_never_find_its_players(production, clients, http):
 
 
 async def test_its_games_leave_no_history(loadtest, production, http):
-    marked = (await loadtest(production.urls, f"--token {TOKEN} --matchmade 0.5 --duration 3")).results
+    marked = (await loadtest(production.urls, f"--token {TOKEN} --matchmade 0.5 --duration 3")).report
     assert marked["games_finished"]["pica"] > 0
 
     # An ordinary game, played later, shows when the history has caught up.
-    ordinary = (await loadtest(production.urls, "--rooms 1 --turns 10000")).results
+    ordinary = (await loadtest(production.urls, "--rooms 1 --turns 10000")).report
     assert ordinary["games_finished"]["pica"] == 0
 
     async def reasons():
