@@ -11,10 +11,14 @@ from msgspec.structs import replace
 
 from salas.game import definition_of
 from salas.games.pica import game
-from services.matchmaker.quick import LAPSE_MS, MEMORY_MS, WIDENING, WINDOW, Poll, poll_tickets
+from services.history.schema import FORMAT, INITIAL_MU, PlayerStats, Profile
+from services.history.service import HistoryService
+from services.history.store import HistoryStore
+from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, WIDENING, WINDOW, Poll, poll_tickets
+from shared.bus.memory import MemoryBus
+from shared.catalogue import Catalogue
 from shared.messages import RoomId, Ticket
-from shared.store.annals import FIRST_MU, FORMAT, Career, Profile
-from shared.store.history import History
+from shared.settings import Settings
 from tests.support.observe import eventually
 
 _numbers = itertools.count(1)
@@ -29,12 +33,16 @@ def cancelled(ticket):
     return replace(ticket, cancel=True)
 
 
+def ratings_in(store):
+    return HistoryService(Settings(), Catalogue([game]), MemoryBus(), store, Random()).ratings
+
+
 @pytest.fixture
 def poll(store):
     async def poll(*tickets, test=False, random=None):
         """One batch. Returns for each ticket its room's code, or else its status."""
         polls = [Poll(ticket, time.time()) for ticket in tickets]
-        pairings = await poll_tickets(store, game, test, polls, random or Random())
+        pairings = await poll_tickets(store, game, test, polls, ratings_in(store), random or Random())
         assert [pairing.id for pairing in pairings] == [ticket.id for ticket in tickets]
         return [pairing.code if pairing.status == "paired" else pairing.status for pairing in pairings]
 
@@ -46,16 +54,16 @@ def together(first, second):
 
 
 async def rate(store, **ratings):
-    history = History(store)
-    draft = await history.draft()
+    history = HistoryStore(store)
+    transaction = await history.begin()
     for user, rating in ratings.items():
-        career = Career(rated=True, mu=FIRST_MU + (rating - 1000) / 40)
-        assert career.rating == rating
-        draft.add(Profile(FORMAT, user, careers={"pica": career}))
-    assert await history.commit(draft, "rated")
+        stats = PlayerStats(rated=True, mu=INITIAL_MU + (rating - 1000) / 40)
+        assert stats.rating == rating
+        transaction.add(Profile(FORMAT, user, stats={"pica": stats}))
+    assert await history.commit(transaction, "rated")
 
 
-async def fall_silent(store, ticket, milliseconds):
+async def age_last_poll(store, ticket, milliseconds):
     await store.client.zincrby(f"{store.keys.prefix}:{{quick:pica}}:polled", -milliseconds, ticket.ticket)
 
 
@@ -130,7 +138,7 @@ async def test_a_rival_who_may_have_heard_keeps_the_code(poll):
 async def test_a_silent_ticket_is_not_paired_until_it_is_polled_again(store, poll):
     ana, ben = ticket("ana"), ticket("ben")
     await poll(ana)
-    await fall_silent(store, ana, LAPSE_MS + 1)
+    await age_last_poll(store, ana, STALE_MS + 1)
     assert await poll(ben) == ["waiting"]
     assert together(*await poll(ana, ben))
 
@@ -138,19 +146,19 @@ async def test_a_silent_ticket_is_not_paired_until_it_is_polled_again(store, pol
 async def test_old_tickets_are_forgotten_and_every_key_expires(store, poll):
     ana, ben = ticket("ana"), ticket("ben")
     await poll(ana)
-    await fall_silent(store, ana, MEMORY_MS)
+    await age_last_poll(store, ana, RETENTION_MS)
     await poll(ben)
     keys = [key async for key in store.client.scan_iter(f"{store.keys.prefix}:*")]
     assert len(keys) == 4
     for key in keys:
         is_hash = await store.client.type(key) == b"hash"
         assert await (store.client.hlen(key) if is_hash else store.client.zcard(key)) == 1
-        assert 0 < await store.client.pttl(key) <= MEMORY_MS
+        assert 0 < await store.client.pttl(key) <= RETENTION_MS
 
 
-async def test_a_poll_older_than_the_memory_of_its_cancellation_is_ignored(store, poll):
-    thawed = Poll(ticket("ana"), time.time() - MEMORY_MS / 1000 - 1)
-    assert await poll_tickets(store, game, False, [thawed], Random()) == [None]
+async def test_a_poll_older_than_the_record_of_its_cancellation_is_ignored(store, poll):
+    thawed = Poll(ticket("ana"), time.time() - RETENTION_MS / 1000 - 1)
+    assert await poll_tickets(store, game, False, [thawed], ratings_in(store), Random()) == [None]
     assert await poll(ticket("ben")) == ["waiting"]
 
 
