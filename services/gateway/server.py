@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from datetime import UTC, datetime
-from functools import partial
 from random import Random
 
 import structlog
@@ -11,9 +10,9 @@ from aiohttp import web
 
 from services.gateway import api, pages
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport import engine, plain
-from services.gateway.transport.socketio import Session
-from services.gateway.transport.wire import FRAME_BYTES
+from services.gateway.transport import plain
+from services.gateway.transport.socketio import SocketIOServer
+from services.gateway.transport.websocket import FRAME_BYTES
 from shared import files
 from shared.bus import Bus
 from shared.catalogue import Catalogue
@@ -36,7 +35,7 @@ class Gateway:
     def __init__(self, settings: Settings, catalogue: Catalogue, bus: Bus, random: Random) -> None:
         self._settings = settings
         self._registry = ConnectionRegistry(settings, catalogue, bus, random)
-        self._engine = engine.Server(partial(Session, self._registry), settings.max_queued_bytes)
+        self._socket_io = SocketIOServer(self._registry, self._admit)
         self._capacity = min(settings.max_connections, files.raise_limit() - SPARE_FILES)
         self._plain_sockets = 0
         self._listening = False
@@ -44,8 +43,7 @@ class Gateway:
 
     async def run(self) -> None:
         app = web.Application(client_max_size=FRAME_BYTES)
-        for method in ("GET", "POST", "OPTIONS"):
-            app.router.add_route(method, "/socket.io/", self._socket_io)
+        self._socket_io.attach(app)
         app.router.add_get("/ws", self._plain)
         app.router.add_get("/ping", _ping)
         api.add_routes(app, self._registry)
@@ -83,17 +81,15 @@ class Gateway:
             for connection in going:
                 connection.stream.peer.close()
             staying = [connection for connection in staying if connection not in going]
-        for socket in list(self._engine.sockets.values()):
-            socket.hang_up()
+        for socket in list(self._socket_io.eio.sockets.values()):
+            socket.start_closing()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(GOODBYE_SECONDS):
                 while registry.connections:
                     await asyncio.sleep(DRAIN_STEP_SECONDS)
 
-    async def _socket_io(self, request: web.Request) -> web.StreamResponse:
-        self._check(request, is_new="sid" not in request.query)
-        response: web.StreamResponse = await self._engine.handle_request(request)
-        return response
+    def _admit(self, request: web.Request) -> None:
+        self._check(request, is_new=not request.query.get("sid"))
 
     async def _plain(self, request: web.Request) -> web.StreamResponse:
         self._check(request, is_new=True)
@@ -109,7 +105,7 @@ class Gateway:
             raise web.HTTPForbidden(text="This origin may not connect")
         if is_new and self._draining:
             raise web.HTTPServiceUnavailable(text="This gateway is stopping", headers=_ANY_ORIGIN)
-        if is_new and len(self._engine.sockets) + self._plain_sockets >= self._capacity:
+        if is_new and len(self._socket_io.eio.sockets) + self._plain_sockets >= self._capacity:
             count_refusal("connections")
             raise web.HTTPServiceUnavailable(
                 text="This gateway has too many connections", headers=_ANY_ORIGIN

@@ -12,7 +12,7 @@ from fakeredis import FakeAsyncRedis
 from salas_cli.launcher import free_port
 from services.gateway.connection import Connection
 from services.gateway.server import Gateway
-from services.gateway.transport.engine import Socket
+from services.gateway.transport.engine_socket import Socket
 from services.rooms.worker import RoomsWorker
 from shared import catalogue
 from shared.bus.memory import MemoryBus
@@ -53,7 +53,7 @@ async def vanish(client):
     client.socket._conn.transport.abort()
 
 
-async def be_hung_up_on(client):
+async def ask_to_close(client):
     client.send("1")
     await client.closed()
 
@@ -63,7 +63,7 @@ async def send_too_much(client):
     await client.closed()
 
 
-@pytest.mark.parametrize("end", [close_politely, vanish, be_hung_up_on, send_too_much])
+@pytest.mark.parametrize("end", [close_politely, vanish, ask_to_close, send_too_much])
 async def test_a_websocket_that_has_ended_is_freed(url, clients, end):
     client = await clients.raw(url)
     client.emit("create_room", ack=True)

@@ -1,5 +1,14 @@
 """The ways in: Socket.IO, and plain WebSocket at /ws.
 
+    socketio.py       python-socketio's server, which handles every packet but a plain text event
+    session.py        a transport's connections, one to a namespace, and the fast path for plain text events
+    packets.py        Socket.IO packets, with and without attachments
+    engine.py         python-engineio's server, which routes HTTP requests to transports
+    engine_socket.py  one transport: its states, polling, the upgrade and the heartbeat
+    plain.py          /ws
+    websocket.py      WebSocket frames, for both
+    decoding.py       a client's JSON, for both
+
 All that touches the private parts of python-socketio and python-engineio is here, and their versions are
-pinned. `tests/` runs the stock JS client against it, so an upgrade that changes them is noticed.
+pinned. `tests/socketio/test_library.py` fails when an upgrade moves something that an override leans on.
 """

@@ -1,17 +1,17 @@
 """/ws: the same events as JSON frames, for clients with no Socket.IO library."""
 
-from functools import partial
 from typing import Annotated
 
 import msgspec
 from aiohttp import web
 
+from salas.engine import binary
 from services.gateway.auth import Denied
 from services.gateway.connection import Connection
 from services.gateway.peer import Handshake
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.handshake import UNREADABLE, read_auth, refusal_code, size_of
-from services.gateway.transport.wire import Wire
+from services.gateway.transport.decoding import UNREADABLE, read_auth, refusal_code, size_of
+from services.gateway.transport.websocket import WebSocket
 from shared.messages import ClientEvent
 
 HEARTBEAT_SECONDS = 25
@@ -29,8 +29,8 @@ _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class _Peer:
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, websocket: WebSocket) -> None:
+        self._websocket = websocket
 
     def accept(self, socket_id: str, pid: str | None) -> None:
         self.say("connect", {"sid": socket_id})
@@ -39,32 +39,37 @@ class _Peer:
         self.send([msgspec.json.encode({"event": event, "data": data})])
 
     def event(self, text: bytes, offset: bytes | None) -> bytes:
-        return msgspec.json.encode(dict(zip(("event", "data"), _split(text), strict=False)))
+        return msgspec.json.encode(dict(zip(("event", "data"), _split(binary.as_base64(text)), strict=False)))
 
     def ack(self, callback: int, text: bytes) -> bytes:
-        return b'{"ack":%d,"data":%b}' % (callback, text[1:-1])
+        return b'{"ack":%d,"data":%b}' % (callback, binary.as_base64(text)[1:-1])
 
     def send(self, frames: list[bytes]) -> None:
-        self._wire.send(frames)
+        self._websocket.send(frames)
 
     def close(self) -> None:
-        self._wire.close()
+        self._websocket.close()
 
 
 async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
-    wire = await Wire.open(request, registry.settings.max_queued_bytes, HEARTBEAT_SECONDS)
-    peer = _Peer(wire)
+    websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, HEARTBEAT_SECONDS)
+    peer = _Peer(websocket)
+    namespace = "/" + request.query.get("namespace", "").removeprefix("/")
     try:
+        if namespace not in registry.catalogue.namespaces:
+            raise Denied("Invalid namespace")
         auth = read_auth(request.query.get("auth", ""), registry.settings)
-        connection = registry.connect(peer, Handshake(registry.auth.address(request), False, False, auth))
+        handshake = Handshake(registry.auth.address(request), False, False, auth, namespace)
+        connection = registry.connect(peer, handshake)
     except Denied as denial:
         peer.say("connect_error", {"message": str(denial)})
-        return wire.response
+        return websocket.response
     try:
-        await wire.read(partial(_receive, connection))
+        while (frame := await websocket.receive()) is not None:
+            _receive(connection, frame if isinstance(frame, str) else "")
     finally:
         connection.close(dropped=False)
-    return wire.response
+    return websocket.response
 
 
 def _receive(connection: Connection, text: str) -> None:

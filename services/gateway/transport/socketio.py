@@ -1,140 +1,113 @@
-"""Socket.IO on the default namespace, with the server's half of connection state recovery."""
+"""python-socketio's server. It reads every packet but a plain text event, and tells the sessions.
 
-import re
+No handler here ever waits, so the library is done with a packet before the next is read. That keeps its
+packets in order with those on the fast path.
+"""
 
-import msgspec
+from collections.abc import Callable
+from typing import Any
+
+import socketio
 from aiohttp import web
 from socketio import packet
+from socketio.exceptions import ConnectionRefusedError as ConnectError
 
 from services.gateway.auth import Denied
-from services.gateway.connection import Connection
-from services.gateway.peer import Handshake
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.engine import Socket
-from services.gateway.transport.handshake import UNREADABLE, read_auth, refusal_code, size_of
-from shared.messages import ClientEvent
-
-# An Engine.IO message: a Socket.IO packet's type, its attachments, its namespace and its callback.
-_HEADER = re.compile(r"4(\d)(?:\d{1,9}-)?(?:(/[!-+\--~]{0,256}),?)?(\d{1,15})?", re.ASCII)
-_EVENT_NAME = re.compile(r'\["([^"\\]{1,256})"')
-MAX_CONNECTS = 8
-"""On one transport. Each costs work, and brings a fresh allowance of events."""
-_NULL = msgspec.Raw(b"null")
+from services.gateway.transport.decoding import size_of
+from services.gateway.transport.engine import EngineServer
+from services.gateway.transport.packets import BinaryData, Packet
+from services.gateway.transport.session import Session
 
 
-class _Event(msgspec.Struct, array_like=True, gc=False):
-    """Further arguments are ignored. The payload is checked as JSON, and otherwise left as it is."""
-
-    name: str
-    payload: msgspec.Raw = _NULL
-
-
-_decode_event = msgspec.json.Decoder(_Event).decode
-
-
-def _control(kind: int, data: dict[str, str], namespace: str = "/") -> list[bytes]:
-    return [f"4{packet.Packet(kind, data, namespace).encode()}".encode()]
+class _Manager(socketio.AsyncManager):  # type: ignore[misc]
+    def basic_enter_room(
+        self, sid: str, namespace: str, room: str | None, eio_sid: str | None = None
+    ) -> None:
+        """Give no client a room of its own: each disconnect scans all rooms, so a crowd's is quadratic."""
+        if room is None:
+            super().basic_enter_room(sid, namespace, room, eio_sid)
 
 
-class _Peer:
-    """One Socket.IO connection. Its transport can outlive it, and carry another."""
+class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
+    eio: EngineServer
+    environ: dict[str, Session]
 
-    __slots__ = ("accepted", "socket")
-
-    def __init__(self, socket: Socket) -> None:
-        self.socket: Socket | None = socket
-        self.accepted = False
-
-    def accept(self, socket_id: str, pid: str | None) -> None:
-        self.accepted = True
-        self.send(_control(packet.CONNECT, {"sid": socket_id, "pid": pid} if pid else {"sid": socket_id}))
-
-    def event(self, text: bytes, offset: bytes | None) -> bytes:
-        return b"42" + text if offset is None else b'42%b,"%b"]' % (text[:-1], offset)
-
-    def ack(self, callback: int, text: bytes) -> bytes:
-        return b"43%d%b" % (callback, text)
-
-    def send(self, frames: list[bytes]) -> None:
-        if self.socket:
-            self.socket.write(frames)
-
-    def close(self) -> None:
-        if self.socket:
-            self.socket.hang_up()
-
-
-class Session:
-    """Reads one transport's Socket.IO packets. No event's name, `connect` included, is special here."""
-
-    __slots__ = ("_address", "_browser", "_connects", "_current", "_registry", "_socket")
-
-    def __init__(self, registry: ConnectionRegistry, socket: Socket, request: web.Request) -> None:
+    def __init__(self, registry: ConnectionRegistry, admit: Callable[[web.Request], None]) -> None:
+        super().__init__(
+            client_manager=_Manager(),
+            serializer=Packet,
+            namespaces="*",  # The session refuses an unknown one, in the words that Node.js uses.
+            admit=admit,
+            queue_limit=registry.settings.max_queued_bytes,
+        )
         self._registry = registry
-        self._socket = socket
-        self._address = registry.auth.address(request)
-        self._browser = request.headers.get("User-Agent", "").startswith("Mozilla/")
-        self._connects = 0
-        self._current: tuple[_Peer, Connection] | None = None
+        self.on("connect", self._on_connect, namespace="*")
+        self.on("disconnect", self._on_disconnect, namespace="*")
 
-    def on_message(self, text: str) -> None:
-        if text.startswith("42["):
-            self._on_event(text, 2, None)
-        elif header := _HEADER.match(text):
-            kind, namespace, callback = (
-                int(header[1]),
-                header[2] or "/",
-                int(header[3]) if header[3] else None,
-            )
-            self._connects += kind == packet.CONNECT
-            if self._connects > MAX_CONNECTS:
-                self._socket.hang_up()
-            elif namespace != "/":
-                if kind == packet.CONNECT:
-                    self._socket.write(
-                        _control(packet.CONNECT_ERROR, {"message": "Invalid namespace"}, namespace)
-                    )
-            elif kind in (packet.EVENT, packet.BINARY_EVENT):
-                self._on_event(text, header.end(), callback, binary=kind == packet.BINARY_EVENT)
-            elif kind == packet.CONNECT and not self._current:
-                self._on_connect(text[header.end() :])
-            elif kind == packet.DISCONNECT:
-                self._disconnect(dropped=False)
-
-    def on_heartbeat(self) -> None:
-        if not self._current:
-            self._socket.hang_up()
-
-    def on_close(self) -> None:
-        self._disconnect(dropped=True)
-
-    def _on_connect(self, auth: str) -> None:
-        peer = _Peer(self._socket)
+    def _on_connect(self, namespace: str, _sid: str, session: Session, auth: str | None) -> None:
         try:
-            handshake = Handshake(
-                self._address, self._browser, True, read_auth(auth, self._registry.settings)
-            )
-            self._current = peer, self._registry.connect(peer, handshake)
+            session.connect(namespace, auth or "")
         except Denied as denial:
-            self._socket.write(_control(packet.CONNECT_ERROR, {"message": str(denial)}))
+            raise ConnectError(str(denial)) from None
 
-    def _on_event(self, text: str, start: int, callback: int | None, *, binary: bool = False) -> None:
-        if not self._current or not self._current[0].accepted:
+    def _on_disconnect(self, namespace: str, sid: str, reason: str) -> None:
+        session: Session = self.get_environ(sid, namespace)
+        session.disconnect(namespace, dropped=reason != self.reason.CLIENT_DISCONNECT)
+
+    # Overrides of the library's private methods
+
+    def _engineio_server_class(self) -> type[EngineServer]:
+        return EngineServer
+
+    async def _handle_eio_connect(self, eio_sid: str, environ: dict[str, Any]) -> None:
+        """The library keeps what it is given for the `connect` handler. A session is smaller than environ."""
+        socket = self.eio.sockets[eio_sid]
+        session = Session(self._registry, socket, environ["aiohttp.request"])
+        socket.fast_path = session.fast_path
+        await super()._handle_eio_connect(eio_sid, session)
+
+    async def _handle_eio_disconnect(self, eio_sid: str, reason: str) -> None:
+        self.environ[eio_sid].cancel_deadline()
+        await super()._handle_eio_disconnect(eio_sid, reason)
+
+    async def _handle_eio_message(self, eio_sid: str, data: object) -> None:
+        """Bound attachments, and close on an invalid packet, which the library would only log."""
+        session = self.environ[eio_sid]
+        if session.awaits_attachments and isinstance(data, bytes):
+            session.packet_size += len(data)
+            if session.packet_size > self._registry.settings.max_message_bytes:
+                data = b""  # The event will be refused.
+        elif not session.awaits_attachments and isinstance(data, str) and _may_send(session, data):
+            session.packet_size = len("4") + size_of(data)
+        else:
+            session.socket.close_now()
             return
-        connection, code = self._current[1], "bad_payload"
-        if not binary:
-            try:
-                event = _decode_event(text[start:])
-            except UNREADABLE as error:
-                code = refusal_code(error)
-            else:
-                connection.receive(ClientEvent(event.name, bytes(event.payload), callback), size_of(text))
-                return
-        name = _EVENT_NAME.match(text, start)
-        connection.reject(code, ClientEvent(name[1] if name else "", b"", callback))
+        try:
+            await super()._handle_eio_message(eio_sid, data)
+        except ValueError:
+            session.socket.close_now()
+        session.awaits_attachments = eio_sid in self._binary_packet
 
-    def _disconnect(self, *, dropped: bool) -> None:
-        if self._current:
-            (peer, connection), self._current = self._current, None
-            peer.socket = None
-            connection.close(dropped=dropped)
+    async def _handle_connect(self, eio_sid: str, namespace: str | None, data: str | None) -> None:
+        if self.environ[eio_sid].may_connect(namespace or "/"):
+            await super()._handle_connect(eio_sid, namespace, data)
+
+    async def _send_packet(self, eio_sid: str, pkt: Packet) -> None:
+        """The peer sends the reply to CONNECT: it has a `pid`, and waits until a recovery is decided."""
+        if pkt.packet_type != packet.CONNECT:
+            await super()._send_packet(eio_sid, pkt)
+
+    async def _handle_event(
+        self, eio_sid: str, namespace: str | None, id: int | None, data: BinaryData | str | None
+    ) -> None:
+        """The library's handlers never see a callback's id, and an event named `connect` would run ours."""
+        session, namespace = self.environ[eio_sid], namespace or "/"
+        text, attachments = data if isinstance(data, BinaryData) else (data or "", ())
+        if namespace in session.connections:
+            session.on_event(namespace, id, text, session.packet_size, attachments)
+
+
+def _may_send(session: Session, text: str) -> bool:
+    """A transport's first packet must be CONNECT. The library would take an empty one for an event."""
+    return bool(text) if session.connects else text.startswith(str(packet.CONNECT))

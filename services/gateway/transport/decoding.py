@@ -1,4 +1,4 @@
-"""What both transports read from a client: its `auth`, and the reason why a packet could not be read."""
+"""Reading the JSON that a client sends, on Socket.IO and on /ws."""
 
 from typing import Any
 
@@ -25,5 +25,5 @@ def refusal_code(error: Exception) -> str:
     return "nesting" if isinstance(error, RecursionError) else "bad_payload"
 
 
-def size_of(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode())
+def size_of(data: str | bytes) -> int:
+    return len(data) if isinstance(data, bytes) or data.isascii() else len(data.encode())

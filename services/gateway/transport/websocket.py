@@ -1,7 +1,7 @@
 """A WebSocket that takes all of a player's frames in one write, and does not wait for a slow reader."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Sequence
 from struct import Struct
 
 from aiohttp import WebSocketError, WSCloseCode, WSMsgType, web
@@ -12,13 +12,20 @@ CLOSE_SECONDS = 2
 FRAME_BYTES = 2 << 20
 """A larger frame ends the connection. A smaller one that is past the operator's limit is refused politely."""
 
-_SHORT = [bytes((0x81, length)) for length in range(126)]
+_TEXT, _BINARY = 0x81, 0x82
+_SHORT_TEXT = [bytes((_TEXT, size)) for size in range(126)]
 _MEDIUM = Struct("!BBH").pack
 _LONG = Struct("!BBQ").pack
 _CLOSE = b"\x88\x02"
 
 
-class Wire:
+class TextWithAttachments(bytes):
+    """A text frame that binary frames follow. Everything else in a list of frames is plain text."""
+
+    attachments: Sequence[bytes]
+
+
+class WebSocket:
     __slots__ = ("_closing", "_limit", "_transport", "response")
 
     def __init__(self, response: web.WebSocketResponse, transport: asyncio.Transport, limit: int) -> None:
@@ -28,7 +35,7 @@ class Wire:
         self._closing = False
 
     @classmethod
-    async def open(cls, request: web.Request, limit: int, heartbeat: float | None = None) -> "Wire":
+    async def open(cls, request: web.Request, limit: int, heartbeat: float | None = None) -> "WebSocket":
         # Compression would cost over 100 KB a connection, to shorten messages that are short already.
         response = web.WebSocketResponse(
             compress=False, autoclose=False, max_msg_size=FRAME_BYTES, heartbeat=heartbeat
@@ -37,32 +44,25 @@ class Wire:
         assert request.transport
         return cls(response, request.transport, limit)
 
-    async def read(self, handle: Callable[[str], None]) -> None:
-        """Hand over each frame's text, until the connection ends. A binary frame has none."""
-        receive = self.response.receive
-        while True:
-            message = await receive()
-            if message.type is WSMsgType.TEXT:
-                handle(message.data)
-            elif message.type is WSMsgType.BINARY:
-                handle("")
-            else:
-                break
+    async def receive(self) -> str | bytes | None:
+        """The next frame, or None when the connection has ended."""
+        message = await self.response.receive()
+        if message.type is WSMsgType.TEXT or message.type is WSMsgType.BINARY:
+            frame: str | bytes = message.data
+            return frame
         if isinstance(message.data, WebSocketError) and message.data.code == WSCloseCode.MESSAGE_TOO_BIG:
             count_refusal("message_size")
         self._send_close(WSCloseCode.OK)
         self._transport.close()
-        # aiohttp's own goodbye fails on the closed transport, now or later. It keeps such errors, and their
+        # aiohttp's own close fails on the closed transport, now or later. It keeps such errors, and their
         # tracebacks would tie the whole request into a cycle.
         await self.response.close()
         for error in (message.data, self.response.exception()):
             if isinstance(error, Exception):
                 error.__traceback__ = None
+        return None
 
-    async def expect(self, text: str) -> bool:
-        return bool((await self.response.receive()).data == text)
-
-    def send(self, texts: list[bytes]) -> None:
+    def send(self, frames: list[bytes]) -> None:
         transport = self._transport
         if self._closing or transport.is_closing():
             return
@@ -72,16 +72,12 @@ class Wire:
             transport.abort()
             return
         parts: list[bytes] = []
-        for text in texts:
-            size = len(text)
-            header = (
-                _SHORT[size]
-                if size < 126
-                else _MEDIUM(0x81, 126, size)
-                if size < 65536
-                else _LONG(0x81, 127, size)
-            )
-            parts += (header, text)
+        for frame in frames:
+            size = len(frame)
+            parts += (_SHORT_TEXT[size] if size < 126 else _header(_TEXT, size), frame)
+            if type(frame) is TextWithAttachments:
+                for attachment in frame.attachments:
+                    parts += (_header(_BINARY, len(attachment)), attachment)
         transport.write(b"".join(parts))
 
     def close(self) -> None:
@@ -95,3 +91,9 @@ class Wire:
         self._closing = True
         self._transport.write(_CLOSE + code.to_bytes(2))
         return True
+
+
+def _header(kind: int, size: int) -> bytes:
+    if size < 126:
+        return bytes((kind, size))
+    return _MEDIUM(kind, 126, size) if size < 65536 else _LONG(kind, 127, size)

@@ -1,0 +1,284 @@
+"""One Engine.IO transport: long-polling, a WebSocket, or the first and then the second.
+
+    OPENING ─► POLLING ⇄ PROBING ─► UPGRADING ─► WEBSOCKET ─► CLOSING ─► CLOSED
+
+A client may start on a WebSocket, or skip the probe. A failed upgrade goes back to POLLING, and any state can
+end in CLOSED. `TRANSITIONS` has them all.
+
+Invariants:
+- Packets are handled one at a time, in the order in which they came, whichever path each takes.
+- Frames leave in the order in which they were written: from the queue until there is a WebSocket, which
+  takes what is queued first.
+- At most one poll, one POST and one WebSocket are open.
+- In CLOSING nothing more is sent, but what the client has sent still counts. In CLOSED nothing does.
+- The server is told of the close exactly once, and after the last packet.
+
+This replaces most of the library's socket, which spends a task and a timeout on every packet, queues without
+bound, reads only the first piece of a POST, and drops a POST of more than 16 packets.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import Enum, auto
+from typing import Any
+
+import engineio
+from aiohttp import web
+from engineio import packet
+from engineio.async_socket import AsyncSocket
+from engineio.exceptions import ContentTooLongError, EngineIOError
+
+from services.gateway.transport.websocket import TextWithAttachments, WebSocket
+from shared.metrics import count_refusal
+from shared.states import check_transition
+
+UPGRADE_SECONDS = 10
+LAST_POLL_SECONDS = 2
+PACKETS_AT_A_TIME = 256
+SEPARATOR = "\x1e"
+CLOSE, PING, NOOP = b"1", b"2", b"6"
+
+
+class State(Enum):
+    OPENING = auto()
+    POLLING = auto()
+    PROBING = auto()
+    """The client has opened a WebSocket, and still polls."""
+    UPGRADING = auto()
+    """The probe has been answered. Polls end at once, so that the client can switch."""
+    WEBSOCKET = auto()
+    CLOSING = auto()
+    """The client has been told to close, and has a moment to notice."""
+    CLOSED = auto()
+
+
+TRANSITIONS = {
+    State.OPENING: {State.POLLING, State.WEBSOCKET, State.CLOSING, State.CLOSED},
+    State.POLLING: {State.PROBING, State.CLOSING, State.CLOSED},
+    State.PROBING: {State.UPGRADING, State.WEBSOCKET, State.POLLING, State.CLOSING, State.CLOSED},
+    State.UPGRADING: {State.WEBSOCKET, State.POLLING, State.CLOSING, State.CLOSED},
+    State.WEBSOCKET: {State.CLOSING, State.CLOSED},
+    State.CLOSING: {State.CLOSED},
+    State.CLOSED: set(),
+}
+_ENDING = (State.CLOSING, State.CLOSED)
+_MID_UPGRADE = (State.PROBING, State.UPGRADING)
+
+
+class Socket(AsyncSocket):  # type: ignore[misc]
+    def __init__(self, server: engineio.AsyncServer, sid: str, queue_limit: int) -> None:
+        # The library's constructor would only add a queue, and the flags that `state` stands for.
+        self.server = server
+        self.sid = sid
+        self.state = State.OPENING
+        self.fast_path: Callable[[str], bool] | None = None
+        """Is offered each text packet before the library, and says whether it has dealt with it."""
+        self._websocket: WebSocket | None = None
+        self._queue: list[bytes] = []
+        self._queued_bytes = 0
+        self._queue_limit = queue_limit
+        self._poll: asyncio.Future[None] | None = None
+        self._posting = False
+        self._timer = asyncio.get_running_loop().call_later(server.ping_interval, self._ping)
+
+    def write(self, frames: list[bytes]) -> None:
+        if self._websocket:
+            self._websocket.send(frames)
+        elif self.state in _ENDING:
+            return
+        elif self._queued_bytes > self._queue_limit:
+            count_refusal("slow_reader")
+            self.close_now()
+        else:
+            self._queue += frames
+            self._queued_bytes += sum(len(part) for frame in frames for part in (frame, *_attachments(frame)))
+            self._end_poll()
+
+    def start_closing(self) -> None:
+        if self.state in _ENDING:
+            return
+        self._move_to(State.CLOSING)
+        self._send_close(CLOSE)
+        if not self._websocket:
+            self._set_timer(LAST_POLL_SECONDS, self.close_now)
+
+    def close_now(self, last_packet: bytes = CLOSE) -> None:
+        if self.state is State.CLOSED:
+            return
+        self._move_to(State.CLOSED)
+        self._send_close(last_packet)
+        self._timer.cancel()
+        self.fast_path = None
+        server = self.server
+        del server.sockets[self.sid]
+        server.start_background_task(
+            server._trigger_event, "disconnect", self.sid, server.reason.TRANSPORT_CLOSE
+        )
+
+    def _send_close(self, last_packet: bytes) -> None:
+        if self._websocket:
+            self._websocket.close()
+        else:
+            self._queue.append(last_packet)
+            self._end_poll()
+
+    def _move_to(self, state: State) -> None:
+        self.state = check_transition(TRANSITIONS, self.state, state)
+
+    async def _receive(self, frame: str | bytes) -> bool:
+        """Give the library a packet. An invalid one closes the transport, and the result is False."""
+        try:
+            decoded = packet.Packet(encoded_packet=frame)
+        except (ValueError, RecursionError):
+            decoded = None
+        if decoded is None or decoded.packet_type > packet.NOOP:
+            self.close_now()
+            return False
+        if decoded.packet_type in (packet.MESSAGE, packet.PONG, packet.CLOSE) and not self.closed:
+            await self.receive(decoded)
+        return True
+
+    # What the library asks of a socket
+
+    @property
+    def connected(self) -> bool:
+        return self.state is not State.OPENING
+
+    @property
+    def upgraded(self) -> bool:
+        return self._websocket is not None
+
+    @property
+    def closed(self) -> bool:
+        return self.state is State.CLOSED
+
+    async def handle_get_request(self, environ: dict[str, Any]) -> list[packet.Packet]:
+        return [packet.Packet(packet.NOOP)] if self.state is State.UPGRADING else await self.poll()
+
+    async def send(self, pkt: packet.Packet) -> None:
+        self.write([pkt.encode().encode()])
+
+    async def close(self, wait: bool = True, abort: bool = False, reason: str | None = None) -> None:
+        """A client that has closed the transport itself needs only to have its poll ended."""
+        self.close_now(NOOP if reason == self.server.reason.CLIENT_DISCONNECT else CLOSE)
+
+    # The heartbeat, on one timer where the library has a task
+
+    def schedule_ping(self) -> None:
+        if self.state not in _ENDING:
+            self._set_timer(self.server.ping_interval, self._ping)
+
+    def _ping(self) -> None:
+        self._set_timer(self.server.ping_timeout, self.close_now)
+        self.write([PING])
+
+    def _set_timer(self, seconds: float, callback: Callable[[], None]) -> None:
+        self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(seconds, callback)
+
+    # Polling. The library answers an EngineIOError with 400, and closes the transport.
+
+    async def serve_polling(self) -> list[packet.Packet]:
+        self._move_to(State.POLLING)
+        return await self.poll()
+
+    async def poll(self) -> list[packet.Packet]:
+        if self._poll:
+            raise EngineIOError("a second poll")
+        if not self._queue:
+            self._poll = asyncio.get_running_loop().create_future()
+            try:
+                await self._poll
+            except asyncio.CancelledError:
+                self.close_now()  # The client has gone.
+                raise
+            finally:
+                self._poll = None
+        return list(_as_packets(self._take_queue() or [NOOP]))
+
+    def _end_poll(self) -> None:
+        if self._poll and not self._poll.done():
+            self._poll.set_result(None)
+
+    def _take_queue(self) -> list[bytes]:
+        frames, self._queue, self._queued_bytes = self._queue, [], 0
+        return frames
+
+    async def handle_post_request(self, environ: dict[str, Any]) -> None:
+        if self._posting:
+            raise EngineIOError("a second POST")
+        self._posting = True
+        try:
+            body = (await environ["aiohttp.request"].read()).decode()
+            for count, text in enumerate(body.split(SEPARATOR), start=1):
+                if not (self.fast_path and self.fast_path(text)) and not await self._receive(text):
+                    raise EngineIOError("an invalid packet")
+                if count % PACKETS_AT_A_TIME == 0:
+                    await asyncio.sleep(0)
+        except web.HTTPRequestEntityTooLarge:
+            count_refusal("message_size")
+            raise ContentTooLongError from None
+        except (UnicodeDecodeError, ConnectionError, asyncio.CancelledError):
+            raise EngineIOError("packets were lost") from None
+        finally:
+            self._posting = False
+
+    # WebSocket
+
+    async def serve_websocket(self, request: web.Request) -> web.StreamResponse:
+        try:
+            websocket = await WebSocket.open(request, self._queue_limit)
+            if self.state is State.OPENING:
+                await self._run_on(websocket)
+            return websocket.response
+        finally:
+            self.close_now()
+
+    async def upgrade(self, request: web.Request) -> web.StreamResponse:
+        """aiohttp closes a WebSocket that is not taken, and the transport goes on as it was."""
+        websocket = await WebSocket.open(request, self._queue_limit)
+        if self.state is State.POLLING and await self._probe(websocket):
+            try:
+                await self._run_on(websocket)
+            finally:
+                self.close_now()
+        return websocket.response
+
+    async def _probe(self, websocket: WebSocket) -> bool:
+        """The client tries the WebSocket and then asks to switch. Node.js lets it skip the first step."""
+        self._move_to(State.PROBING)
+        frame = None
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(UPGRADE_SECONDS):
+                    frame = await websocket.receive()
+                    if frame == "2probe" and self.state is State.PROBING:
+                        self._move_to(State.UPGRADING)
+                        websocket.send([b"3probe"])
+                        self._end_poll()
+                        frame = await websocket.receive()
+        finally:
+            if frame != "5" and self.state in _MID_UPGRADE:
+                self._move_to(State.POLLING)
+        return self.state in _MID_UPGRADE
+
+    async def _run_on(self, websocket: WebSocket) -> None:
+        self._move_to(State.WEBSOCKET)
+        self._websocket = websocket
+        websocket.send(self._take_queue())
+        self._end_poll()
+        while (frame := await websocket.receive()) is not None:
+            if not (type(frame) is str and self.fast_path and self.fast_path(frame)):
+                await self._receive(frame)
+
+
+def _attachments(frame: bytes) -> tuple[bytes, ...]:
+    return tuple(frame.attachments) if type(frame) is TextWithAttachments else ()
+
+
+def _as_packets(frames: list[bytes]) -> Iterator[packet.Packet]:
+    for frame in frames:
+        yield packet.Packet(int(frame[:1]), frame[1:].decode())
+        for attachment in _attachments(frame):
+            yield packet.Packet(packet.MESSAGE, attachment)
