@@ -22,6 +22,7 @@ LIMITS = frozenset(
         "wrong_codes",
         "api_rate",
         "connections",
+        "open_files",
         "waiting_commands",
         "slow_reader",
         "room_bytes",

@@ -77,7 +77,7 @@ groups:
           runbook: docs/operations.md#salasruleerrors
 
       - alert: SalasOutOfCapacity
-        expr: sum by (namespace, limit) (rate(salas_refusals_total{limit=~"connections|overloaded"}[2m])) > 0
+        expr: sum by (namespace, limit) (rate(salas_refusals_total{limit=~"connections|open_files|overloaded"}[2m])) > 0
         for: 3m
         labels: {severity: critical}
         annotations:
@@ -87,7 +87,7 @@ groups:
       - alert: SalasRefusals
         expr: |
           sum by (namespace, limit) (
-            rate(salas_refusals_total{limit!~"connections|overloaded|maintenance|room_idle"}[5m])
+            rate(salas_refusals_total{limit!~"connections|open_files|overloaded|maintenance|room_idle"}[5m])
           ) > 1
         for: 10m
         labels: {severity: warning}

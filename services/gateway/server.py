@@ -11,6 +11,7 @@ from aiohttp import web
 from services.gateway import api, pages
 from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport import plain
+from services.gateway.transport.http_server import ANY_ORIGIN, HttpServer, unavailable
 from services.gateway.transport.socketio import SocketIOServer
 from services.gateway.transport.websocket import FRAME_BYTES
 from shared import files
@@ -25,18 +26,21 @@ LAST_COMMANDS_SECONDS = 2
 GOODBYE_SECONDS = 4
 
 SPARE_FILES = 64
-"""For the broker, the admin port and refusals."""
+"""For the broker, the admin port, and the files that are being served."""
+SPARE_SOCKETS = 32
+"""For pages, the HTTP API, upgrades and refusals, when transports have taken all the rest."""
 
 log = structlog.get_logger()
-_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 
 class Gateway:
+    _http: HttpServer
+
     def __init__(self, settings: Settings, catalogue: Catalogue, bus: Bus, random: Random) -> None:
         self._settings = settings
         self._registry = ConnectionRegistry(settings, catalogue, bus, random)
         self._socket_io = SocketIOServer(self._registry, self._admit)
-        self._capacity = min(settings.max_connections, files.raise_limit() - SPARE_FILES)
+        self._max_sockets = files.raise_limit() - SPARE_FILES
         self._plain_sockets = 0
         self._listening = False
         self._draining = False
@@ -48,18 +52,22 @@ class Gateway:
         app.router.add_get("/ping", _ping)
         api.add_routes(app, self._registry)
         pages.add_routes(app, self._settings.static_dir)
-        # Cancelling is how a poll learns that its client has gone.
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
+        routes = web.AppRunner(app)
+        await routes.setup()
+        assert routes.server
+        self._http = HttpServer(routes.server, self._max_sockets)
+        runner = web.ServerRunner(self._http, shutdown_timeout=0.5)
         await runner.setup()
         try:
             for port in dict.fromkeys(self._settings.port):
                 await listen(runner, self._settings.host, port, "PORT")
             self._listening = True
-            if self._capacity < self._settings.max_connections:
-                log.info("the limit on open files caps connections", connections=self._capacity)
+            if (capacity := self._max_sockets - SPARE_SOCKETS) < self._settings.max_connections:
+                log.info("the limit on open files caps connections", connections=capacity)
             await self._registry.run()
         finally:
             await runner.cleanup()
+            await routes.cleanup()
 
     async def not_ready_reason(self) -> str | None:
         if not self._listening:
@@ -89,7 +97,7 @@ class Gateway:
                     await asyncio.sleep(DRAIN_STEP_SECONDS)
 
     def _admit(self, request: web.Request) -> None:
-        self._check(request, is_new=not request.query.get("sid"))
+        self._check(request, is_new=request.method == "GET" and not request.query.get("sid"))
 
     async def _plain(self, request: web.Request) -> web.StreamResponse:
         self._check(request, is_new=True)
@@ -103,15 +111,21 @@ class Gateway:
         """Refuse in HTTP: a client tries again after that, as it never does after a CONNECT_ERROR."""
         if not self._registry.auth.origin_allowed(request):
             raise web.HTTPForbidden(text="This origin may not connect")
-        if is_new and self._draining:
-            raise web.HTTPServiceUnavailable(text="This gateway is stopping", headers=_ANY_ORIGIN)
-        if is_new and len(self._socket_io.eio.sockets) + self._plain_sockets >= self._capacity:
+        if not is_new:
+            return
+        if self._draining:
+            raise unavailable("This gateway is stopping")
+        engine = self._socket_io.eio
+        transports = len(engine.sockets) + self._plain_sockets
+        if transports >= self._settings.max_connections:
             count_refusal("connections")
-            raise web.HTTPServiceUnavailable(
-                text="This gateway has too many connections", headers=_ANY_ORIGIN
-            )
+            raise unavailable("This gateway has too many connections")
+        # A transport that polls needs a second socket, for its POSTs.
+        if transports + len(engine.polling) >= self._max_sockets - SPARE_SOCKETS:
+            raise self._http.out_of_files()
 
 
 async def _ping(request: web.Request) -> web.Response:
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    return web.json_response({"ok": True, "time": now, "host": request.host}, headers=_ANY_ORIGIN)
+    headers = {**ANY_ORIGIN, "Cache-Control": "no-store"}
+    return web.json_response({"ok": True, "time": now, "host": request.host}, headers=headers)

@@ -4,10 +4,12 @@
     session.py        a transport's connections, one to a namespace, and the fast path for plain text events
     packets.py        Socket.IO packets, with and without attachments
     engine.py         python-engineio's server, which routes HTTP requests to transports
-    engine_socket.py  one transport: its states, polling, the upgrade and the heartbeat
+    engine_socket.py  one transport: its states, the upgrade and the heartbeat
+    polling.py        the queue for polls, and the reading of a POST
     plain.py          /ws
     websocket.py      WebSocket frames, for both
     decoding.py       a client's JSON, for both
+    http_server.py    aiohttp's server, under all of them: idle connections and the limit on open files
 
 All that touches the private parts of python-socketio and python-engineio is here, and their versions are
 pinned. `tests/socketio/test_library.py` fails when an upgrade moves something that an override leans on.

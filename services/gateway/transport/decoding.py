@@ -1,22 +1,40 @@
 """Reading the JSON that a client sends, on Socket.IO and on /ws."""
 
-from typing import Any
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import msgspec
 
 from services.gateway.auth import Denied
 from shared.settings import Settings
 
+T = TypeVar("T")
+
 UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 _decode_auth = msgspec.json.Decoder(dict[str, Any] | None).decode
+_ESCAPE = re.compile(
+    r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
+)
+"""An escaped backslash or a surrogate pair, which are kept, or else a lone surrogate."""
+
+
+def decode_mending(decode: Callable[[str], T], text: str) -> T:
+    """JavaScript's `slice` can leave half of an emoji, which no UTF-8 can hold. It becomes U+FFFD."""
+    try:
+        return decode(text)
+    except msgspec.DecodeError:
+        if "\\ud" not in text and "\\uD" not in text:
+            raise
+    return decode(_ESCAPE.sub(lambda escape: escape[1] or "\ufffd", text))
 
 
 def read_auth(text: str, settings: Settings) -> dict[str, Any]:
     if len(text) > settings.max_message_bytes:
         raise Denied("auth is too large")
     try:
-        return _decode_auth(text or "null") or {}
+        return decode_mending(_decode_auth, text or "null") or {}
     except UNREADABLE:
         raise Denied("auth must be a JSON object") from None
 

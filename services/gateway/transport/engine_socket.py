@@ -13,31 +13,33 @@ Invariants:
 - In CLOSING nothing more is sent, but what the client has sent still counts. In CLOSED nothing does.
 - The server is told of the close exactly once, and after the last packet.
 
-This replaces most of the library's socket, which spends a task and a timeout on every packet, queues without
-bound, reads only the first piece of a POST, and drops a POST of more than 16 packets.
+This replaces most of the library's socket, which spends a task and a timeout on every packet.
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
 import engineio
+import structlog
 from aiohttp import web
 from engineio import packet
 from engineio.async_socket import AsyncSocket
-from engineio.exceptions import ContentTooLongError, EngineIOError
+from engineio.exceptions import EngineIOError
 
-from services.gateway.transport.websocket import TextWithAttachments, WebSocket
+from services.gateway.transport.polling import PollQueue, read_post
+from services.gateway.transport.websocket import WebSocket
 from shared.metrics import count_refusal
 from shared.states import check_transition
 
 UPGRADE_SECONDS = 10
 LAST_POLL_SECONDS = 2
 PACKETS_AT_A_TIME = 256
-SEPARATOR = "\x1e"
 CLOSE, PING, NOOP = b"1", b"2", b"6"
+
+log = structlog.get_logger()
 
 
 class State(Enum):
@@ -75,10 +77,8 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self.fast_path: Callable[[str], bool] | None = None
         """Is offered each text packet before the library, and says whether it has dealt with it."""
         self._websocket: WebSocket | None = None
-        self._queue: list[bytes] = []
-        self._queued_bytes = 0
+        self._queue = PollQueue()
         self._queue_limit = queue_limit
-        self._poll: asyncio.Future[None] | None = None
         self._posting = False
         self._timer = asyncio.get_running_loop().call_later(server.ping_interval, self._ping)
 
@@ -87,13 +87,11 @@ class Socket(AsyncSocket):  # type: ignore[misc]
             self._websocket.send(frames)
         elif self.state in _ENDING:
             return
-        elif self._queued_bytes > self._queue_limit:
+        elif self._queue.size > self._queue_limit:
             count_refusal("slow_reader")
             self.close_now()
         else:
-            self._queue += frames
-            self._queued_bytes += sum(len(part) for frame in frames for part in (frame, *_attachments(frame)))
-            self._end_poll()
+            self._queue.add(frames)
 
     def start_closing(self) -> None:
         if self.state in _ENDING:
@@ -112,6 +110,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self.fast_path = None
         server = self.server
         del server.sockets[self.sid]
+        server.polling.discard(self.sid)
         server.start_background_task(
             server._trigger_event, "disconnect", self.sid, server.reason.TRANSPORT_CLOSE
         )
@@ -120,19 +119,15 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         if self._websocket:
             self._websocket.close()
         else:
-            self._queue.append(last_packet)
-            self._end_poll()
+            self._queue.add([last_packet])
 
     def _move_to(self, state: State) -> None:
         self.state = check_transition(TRANSITIONS, self.state, state)
 
     async def _receive(self, frame: str | bytes) -> bool:
         """Give the library a packet. An invalid one closes the transport, and the result is False."""
-        try:
-            decoded = packet.Packet(encoded_packet=frame)
-        except (ValueError, RecursionError):
-            decoded = None
-        if decoded is None or decoded.packet_type > packet.NOOP:
+        decoded = _decode(frame)
+        if decoded is None:
             self.close_now()
             return False
         if decoded.packet_type in (packet.MESSAGE, packet.PONG, packet.CLOSE) and not self.closed:
@@ -152,9 +147,6 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     @property
     def closed(self) -> bool:
         return self.state is State.CLOSED
-
-    async def handle_get_request(self, environ: dict[str, Any]) -> list[packet.Packet]:
-        return [packet.Packet(packet.NOOP)] if self.state is State.UPGRADING else await self.poll()
 
     async def send(self, pkt: packet.Packet) -> None:
         self.write([pkt.encode().encode()])
@@ -181,45 +173,36 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     async def serve_polling(self) -> list[packet.Packet]:
         self._move_to(State.POLLING)
-        return await self.poll()
+        self.server.polling.add(self.sid)
+        return await self._queue.poll()
 
-    async def poll(self) -> list[packet.Packet]:
-        if self._poll:
-            raise EngineIOError("a second poll")
-        if not self._queue:
-            self._poll = asyncio.get_running_loop().create_future()
-            try:
-                await self._poll
-            except asyncio.CancelledError:
-                self.close_now()  # The client has gone.
-                raise
-            finally:
-                self._poll = None
-        return list(_as_packets(self._take_queue() or [NOOP]))
-
-    def _end_poll(self) -> None:
-        if self._poll and not self._poll.done():
-            self._poll.set_result(None)
-
-    def _take_queue(self) -> list[bytes]:
-        frames, self._queue, self._queued_bytes = self._queue, [], 0
-        return frames
+    async def handle_get_request(self, environ: dict[str, Any]) -> list[packet.Packet]:
+        if self.state is State.UPGRADING:
+            return [packet.Packet(packet.NOOP)]
+        try:
+            return await self._queue.poll()
+        except asyncio.CancelledError:
+            # The client has gone, unless it has only given up the poll for the sake of its WebSocket.
+            if self.state is State.POLLING:
+                self.close_now()
+            raise
 
     async def handle_post_request(self, environ: dict[str, Any]) -> None:
         if self._posting:
             raise EngineIOError("a second POST")
         self._posting = True
         try:
-            body = (await environ["aiohttp.request"].read()).decode()
-            for count, text in enumerate(body.split(SEPARATOR), start=1):
+            for count, text in enumerate(await read_post(environ), start=1):
                 if not (self.fast_path and self.fast_path(text)) and not await self._receive(text):
                     raise EngineIOError("an invalid packet")
                 if count % PACKETS_AT_A_TIME == 0:
                     await asyncio.sleep(0)
-        except web.HTTPRequestEntityTooLarge:
-            count_refusal("message_size")
-            raise ContentTooLongError from None
-        except (UnicodeDecodeError, ConnectionError, asyncio.CancelledError):
+        except EngineIOError:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            # The library would answer `ok` to anything else, and the rest of the packets would be lost.
+            if isinstance(error, Exception):
+                log.exception("could not handle a packet")
             raise EngineIOError("packets were lost") from None
         finally:
             self._posting = False
@@ -256,7 +239,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
                     if frame == "2probe" and self.state is State.PROBING:
                         self._move_to(State.UPGRADING)
                         websocket.send([b"3probe"])
-                        self._end_poll()
+                        self._queue.end_poll()
                         frame = await websocket.receive()
         finally:
             if frame != "5" and self.state in _MID_UPGRADE:
@@ -266,19 +249,19 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     async def _run_on(self, websocket: WebSocket) -> None:
         self._move_to(State.WEBSOCKET)
         self._websocket = websocket
-        websocket.send(self._take_queue())
-        self._end_poll()
+        self.server.polling.discard(self.sid)
+        websocket.send(self._queue.take())
+        self._queue.end_poll()
         while (frame := await websocket.receive()) is not None:
             if not (type(frame) is str and self.fast_path and self.fast_path(frame)):
                 await self._receive(frame)
 
 
-def _attachments(frame: bytes) -> tuple[bytes, ...]:
-    return tuple(frame.attachments) if type(frame) is TextWithAttachments else ()
-
-
-def _as_packets(frames: list[bytes]) -> Iterator[packet.Packet]:
-    for frame in frames:
-        yield packet.Packet(int(frame[:1]), frame[1:].decode())
-        for attachment in _attachments(frame):
-            yield packet.Packet(packet.MESSAGE, attachment)
+def _decode(frame: str | bytes) -> packet.Packet | None:
+    """The library would try to read a text packet's data as JSON. Socket.IO needs it as it came."""
+    if isinstance(frame, str) and "0" <= frame[:1] <= "6":
+        return packet.Packet(int(frame[0]), frame[1:])
+    if isinstance(frame, bytes) or frame.startswith("b"):
+        with suppress(ValueError):
+            return packet.Packet(encoded_packet=frame)
+    return None

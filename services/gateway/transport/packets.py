@@ -1,12 +1,14 @@
 """Socket.IO packets: the library's class, and the two ends of an event that has attachments."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 from socketio import packet
 
 from salas.engine import binary
+from services.gateway.transport.decoding import UNREADABLE
 from services.gateway.transport.websocket import TextWithAttachments
 
 
@@ -44,11 +46,19 @@ class TooManyAttachments(Exception):
 def fill_placeholders(payload: bytes, attachments: Sequence[bytes]) -> bytes:
     """The payload as Salas carries it. Raises LookupError or TypeError for a placeholder that fits none."""
     value = packet.Packet.reconstruct_binary(msgspec.json.decode(payload), attachments)
-    # Placeholders are counted too, or a small packet could name one attachment a thousand times.
+    # What is used is measured too, or a small packet could name one attachment a thousand times.
     _, used = packet.Packet.deconstruct_binary(value)
-    if len(attachments) > binary.MAX_ATTACHMENTS or len(used) > len(attachments):
+    if len(used) > binary.MAX_ATTACHMENTS or sum(map(len, used)) > sum(map(len, attachments)):
         raise TooManyAttachments
     return binary.encode(value)
+
+
+def make_binary_frame(kind: int, namespace: str, text: bytes, callback: int | None = None) -> bytes:
+    """What would make a client drop its connection as a binary packet goes as text, with Base64 strings."""
+    with suppress(*UNREADABLE):
+        if binary.fits_attachments(text):
+            return make_frame(kind, namespace, binary.decode(text), callback)
+    return make_frame(kind, namespace, msgspec.Raw(binary.as_base64(text)), callback)
 
 
 def make_frame(kind: int, namespace: str, data: Any, callback: int | None = None) -> bytes:

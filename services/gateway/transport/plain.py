@@ -10,7 +10,7 @@ from services.gateway.auth import Denied
 from services.gateway.connection import Connection
 from services.gateway.peer import Handshake
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.decoding import UNREADABLE, read_auth, refusal_code, size_of
+from services.gateway.transport.decoding import UNREADABLE, decode_mending, read_auth, refusal_code, size_of
 from services.gateway.transport.websocket import WebSocket
 from shared.messages import ClientEvent
 
@@ -54,7 +54,7 @@ class _Peer:
 async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
     websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, HEARTBEAT_SECONDS)
     peer = _Peer(websocket)
-    namespace = "/" + request.query.get("namespace", "").removeprefix("/")
+    namespace = "/" + request.query.get("namespace", "").strip().removeprefix("/")
     try:
         if namespace not in registry.catalogue.namespaces:
             raise Denied("Invalid namespace")
@@ -74,7 +74,7 @@ async def serve(registry: ConnectionRegistry, request: web.Request) -> web.Strea
 
 def _receive(connection: Connection, text: str) -> None:
     try:
-        frame = _decode_frame(text)
+        frame = decode_mending(_decode_frame, text)
     except UNREADABLE as error:
         connection.reject(refusal_code(error), ClientEvent("", b"", None))
     else:

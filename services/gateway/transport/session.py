@@ -16,9 +16,14 @@ from services.gateway.auth import Denied
 from services.gateway.connection import Connection
 from services.gateway.peer import Handshake
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.decoding import UNREADABLE, read_auth, refusal_code, size_of
+from services.gateway.transport.decoding import UNREADABLE, decode_mending, read_auth, refusal_code, size_of
 from services.gateway.transport.engine_socket import Socket
-from services.gateway.transport.packets import TooManyAttachments, fill_placeholders, make_frame
+from services.gateway.transport.packets import (
+    TooManyAttachments,
+    fill_placeholders,
+    make_binary_frame,
+    make_frame,
+)
 from shared.messages import ClientEvent
 
 CONNECT_SECONDS = 10.0
@@ -64,12 +69,12 @@ class SocketIOPeer:
         if offset is not None:
             text = b'%b,"%b"]' % (text[:-1], offset)
         if binary.holds_bytes(text):
-            return make_frame(packet.EVENT, self._namespace, binary.decode(text))
+            return make_binary_frame(packet.EVENT, self._namespace, text)
         return b"42" + self._prefix + text
 
     def ack(self, callback: int, text: bytes) -> bytes:
         if binary.holds_bytes(text):
-            return make_frame(packet.ACK, self._namespace, binary.decode(text), callback)
+            return make_binary_frame(packet.ACK, self._namespace, text, callback)
         return b"43%b%d%b" % (self._prefix, callback, text)
 
     def send(self, frames: list[bytes]) -> None:
@@ -122,7 +127,7 @@ class Session:
             code = "message_size"
         else:
             try:
-                event = _decode_event(text)
+                event = decode_mending(_decode_event, text)
                 payload = bytes(event.payload)
                 if attachments:
                     payload = fill_placeholders(payload, attachments)

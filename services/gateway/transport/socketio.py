@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import socketio
+import structlog
 from aiohttp import web
 from socketio import packet
 from socketio.exceptions import ConnectionRefusedError as ConnectError
@@ -18,6 +19,8 @@ from services.gateway.transport.decoding import size_of
 from services.gateway.transport.engine import EngineServer
 from services.gateway.transport.packets import BinaryData, Packet
 from services.gateway.transport.session import Session
+
+log = structlog.get_logger()
 
 
 class _Manager(socketio.AsyncManager):  # type: ignore[misc]
@@ -50,10 +53,17 @@ class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
             session.connect(namespace, auth or "")
         except Denied as denial:
             raise ConnectError(str(denial)) from None
+        except Exception:
+            # The library would hide the error, and keep the client's id for ever.
+            log.exception("could not connect a client")
+            raise ConnectError("The server failed") from None
 
     def _on_disconnect(self, namespace: str, sid: str, reason: str) -> None:
         session: Session = self.get_environ(sid, namespace)
-        session.disconnect(namespace, dropped=reason != self.reason.CLIENT_DISCONNECT)
+        try:
+            session.disconnect(namespace, dropped=reason != self.reason.CLIENT_DISCONNECT)
+        except Exception:
+            log.exception("could not disconnect a client")
 
     # Overrides of the library's private methods
 
@@ -86,6 +96,9 @@ class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
         try:
             await super()._handle_eio_message(eio_sid, data)
         except ValueError:
+            session.socket.close_now()
+        except Exception:
+            log.exception("could not handle a packet")
             session.socket.close_now()
         session.awaits_attachments = eio_sid in self._binary_packet
 

@@ -36,9 +36,14 @@ class WebSocket:
 
     @classmethod
     async def open(cls, request: web.Request, limit: int, heartbeat: float | None = None) -> "WebSocket":
-        # Compression would cost over 100 KB a connection, to shorten messages that are short already.
+        # A browser fails unless one of the subprotocols that it offers is taken. Node.js takes the first.
+        offered = request.headers.get("Sec-WebSocket-Protocol", "").partition(",")[0].strip()
         response = web.WebSocketResponse(
-            compress=False, autoclose=False, max_msg_size=FRAME_BYTES, heartbeat=heartbeat
+            protocols=(offered,) if offered else (),
+            compress=False,  # It would cost over 100 KB a connection, to shorten messages that are short.
+            autoclose=False,
+            max_msg_size=FRAME_BYTES,
+            heartbeat=heartbeat,
         )
         await response.prepare(request)
         assert request.transport

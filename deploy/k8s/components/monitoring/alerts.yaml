@@ -71,7 +71,7 @@ spec:
             summary: "A rule of {{ $labels.game }} has raised an exception."
             runbook: docs/operations.md#salasruleerrors
         - alert: SalasOutOfCapacity
-          expr: sum by (namespace, limit) (rate(salas_refusals_total{limit=~"connections|overloaded"}[2m])) > 0
+          expr: sum by (namespace, limit) (rate(salas_refusals_total{limit=~"connections|open_files|overloaded"}[2m])) > 0
           for: 3m
           labels: {severity: critical}
           annotations:
@@ -80,7 +80,7 @@ spec:
         - alert: SalasRefusals
           expr: |
             sum by (namespace, limit) (
-              rate(salas_refusals_total{limit!~"connections|overloaded|maintenance|room_idle"}[5m])
+              rate(salas_refusals_total{limit!~"connections|open_files|overloaded|maintenance|room_idle"}[5m])
             ) > 1
           for: 10m
           labels: {severity: warning}
