@@ -1,47 +1,31 @@
 """The cycle collector seldom runs in a service, so a Socket.IO connection must be freed without it."""
 
-import asyncio
 import gc
 from collections import Counter
-from random import Random
 
 import pytest
 from aiohttp import web
-from fakeredis import FakeAsyncRedis
 
-from salas_cli.launcher import free_port
 from services.gateway.connection import Connection
-from services.gateway.server import Gateway
 from services.gateway.transport.engine_socket import Socket
-from services.rooms.worker import RoomsWorker
-from shared import catalogue
-from shared.bus.memory import MemoryBus
-from shared.settings import Settings
-from shared.store import Keys, Store
+from services.gateway.transport.session import Session
+from tests.support.in_process import in_process
 from tests.support.observe import eventually
+from tests.support.stock import UPGRADE
 
 
 @pytest.fixture
 async def url():
     """A gateway and a rooms worker in this process, with the collector off."""
-    settings, bus = Settings(port=[port := free_port()]), MemoryBus()
-    games, store = catalogue.load(settings), Store(FakeAsyncRedis(), Keys("memory", tags=1), url="")
-    gateway, rooms = (
-        Gateway(settings, games, bus, Random()),
-        RoomsWorker(settings, games, bus, store, Random()),
-    )
-    running = asyncio.gather(gateway.run(), rooms.run())
-    await eventually(gateway.not_ready_reason, None)
-    gc.freeze()  # Hides what other tests have left.
-    gc.disable()
-    yield f"http://127.0.0.1:{port}"
-    gc.enable()
-    gc.unfreeze()
-    running.cancel()
-    await asyncio.wait([running])
+    async with in_process() as (_, url):
+        gc.freeze()  # Hides what other tests have left.
+        gc.disable()
+        yield url
+        gc.enable()
+        gc.unfreeze()
 
 
-def held(kinds=(Connection, Socket, web.Request, web.WebSocketResponse)):
+def held(kinds=(Connection, Session, Socket, web.Request, web.WebSocketResponse)):
     return Counter(type(thing).__name__ for thing in gc.get_objects() if type(thing) in kinds)
 
 
@@ -63,7 +47,12 @@ async def send_too_much(client):
     await client.closed()
 
 
-@pytest.mark.parametrize("end", [close_politely, vanish, ask_to_close, send_too_much])
+async def send_nonsense(client):
+    client.send("4nonsense")
+    await client.closed()
+
+
+@pytest.mark.parametrize("end", [close_politely, vanish, ask_to_close, send_too_much, send_nonsense])
 async def test_a_websocket_that_has_ended_is_freed(url, clients, end):
     client = await clients.raw(url)
     client.emit("create_room", ack=True)
@@ -74,10 +63,26 @@ async def test_a_websocket_that_has_ended_is_freed(url, clients, end):
     await eventually(held, {})
 
 
-async def test_a_polling_session_that_has_ended_is_freed(url, clients):
+@pytest.mark.parametrize("last_packet", ["1", "nonsense"])
+async def test_a_polling_session_that_has_ended_is_freed(url, clients, last_packet):
     poller = await clients.poller(url)
     assert held()["Connection"] == 1
 
-    await poller.close()
+    await poller.post(last_packet)
     # The last request lives as long as the HTTP connection is kept alive.
-    await eventually(lambda: held([Connection, Socket]), {})
+    await eventually(lambda: held([Connection, Session, Socket]), {})
+
+
+async def test_an_upgraded_session_that_has_ended_is_freed(url, clients):
+    client = await clients.stock(url, transports=UPGRADE)
+    await client.upgraded()
+    await client.drop()
+    await eventually(lambda: held([Connection, Session, Socket, web.WebSocketResponse]), {})
+
+
+async def test_a_session_that_was_refused_is_freed(url, clients):
+    client = await clients.raw(url, handshake=False)
+    client.send('40{"key":"short"}')
+    await client.expect("connect_error")
+    await client.close()
+    await eventually(held, {})

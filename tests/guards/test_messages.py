@@ -40,7 +40,7 @@ async def test_a_frame_of_megabytes_ends_the_connection(defaults, players):
     async with counted(defaults, "message_size", 2):
         client.emit("game_event", "x" * (3 << 20))
         await client.closed()
-        assert await poller.post(io.BytesIO(b"x" * (3 << 20))) == 400
+        assert await poller.post(io.BytesIO(b"x" * (3 << 20))) == 413
 
 
 async def test_nesting_may_be_32_deep(defaults, players):

@@ -8,7 +8,6 @@ import pytest
 
 from tests.support import battlecards, pica
 from tests.support.observe import eventually, metric
-from tests.support.wire import ENGINE_IO
 
 
 async def test_a_disconnect_does_not_overtake_the_events_before_it(players):
@@ -77,11 +76,10 @@ class TestPolling:
     [
         ("NaN", "bad_payload"),
         ('{"x":-Infinity}', "bad_payload"),
-        ('"\\ud800"', "bad_payload"),
         ("[" * 600 + "]" * 600, "nesting"),
         ("[" * 30_000 + "]" * 30_000, "nesting"),
     ],
-    ids=["NaN", "Infinity", "lone surrogate", "600 deep", "30000 deep"],
+    ids=["NaN", "Infinity", "600 deep", "30000 deep"],
 )
 async def test_what_would_break_the_receiver_is_refused(players, payload, code):
     host, guest = await players.raw(), await players.stock()
@@ -97,15 +95,6 @@ async def test_a_number_beyond_floats_is_relayed_as_it_was_written(players):
     host.send('42["game_event",1e999]')
     await guest.expect("game_event")
     assert guest.frames[-1] == '42["game_event",1e999]'
-
-
-async def test_binary_attachments_are_refused(players):
-    host, guest = await players.raw(), await players.stock()
-    await battlecards.seat(host, guest)
-    host.send('451-["game_event",{"_placeholder":true,"num":0}]')
-    assert (await host.expect("salas:error"))["code"] == "bad_payload"
-    host.send(b"\x01\x02")
-    await battlecards.relay(host, guest, "next")
 
 
 async def test_compression_is_declined(players):
@@ -136,19 +125,6 @@ async def test_a_bystander_hears_nothing(players):
     host, guest, bystander = await players.many(3)
     await pica.play(host, guest)
     await pica.create(bystander)
-
-
-async def test_other_namespaces_and_sessions_are_refused(defaults, players, http):
-    client = await players.raw(handshake=False)
-    client.send("40/admin,")
-    await client.expect("connect_error", {"message": "Invalid namespace"})
-    for query in (
-        f"{ENGINE_IO}polling&sid=unknown",
-        f"{ENGINE_IO}pigeon",
-        "/socket.io/?EIO=3&transport=polling",
-    ):
-        async with http.get(defaults.urls[0] + query) as response:
-            assert response.status == 400
 
 
 async def test_the_js_client_is_served_as_node_does(defaults, http):

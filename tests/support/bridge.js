@@ -4,14 +4,23 @@ import { io } from "socket.io-client";
 
 const sockets = new Map();
 
+// Between the two processes, bytes are written as {"$bytes": HEX}.
+function writeBytes(key, value) {
+  const original = this[key];
+  const isBytes = original instanceof Uint8Array || original instanceof ArrayBuffer;
+  return isBytes ? { $bytes: Buffer.from(original).toString("hex") } : value;
+}
+
+const readBytes = (_, value) => (typeof value?.$bytes === "string" ? Buffer.from(value.$bytes, "hex") : value);
+
 function report(client, kind, fields = {}) {
   const at = (performance.timeOrigin + performance.now()) / 1000;
-  process.stdout.write(JSON.stringify({ client, kind, at, ...fields }) + "\n");
+  process.stdout.write(JSON.stringify({ client, kind, at, ...fields }, writeBytes) + "\n");
 }
 
 const commands = {
-  open({ client, url, options }) {
-    const socket = io(url, { forceNew: true, ...options });
+  open({ client, url, options, beside }) {
+    const socket = beside === undefined ? io(url, { forceNew: true, ...options }) : sockets.get(beside).io.socket(url);
     sockets.set(client, socket);
     const transport = () => report(client, "transport", { name: socket.io.engine.transport.name });
     socket.on("connect", () => {
@@ -57,7 +66,7 @@ const commands = {
 
 createInterface({ input: process.stdin })
   .on("line", (line) => {
-    const message = JSON.parse(line);
+    const message = JSON.parse(line, readBytes);
     commands[message.command](message, sockets.get(message.client));
   })
   .on("close", () => process.exit());

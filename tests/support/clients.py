@@ -63,8 +63,9 @@ class Clients:
             await client.handshake(auth)
         return client
 
-    async def ws(self, url=None, *, auth=None, handshake=True, **options):
+    async def ws(self, url=None, *, auth=None, namespace=None, handshake=True, **options):
         query = {} if auth is None else {"auth": json.dumps(auth)}
+        query |= {"namespace": namespace} if namespace else {}
         socket = await self._http.ws_connect(f"{self._url(url)}/ws", params=query, max_msg_size=0, **options)
         client = self._keep(WsClient(socket))
         if handshake:

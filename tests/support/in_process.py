@@ -1,0 +1,31 @@
+"""A gateway and a rooms worker in the test's own process, for tests that look inside or shorten a timeout."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from random import Random
+
+from fakeredis import FakeAsyncRedis
+
+from salas_cli.launcher import free_port
+from services.gateway.server import Gateway
+from services.rooms.worker import RoomsWorker
+from shared import catalogue
+from shared.bus.memory import MemoryBus
+from shared.settings import Settings
+from shared.store import Keys, Store
+from tests.support.observe import eventually
+
+
+@asynccontextmanager
+async def in_process(**options):
+    """Gives the gateway and its URL."""
+    settings, bus = Settings(port=[port := free_port()], **options), MemoryBus()
+    games, store = catalogue.load(settings), Store(FakeAsyncRedis(), Keys("memory", tags=1), url="")
+    gateway = Gateway(settings, games, bus, Random())
+    running = asyncio.gather(gateway.run(), RoomsWorker(settings, games, bus, store, Random()).run())
+    try:
+        await eventually(gateway.not_ready_reason, None)
+        yield gateway, f"http://127.0.0.1:{port}"
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
