@@ -4,7 +4,7 @@ import pytest
 from msgspec import Struct
 
 import salas
-from salas.games.sketchrace.words import gives_away
+from salas.games.sketchrace.guesses import gives_away
 from salas.testing import Arena
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from salas import Player
-from salas.games.sketchrace import points, turns, words
+from salas.games.sketchrace import guesses, points, turns
 from salas.games.sketchrace.state import Room, announce, game, whisper
 
 
@@ -17,14 +17,23 @@ def say(room: Room, player: Player, line: Line) -> None:
     text = room.text(str(line.message))
     if not text:
         return
-    message = {"message": text, "name": state.names[player.id]}
-    if room.phase != "guessing" or not words.gives_away(text, turn.word):
+    if room.now < state.behind.get(player.id, 0):
+        # It was meant for the last word, which the room has been told by now, so it cannot score late.
+        whisper(room, player.id, "Not sent, because the turn ended while you were offline")
+        return
+    name = state.names[player.id]
+    message = {"message": text, "name": name}
+    may_score = player.id not in state.insiders and name not in turn.solved and name not in turn.sitting_out
+    tells_the_word = guesses.is_close if may_score else guesses.gives_away
+    if room.phase != "guessing" or not tells_the_word(text, turn.word):
         room.broadcast("message", message)
     elif player.id in state.insiders:
         room.send(state.insiders, "message", message)
-    elif state.names[player.id] in turn.solved:
+    elif name in turn.solved:
         whisper(room, player.id, "You have already scored in this turn")
-    elif words.fold(text) == words.fold(turn.word):
+    elif name in turn.sitting_out:
+        whisper(room, player.id, "You can score from the next turn on")
+    elif guesses.is_right(text, turn.word):
         reward(room, player)
     else:
         room.send(state.insiders, "message", message)

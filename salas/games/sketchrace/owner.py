@@ -6,11 +6,9 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from salas import Player, Refusal
-from salas.games.sketchrace import turns
+from salas.games.sketchrace import presence, turns
 from salas.games.sketchrace.state import Room, announce, game, is_running
 from salas.games.sketchrace.vocabulary import WORDS
-
-MIN_PLAYERS = 2
 
 
 class Changes(Struct, rename="camel", forbid_unknown_fields=True):
@@ -76,5 +74,5 @@ def require_no_game(room: Room) -> None:
 
 
 def require_company(room: Room) -> None:
-    if len(room.state.names) < MIN_PLAYERS:
+    if len(presence.in_play(room)) < presence.MIN_PLAYERS:
         raise Refusal("A game needs at least two players")

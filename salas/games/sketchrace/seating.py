@@ -5,15 +5,12 @@ from itertools import chain, count
 from msgspec import Struct
 
 from salas import Player
-from salas.games.sketchrace import turns, words
-from salas.games.sketchrace.owner import MIN_PLAYERS
+from salas.games.sketchrace import presence, turns, words
 from salas.games.sketchrace.state import SYSTEM, Room, announce, game, is_running
 
 MAX_PLAYERS = 16
 CATCH_UP_SECONDS = 0.5
 """The client needs this long to mount its canvas and chat."""
-RECONNECT_SECONDS = 3
-"""The last guesser has this long to come back, so that a gateway's restart does not end the turn."""
 
 
 class Arrival(Struct, rename="camel"):
@@ -29,12 +26,16 @@ def destination(arrival: Arrival) -> str | int:
 def join(room: Room, player: Player, arrival: Arrival) -> None:
     state = room.state
     typed = "" if arrival.name is None else words.tidy(room.name(str(arrival.name)))
-    name = free_name(room, typed or player.name or "Player")
+    wanted = typed or player.name or "Player"
+    name = free_name(room, wanted)
     predecessor = next((player_id for player_id, held in state.names.items() if held == name), None)
     if predecessor:
         room.remove(predecessor)
     if len(room.players) > MAX_PLAYERS:
         raise game.refusal("room_full")
+    is_barred = name in state.turn.solved or name in state.turn.sitting_out
+    if room.phase == "guessing" and not is_barred and may_know_the_word(room, player, wanted, predecessor):
+        state.turn.sitting_out.append(name)
     state.names[player.id] = name
     if predecessor:
         free_seat(room, predecessor)
@@ -43,12 +44,29 @@ def join(room: Room, player: Player, arrival: Arrival) -> None:
     if is_running(room):
         state.arriving.append(player.id)
         room.start_timer("catch-up", CATCH_UP_SECONDS, key=player.id)
+    presence.recount_later(room)
+
+
+def may_know_the_word(room: Room, newcomer: Player, wanted: str, predecessor: str | None) -> bool:
+    """Whether a newcomer could be someone who knows the word, back for more points under another name."""
+    state, players = room.state, room.players
+    if newcomer.id in state.insiders:
+        return True
+    insiders = [players[player_id] for player_id in state.insiders if player_id in players]
+    if newcomer.user and any(insider.user == newcomer.user for insider in insiders):
+        return True
+    if predecessor:
+        # The name has had its seat all along, and scores once like any other.
+        return False
+    # After a reload the old connection can still seem alive, and the newcomer gets a suffix.
+    is_namesake = any(state.names[insider.id].casefold() == wanted.casefold() for insider in insiders)
+    return is_namesake or not set(state.turn.solved.values()) <= set(presence.connected(room))
 
 
 def free_name(room: Room, wanted: str) -> str:
     """The first of `Ana`, `Ana (2)`, … that nobody present has, spelt as its last holder spelt it."""
     state = room.state
-    here = turns.present(room)
+    here = presence.connected(room)
     taken = {SYSTEM.casefold()} | {name.casefold() for id_, name in state.names.items() if id_ in here}
     candidates = chain([wanted], (f"{wanted} ({number})" for number in count(2)))
     name = next(name for name in candidates if name.casefold() not in taken)
@@ -91,22 +109,6 @@ def catch_up(room: Room, player_id: str) -> None:
     room.send_pinned(player_id)
 
 
-@game.on_away
-def away(room: Room, _player: Player) -> None:
-    room.start_timer("recount", RECONNECT_SECONDS)
-
-
-@game.on_back
-def back(room: Room, _player: Player) -> None:
-    if room.time_left("recount") is None:
-        recount(room)
-
-
-@game.timer("recount")
-def recount(room: Room) -> None:
-    turns.end_if_all_solved(room)
-
-
 @game.on_leave
 def leave(room: Room, player: Player) -> None:
     free_seat(room, player.id)
@@ -115,13 +117,16 @@ def leave(room: Room, player: Player) -> None:
 def free_seat(room: Room, player_id: str) -> None:
     state, turn = room.state, room.state.turn
     name = state.names.pop(player_id)
+    state.behind.pop(player_id, None)
+    presence.stop_waiting(room, player_id)
+    presence.recount_later(room)
     if player_id in state.arriving:
         state.arriving.remove(player_id)
         room.stop_timer("catch-up", key=player_id)
     list_users(room)
     if not is_running(room):
         return
-    if len(state.names) < MIN_PLAYERS:
+    if len(state.names) < presence.MIN_PLAYERS:
         announce(room, "Too few players are left to go on")
         turns.finish(room, "abandoned", leaver={player_id: name})
     elif player_id == turn.drawer and room.phase != "pause":

@@ -26,6 +26,10 @@ class Turn(Struct):
     hint: str = ""
     solved: dict[str, str] = {}
     """The names that have guessed the word, each with the id that did it."""
+    sitting_out: list[str] = []
+    """The names of newcomers who may have learnt the word under another name."""
+    held: bool = False
+    """The turn is over, and the room has been told that the next one waits for players."""
 
 
 class Played(Struct, array_like=True):
@@ -36,7 +40,7 @@ class Played(Struct, array_like=True):
 
 class State(Struct):
     names: dict[str, str] = {}
-    """By id, in order of arrival. The first is the owner."""
+    """By id, in order of arrival. The first is the owner, who goes last after a long drop."""
     arriving: list[str] = []
     """The ids of late joiners who have not had their catch-up yet."""
     settings: Settings = field(default_factory=Settings)
@@ -46,6 +50,10 @@ class State(Struct):
     """The names that have had their turn in this round."""
     turn: Turn = field(default_factory=Turn)
     played: list[Played] = []
+    guessing_ended: int = 0
+    """The room's revision when the last word could no longer be guessed."""
+    behind: dict[str, float] = {}
+    """The ids that were offline at that moment, each with the time until which its lines count as old."""
 
     @property
     def owner(self) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from salas import Player, Refusal
-from salas.games.sketchrace import points, words
+from salas.games.sketchrace import points, presence, words
 from salas.games.sketchrace.state import Played, Room, Turn, announce, game
 from salas.games.sketchrace.vocabulary import WORDS
 
@@ -100,16 +100,17 @@ def hint_payload(hint: str) -> dict[str, str]:
     return {"hint": hint, "message": f"HINT: {letters} revealed!"}
 
 
-def tally(room: Room) -> tuple[int, int]:
-    """How many guessers have the word, and how many there are. Those who are away do not count."""
-    state = room.state
-    guessers = [state.names[player_id] for player_id in present(room) if player_id != state.turn.drawer]
-    return sum(name in state.turn.solved for name in guessers), len(guessers)
+def tally(room: Room, players: list[str]) -> tuple[int, int]:
+    """How many guessers among these players have the word, and how many guessers there are."""
+    state, turn = room.state, room.state.turn
+    names = [state.names[player_id] for player_id in players if player_id != turn.drawer]
+    guessers = [name for name in names if name not in turn.sitting_out]
+    return sum(name in turn.solved for name in guessers), len(guessers)
 
 
 def end_if_all_solved(room: Room) -> None:
     state = room.state
-    solved, guessers = tally(room)
+    solved, guessers = tally(room, presence.in_play(room))
     if room.phase == "guessing" and 0 < solved == guessers:
         state.award(state.turn.drawer, points.bonus(solved, guessers))
         announce(room, f"Everyone got it! The word was: {state.turn.word}")
@@ -119,7 +120,7 @@ def end_if_all_solved(room: Room) -> None:
 
 def time_out(room: Room) -> None:
     state = room.state
-    if bonus := points.bonus(*tally(room)):
+    if bonus := points.bonus(*tally(room, presence.connected(room))):
         state.award(state.turn.drawer, bonus)
         room.broadcast("scores-update", state.scores)
     announce(room, f"Time is up! The word was: {state.turn.word}")
@@ -127,10 +128,6 @@ def time_out(room: Room) -> None:
 
 
 # Between turns
-
-
-def present(room: Room) -> list[str]:
-    return [player.id for player in room.players.values() if not player.away]
 
 
 def pause(room: Room) -> None:
@@ -142,18 +139,27 @@ def pause(room: Room) -> None:
 @game.timer("pause", pacing=True)
 def pass_on(room: Room) -> None:
     state = room.state
-    here = present(room)
-    if not here:
-        # They were probably all on one gateway, and are on their way back.
-        return pause(room)
+    here = presence.in_play(room)
+    is_last_round = state.round == state.settings.rounds
+    all_have_drawn = is_last_round and set(state.names.values()) <= set(state.drawn)
+    if len(here) < presence.MIN_PLAYERS and not all_have_drawn:
+        return wait_for_players(room)
     waiting = [player_id for player_id in here if state.names[player_id] not in state.drawn]
     if not waiting:
-        if state.round == state.settings.rounds:
+        if is_last_round:
             return finish(room, "finished")
         state.round, state.drawn, waiting = state.round + 1, [], here
     room.unpin()
     room.broadcast("clear-canvas")
     return begin(room, waiting[0])
+
+
+def wait_for_players(room: Room) -> None:
+    """Nobody draws for an empty room. If the others do not come back, their leaving ends the game."""
+    if not room.state.turn.held:
+        room.state.turn.held = True
+        announce(room, "Waiting for the other players to come back")
+    pause(room)
 
 
 def finish(room: Room, reason: str, leaver: dict[str, str] | None = None) -> None:
@@ -182,6 +188,8 @@ def start_clock(room: Room, phase: str, seconds: int) -> None:
 
 
 def stop_clock(room: Room) -> None:
+    if room.phase == "guessing":
+        room.state.guessing_ended = room.revision
     for timer in ("deadline", "tick", "grace", "pause"):
         room.stop_timer(timer)
 

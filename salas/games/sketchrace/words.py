@@ -1,6 +1,5 @@
-"""Words: comparing them as people type them, and hiding them."""
+"""Words: reading them as people type them, and hiding them."""
 
-import re
 import unicodedata
 from random import Random
 
@@ -13,22 +12,27 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The same for texts that differ only in letter case, accents or spacing."""
+    """The same for texts that differ only in letter case, accents or the amount of space."""
     letters = unicodedata.normalize("NFKD", text).casefold()
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
+    return " ".join("".join(c for c in letters if not _is_decoration(c)).split())
 
 
-def gives_away(line: str, word: str) -> bool:
-    """Whether the word is in the line, even s-p-e-l-t out. "We are" does not hold "ear"."""
-    line, word = fold(line), fold(word)
-    letters = _letters(word)
-    spelt_out = r"[\W_]*".join(letters)
-    whole = letters and (letters in line or re.search(rf"(?<![^\W_]){spelt_out}(?![^\W_])", line))
-    return word in line or bool(whole)
+def _is_decoration(character: str) -> bool:
+    """An accent, or something unseen that a keyboard or a paste left behind, such as a soft hyphen."""
+    is_variation_selector = "\ufe00" <= character <= "\ufe0f"
+    is_format = unicodedata.category(character) == "Cf"
+    return bool(unicodedata.combining(character)) or is_variation_selector or is_format
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+def split(text: str) -> list[str]:
+    """The folded words of a text, without punctuation and emoji."""
+    # Marks are kept because in scripts such as Devanagari they are the vowels.
+    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in fold(text)).split()
+
+
+def letters(text: str) -> str:
+    """What is compared: `Ice-cream!` is `icecream`. A text with no letter or digit keeps its symbols."""
+    return "".join(split(text) or fold(text).split())
 
 
 def mask(word: str) -> str:

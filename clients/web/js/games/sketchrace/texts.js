@@ -113,6 +113,14 @@ const NOTICES = [
   ],
   [/^(.+) has left\. The word was: (.+)$/, "$1 se fue. La palabra era: $2"],
   [/^(.+) has left$/, "$1 se fue"],
+  [/^(.+) is away\. The word was: (.+)$/, "$1 no está. La palabra era: $2"],
+  [/^(.+) is away$/, "$1 no está"],
+  [/^Waiting for the other players to come back$/, "Esperando a que vuelvan los demás"],
+  [/^You can score from the next turn on$/, "Podrás sumar puntos desde el próximo turno"],
+  [
+    /^Not sent, because the turn ended while you were offline$/,
+    "No se envió, porque el turno terminó mientras estabas sin conexión",
+  ],
   [/^(.+) has stopped the game$/, "$1 detuvo la partida"],
   [/^Too few players are left to go on$/, "No quedan jugadores suficientes para seguir"],
 ];

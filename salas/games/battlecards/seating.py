@@ -1,27 +1,11 @@
-"""Elemental Battlecards: the two clients play the cards, and the server relays them and keeps the turn."""
+"""Creating a room, joining it, and leaving."""
 
-from random import Random
-from typing import Annotated
-
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 import salas
-from salas import Json, Player, Refusal
-
-ROLES = ("host", "guest")
-MAX_TURN_SECONDS = 86_400
-
-
-class State(Struct):
-    players: list[str] = []
-    """Player ids, in the order of ROLES."""
-    turn_number: int = 0
-    turn_seconds: int = 0
-    """0 if the server keeps no clock."""
-
-    @property
-    def side(self) -> int:
-        return self.turn_number % 2
+from salas import Player, Refusal
+from salas.games.battlecards import clock
+from salas.games.battlecards.state import MAX_TURN_SECONDS, ROLES, Room, Turn, game
 
 
 class Options(Struct, rename="camel"):
@@ -39,30 +23,8 @@ class View(Struct, rename="camel"):
     seconds_left: float | None
 
 
-def six_digits(random: Random) -> str:
-    return str(random.randint(100_000, 999_999))
-
-
-def read_code(code: object) -> str:
-    digits = "".join(str(code).split())
-    return digits if isinstance(code, str) else str(salas.whole_number(code))
-
-
 def destination(invitation: Invitation | None) -> object:
     return invitation and invitation.code
-
-
-Room = salas.Room[State]
-
-game = salas.Game(
-    "battlecards",
-    State,
-    texts={**salas.SPANISH, "no_room": "Sala no encontrada.", "room_full": "Sala llena."},
-    new_code=six_digits,
-    read_code=read_code,
-)
-
-TURN_SECONDS = game.setting("turn_seconds", 0, Annotated[int, Meta(ge=0, le=MAX_TURN_SECONDS)])
 
 
 @game.creates("create_room")
@@ -86,13 +48,16 @@ def join(room: Room, guest: Player) -> None:
     state = room.state
     if room.phase != "waiting":
         raise game.refusal("room_full")
+    if room.players[state.players[0]].away:
+        # The host may have closed the tab. If it was only a drop, the code works again when they are back.
+        raise game.refusal("no_room")
     state.players.append(guest.id)
-    room.phase = "playing"
+    room.phase, state.turn = "playing", Turn(room.now, room.revision)
     confirm_seat(room, guest)
     room.broadcast("player_joined", {"players": 2, "canStart": True})
     room.broadcast("game_start", {"currentTurn": "host", "hostId": state.players[0], "guestId": guest.id})
     if state.turn_seconds:
-        room.start_timer("turn", state.turn_seconds)
+        room.start_timer(clock.TIMER, state.turn_seconds)
 
 
 @game.on_rejoin
@@ -105,31 +70,10 @@ def role_of(room: Room, player: Player) -> str:
     return ROLES[room.state.players.index(player.id)]
 
 
-@game.on("game_event", relay=True)
-def relay(room: Room, player: Player, event: Json) -> None:
-    room.broadcast("game_event", event, skip=player.id)
-
-
-@game.on("end_turn")
-def end_turn(room: Room, player: Player) -> None:
-    if room.phase == "playing" and player.id == room.state.players[room.state.side]:
-        change_turn(room)
-
-
-@game.timer("turn")
-def change_turn(room: Room) -> None:
-    state = room.state
-    state.turn_number += 1
-    room.broadcast("turn_changed", {"currentTurn": ROLES[state.side], "turnNumber": state.turn_number})
-    # The operator's clock starts only here, because in the first turn a board may not be open yet.
-    if seconds := state.turn_seconds or room.setting(TURN_SECONDS):
-        room.start_timer("turn", seconds)
-
-
 @game.on_leave
 def leave(room: Room, _player: Player) -> None:
     room.phase = "over"
-    room.stop_timer("turn")
+    clock.stop(room)
     room.broadcast("player_left")
 
 
@@ -137,4 +81,4 @@ def leave(room: Room, _player: Player) -> None:
 def view(room: Room, player: Player | None) -> View:
     state = room.state
     role = role_of(room, player) if player else None
-    return View(role, ROLES[state.side], state.turn_number, room.time_left("turn"))
+    return View(role, ROLES[state.side], state.turn_number, room.time_left(clock.TIMER))
