@@ -37,10 +37,9 @@ class Game(Generic[S]):
 
     `state` is a `msgspec.Struct` or a dataclass whose fields all have defaults. `namespace` is the Socket.IO
     namespace that its clients connect to; only games on the same one must differ in their entry events.
-    `phases` are the values of
-    `Room.phase`, which starts as the first. `error_event` carries refusals as bare text, in place of
-    `salas:error`. `texts` replaces the wording of Salas's own refusals, by code. `new_code` draws a room
-    code, and `read_code` turns what a player typed into one.
+    `phases` are the values of `Room.phase`, which starts as the first. `error_event` carries refusals as bare
+    text, in place of `salas:error`. `texts` replaces the wording of Salas's own refusals, by code. `new_code`
+    draws a room code, and `read_code` turns what a player typed into one.
     """
 
     def __init__(
@@ -143,6 +142,16 @@ class Game(Generic[S]):
     def on_back(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player who was away has returned, and is sent what they missed."""
         self._hooks["back"] = hook
+        return hook
+
+    def on_resume(
+        self, hook: Callable[[Room[S], Player, int], None]
+    ) -> Callable[[Room[S], Player, int], None]:
+        """A player has changed connection, whether or not the drop was noticed, and may have lost a send.
+
+        The hook takes `(room, player, seen)`. They had received all events up to the `room.revision` `seen`.
+        """
+        self._hooks["resume"] = hook
         return hook
 
     def on_leave(self, hook: PlayerHook[S]) -> PlayerHook[S]:

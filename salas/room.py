@@ -38,6 +38,11 @@ class Room(Generic[S]):
         return self._draft.now / 1000
 
     @property
+    def revision(self) -> int:
+        """The number under which this rule's events are sent. It grows, and `on_resume` is told one."""
+        return self._draft.revision
+
+    @property
     def random(self) -> Random:
         """Randomness that players cannot predict, and that tests can seed."""
         return self._draft.config.random

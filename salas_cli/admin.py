@@ -57,7 +57,7 @@ class Admin:
             phases = dict(enumerate(game.phases))
             for tag in range(keys.tags):
                 entries: Any = await self.store.client.zrange(
-                    keys.census(tag, game.name), 0, -1, withscores=True
+                    keys.phases(tag, game.name), 0, -1, withscores=True
                 )
                 found += [(RoomId(game.name, code.decode()), phases.get(int(n), "?")) for code, n in entries]
         return sorted(found)

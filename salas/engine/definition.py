@@ -83,6 +83,7 @@ class Hooks:
     rejoin: Hook | None = None
     away: Hook | None = None
     back: Hook | None = None
+    resume: Hook | None = None
     leave: Hook | None = None
     resign: Hook | None = None
     rematch: Hook | None = None

@@ -15,6 +15,7 @@ class Draft(Struct, gc=False):
     game: GameDefinition
     code: str
     now: int
+    revision: int
     config: EngineConfig
     room: RoomState
     """A copy, for the rule to change."""

@@ -45,11 +45,14 @@ class RuleRunner:
         now: int,
         config: EngineConfig,
         pinned: list[bytes] | None,
+        revision: int = 0,
     ) -> None:
         self.game = game
         self.code = code
         self.room = room
         self.now = now
+        self.revision = revision
+        """The number that the commit of these rules' events will have."""
         self.config = config
         self.pinned = pinned
         """All pinned events, or None if the caller has not loaded them."""
@@ -72,7 +75,19 @@ class RuleRunner:
         room = self.room
         copy = replace(room, timers=room.timers.copy())
         pinned = self.pinned if room.pinned_bytes else []
-        return Room(Draft(self.game, self.code, self.now, self.config, copy, pinned, self.may_copy_pins, ack))
+        return Room(
+            Draft(
+                self.game,
+                self.code,
+                self.now,
+                self.revision,
+                self.config,
+                copy,
+                pinned,
+                self.may_copy_pins,
+                ack,
+            )
+        )
 
     def run(self, rule: Hook, *arguments: object, ack: Callback | None = None, relay: bool = False) -> None:
         """Run `rule(room, *arguments)` as one transaction. Whatever goes wrong is raised as a Refusal."""
@@ -160,6 +175,10 @@ class RuleRunner:
         if not seat.spectator:
             self.changed = True
             self.run_hook(self.game.hooks.away if away else self.game.hooks.back, player)
+
+    def resume(self, number: int, seen: int) -> None:
+        if (seat := self.room.seat(number)) and not seat.spectator:
+            self.run_hook(self.game.hooks.resume, seat.player, seen)
 
     def leave(self, number: int) -> None:
         seat = self.room.seat(number)

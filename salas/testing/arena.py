@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from salas.engine.config import EngineConfig
-from salas.game import Game
+from salas.game import Game, definition_of
 from salas.testing.client import Client
 from salas.testing.server import Connection, MemoryServer
 from salas.values import Player
@@ -24,13 +24,13 @@ class Arena:
         settings: Mapping[str, object] | None = None,
         away_seconds: float = 30,
     ) -> None:
-        definition = game
+        definition = definition_of(game)
         chosen = {
             name: msgspec.convert(value, definition.settings[name].schema, strict=False)
             for name, value in (settings or {}).items()
         }
         config = EngineConfig(Random(seed), {game.name: chosen})
-        self._server = MemoryServer(definition, config, round(away_seconds * 1000))
+        self._server = MemoryServer(game, config, round(away_seconds * 1000))
         self.matches = self._server.matches
 
     def connect(self, id: str, *, name: str = "", user: str = "", flags: Iterable[str] = ()) -> Client:

@@ -30,7 +30,7 @@ class Client:
 
     def send(self, event: str, payload: object = None, *, ack: bool = False) -> None:
         """Send an event of the game, or a `salas:*` event. With `ack`, it carries a callback."""
-        if self._connection.away_until:
+        if self._connection.dropped:
             raise RuntimeError(f"{self.id} is away, and cannot send")
         self._server.receive(self._connection, event, binary.encode(payload), (self.id, 0) if ack else None)
 
@@ -54,9 +54,9 @@ class Client:
             if _holds(payload, wanted):
                 raise AssertionError(f"{self.id} saw {secret!r} in {name}: {payload!r}")
 
-    def drop(self) -> None:
-        """Lose the connection. The seat is kept for the arena's `away_seconds`."""
-        self._server.drop(self._connection)
+    def drop(self, *, noticed: bool = True) -> None:
+        """Lose the connection. Once the server has `noticed`, it keeps the seat for `away_seconds`."""
+        self._server.drop(self._connection, noticed=noticed)
 
     def come_back(self) -> None:
         """Recover the connection, and receive what was missed."""

@@ -42,6 +42,9 @@ class Connection:
     player: Player
     code: str | None = None
     seat: int = -1
+    dropped: bool = False
+    seen: int = 0
+    """The room's revision when the connection dropped."""
     away_until: int = 0
     """When its seat ends, while it is away."""
     wants_rival: bool = False
@@ -52,7 +55,7 @@ class Connection:
     """Every view that it could have asked for."""
 
     def tell(self, *event: object) -> None:
-        (self.missed if self.away_until else self.events).append(event)
+        (self.missed if self.dropped else self.events).append(event)
 
     def receive(self, text: bytes, *, is_ack: bool) -> None:
         self.tell(*([ACK] if is_ack else []), *binary.decode(text))
@@ -61,6 +64,7 @@ class Connection:
 @dataclass
 class StoredRoom:
     state: RoomState = field(default_factory=RoomState)
+    revision: int = 0
     pinned: list[bytes] | None = field(default_factory=list)
     connections: dict[int, Connection] = field(default_factory=dict)
     """By seat."""
@@ -155,17 +159,21 @@ class MemoryServer:
                 self._dequeue(sender)
             sender.code, sender.seat, stored.connections[seat.number] = code, seat.number, sender
 
-    def drop(self, connection: Connection) -> None:
-        with self._transaction(self._code_of(connection)) as runner:
-            connection.away_until = self._now + self._away_ms
-            runner.set_away(connection.seat, True)
+    def drop(self, connection: Connection, *, noticed: bool) -> None:
+        code = self._code_of(connection)
+        connection.dropped, connection.seen = True, self.rooms[code].revision
+        if noticed:
+            with self._transaction(code) as runner:
+                connection.away_until = self._now + self._away_ms
+                runner.set_away(connection.seat, True)
 
     def resume(self, connection: Connection) -> None:
         with self._transaction(self._code_of(connection)) as runner:
-            connection.away_until = 0
+            connection.dropped, connection.away_until = False, 0
             connection.events += connection.missed
             connection.missed = []
             runner.set_away(connection.seat, False)
+            runner.resume(connection.seat, connection.seen)
 
     def disconnect(self, connection: Connection) -> None:
         self._dequeue(connection)
@@ -184,7 +192,7 @@ class MemoryServer:
 
     def _unbind(self, connection: Connection) -> None:
         del self.rooms[self._code_of(connection)].connections[connection.seat]
-        connection.code, connection.away_until = None, 0
+        connection.code, connection.dropped, connection.away_until = None, False, 0
 
     def _code_of(self, connection: Connection) -> str:
         if connection.code is None:
@@ -257,7 +265,9 @@ class MemoryServer:
 
     def _runner(self, code: str) -> RuleRunner:
         stored = self.rooms[code]
-        return RuleRunner(self._game, code, stored.state, self._now, self._config, stored.pinned)
+        return RuleRunner(
+            self._game, code, stored.state, self._now, self._config, stored.pinned, stored.revision + 1
+        )
 
     @contextmanager
     def _transaction(self, code: str) -> Iterator[RuleRunner]:
@@ -270,6 +280,7 @@ class MemoryServer:
             self._deliver(stored, runner, changed)
         finally:
             stored.state, stored.pinned = runner.room, runner.pinned
+            stored.revision += bool(runner.events)
             if not stored.state.exists:
                 del self.rooms[code]
             if runner.faults:
@@ -289,9 +300,7 @@ class MemoryServer:
     def _send(self, connection: Connection, event: ServerEvent) -> None:
         if event.dismissal:
             connection.tell("salas:left", {"reason": event.dismissal})
-            queues_again = (
-                event.dismissal == "no_show" and connection.wants_rival and not connection.away_until
-            )
+            queues_again = event.dismissal == "no_show" and connection.wants_rival and not connection.dropped
             self._unbind(connection)
             if queues_again:
                 self._enqueue(connection)

@@ -122,11 +122,11 @@ class CommitBuilder:
         game, code = self._room
         if not state.exists:
             if transaction.phase_before is not None:
-                self._operations.append(("ZREM", self._keys.census(self._tag, game), code))
+                self._operations.append(("ZREM", self._keys.phases(self._tag, game), code))
         elif state.phase != transaction.phase_before:
             phases = transaction.runner.game.phases
             phase = phases.index(state.phase) if state.phase in phases else 0
-            self._operations.append(("ZADD", self._keys.census(self._tag, game), phase, code))
+            self._operations.append(("ZADD", self._keys.phases(self._tag, game), phase, code))
 
         record.listed_at = (record.listed_at or transaction.now) if state.listing else 0
         if state.in_lobby != record.in_lobby:
@@ -173,7 +173,7 @@ class CommitBuilder:
 
     def _removal_from_indexes(self) -> list[Operation]:
         (game, code), keys, tag = self._room, self._keys, self._tag
-        by_code = keys.census(tag, game), keys.lobby(tag, game), keys.lobby(tag, game, test=True)
+        by_code = keys.phases(tag, game), keys.lobby(tag, game), keys.lobby(tag, game, test=True)
         return [("ZREM", keys.due(tag), str(self._room)), *(("ZREM", index, code) for index in by_code)]
 
     def _delete_fields(self, fields: Iterable[str | int]) -> None:

@@ -41,6 +41,7 @@ def resume(transaction: RoomTransaction, gateway: str, command: Resume) -> None:
     elif binding and _can_replay(transaction, binding, command):
         binding.resumed = command.issued
         _take_seat(transaction, gateway, command, binding)
+        transaction.runner.resume(binding.seat, seen=(command.position or binding.since).number)
     else:
         transaction.notify(gateway, _refused(command, "seat_lost"))
 

@@ -24,7 +24,7 @@ MEMORY = Gauge("salas_redis_memory_bytes", "Memory used by the fullest Redis pri
 MEMORY_LIMIT = Gauge("salas_redis_memory_limit_bytes", "That primary's maxmemory; 0 if it has none.")
 DURABLE = Gauge("salas_redis_durable", "1 if every primary has this setting as Salas needs it.", ["setting"])
 
-_CENSUS = Script("census", __package__)
+_COUNT_ROOMS = Script("count_rooms", __package__)
 
 log = structlog.get_logger()
 
@@ -49,12 +49,12 @@ class RedisGauges:
         keys, games = self._store.keys, self._games
         calls = [
             (
-                [key for tag in group for key in (keys.due(tag), *(keys.census(tag, g.name) for g in games))],
+                [key for tag in group for key in (keys.due(tag), *(keys.phases(tag, g.name) for g in games))],
                 [len(game.phases) for game in games],
             )
             for group in self._store.split(range(keys.tags), lambda tag: tag)
         ]
-        backlog, *counts = map(sum, zip(*await self._store.run(_CENSUS, calls), strict=True))
+        backlog, *counts = map(sum, zip(*await self._store.run(_COUNT_ROOMS, calls), strict=True))
         BACKLOG.set(backlog)
         for labels, count in zip([(g.name, phase) for g in games for phase in g.phases], counts, strict=True):
             ROOMS.labels(*labels).set(count)

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 class Delivery(NamedTuple):
     body: bytes
     ack: Callable[[], Awaitable[None]]
-    """Acknowledges this parcel and all before it."""
+    """Acknowledges this delivery and all before it."""
 
 
 class Bus(ABC):

@@ -27,7 +27,7 @@ class Keys:
         """A sorted set of the codes of open public rooms, by when each was listed."""
         return f"{self.prefix}:{{{tag}}}:{'test-lobby' if test else 'lobby'}:{game}"
 
-    def census(self, tag: int, game: str) -> str:
+    def phases(self, tag: int, game: str) -> str:
         """A sorted set of the codes of all rooms, scored by the index of their phase."""
         return f"{self.prefix}:{{{tag}}}:census:{game}"
 

@@ -53,7 +53,9 @@ async def old_backend():
     """Battlecards' login, as far as a browser can tell."""
 
     async def log_in(request):
-        return web.json_response({"token": f"{request.match_info['action']} {(await request.json())['username']}"})
+        return web.json_response(
+            {"token": f"{request.match_info['action']} {(await request.json())['username']}"}
+        )
 
     async def preflight(_request):
         return web.Response(status=204, headers={"Access-Control-Allow-Origin": "*"})
@@ -74,7 +76,9 @@ async def test_pica(start, clients, http, tmp_path):
     async with http.get(url) as page:
         assert await page.text() == "The old page"
     assert await status(f"{url}/socket.io/socket.io.js") == 200
-    await pica.play(*[await clients.stock(url, transports=UPGRADE, headers={"Origin": url}) for _ in range(2)])
+    await pica.play(
+        *[await clients.stock(url, transports=UPGRADE, headers={"Origin": url}) for _ in range(2)]
+    )
 
 
 @pytest.mark.parametrize("before", ["http://localhost:4000", "https://old.example.com"])

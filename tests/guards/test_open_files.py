@@ -45,14 +45,14 @@ async def test_polling_clients_are_refused_before_the_files_run_out(start, clien
             while await poller.get():
                 await poller.post("3")
 
-    async with AsyncExitStack() as crowd:
+    async with AsyncExitStack() as clients:
         pollers = []
         with pytest.raises(aiohttp.ClientResponseError, match="503"):
             for _ in range(FILES):
                 # Like a browser, each has connections of its own: one for polls, and one for POSTs.
-                poller = Poller(await crowd.enter_async_context(aiohttp.ClientSession()), service.url)
+                poller = Poller(await clients.enter_async_context(aiohttp.ClientSession()), service.url)
                 await poller.handshake()
-                crowd.callback(asyncio.create_task(hold_a_poll(poller)).cancel)
+                clients.callback(asyncio.create_task(hold_a_poll(poller)).cancel)
                 pollers.append(poller)
         assert {await poller.post("3") for poller in pollers} == {200}
         assert await status(f"{service.admin_url}/healthz") == await status(f"{service.url}/") == 200

@@ -5,7 +5,7 @@ from salas.games.sketchrace import presence, seating, turns
 from salas.games.sketchrace.state import Room, announce, game
 
 FLUSH_SECONDS = 2
-"""A client sends what it held back while offline as soon as it is connected, before it has seen the replay."""
+"""A client sends what it held back while offline as soon as it connects, before it has seen the replay."""
 
 
 @game.on_away

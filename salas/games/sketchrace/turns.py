@@ -100,7 +100,7 @@ def hint_payload(hint: str) -> dict[str, str]:
     return {"hint": hint, "message": f"HINT: {letters} revealed!"}
 
 
-def tally(room: Room, players: list[str]) -> tuple[int, int]:
+def count_solved(room: Room, players: list[str]) -> tuple[int, int]:
     """How many guessers among these players have the word, and how many guessers there are."""
     state, turn = room.state, room.state.turn
     names = [state.names[player_id] for player_id in players if player_id != turn.drawer]
@@ -110,7 +110,7 @@ def tally(room: Room, players: list[str]) -> tuple[int, int]:
 
 def end_if_all_solved(room: Room) -> None:
     state = room.state
-    solved, guessers = tally(room, presence.in_play(room))
+    solved, guessers = count_solved(room, presence.in_play(room))
     if room.phase == "guessing" and 0 < solved == guessers:
         state.award(state.turn.drawer, points.bonus(solved, guessers))
         announce(room, f"Everyone got it! The word was: {state.turn.word}")
@@ -120,7 +120,7 @@ def end_if_all_solved(room: Room) -> None:
 
 def time_out(room: Room) -> None:
     state = room.state
-    if bonus := points.bonus(*tally(room, presence.connected(room))):
+    if bonus := points.bonus(*count_solved(room, presence.connected(room))):
         state.award(state.turn.drawer, bonus)
         room.broadcast("scores-update", state.scores)
     announce(room, f"Time is up! The word was: {state.turn.word}")

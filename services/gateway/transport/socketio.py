@@ -27,7 +27,7 @@ class _Manager(socketio.AsyncManager):  # type: ignore[misc]
     def basic_enter_room(
         self, sid: str, namespace: str, room: str | None, eio_sid: str | None = None
     ) -> None:
-        """Give no client a room of its own: each disconnect scans all rooms, so a crowd's is quadratic."""
+        """Give no client a room of its own: each disconnect scans all rooms, which is quadratic in all."""
         if room is None:
             super().basic_enter_room(sid, namespace, room, eio_sid)
 

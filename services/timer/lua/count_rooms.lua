@@ -1,4 +1,4 @@
--- KEYS: for each tag its index of deadlines, then its census of each game. ARGV: each game's number of phases.
+-- KEYS: for each tag its index of deadlines, then its index of phases for each game. ARGV: each game's number of phases.
 -- Returns how many rooms are overdue, then the number of rooms in each phase of each game.
 local time = redis.call('TIME')
 local counts = {0}

@@ -115,9 +115,9 @@ async def test_a_bad_frame_leaks_no_connection_and_no_seat(defaults, players):
 
 async def test_a_mass_disconnect_frees_every_connection(defaults, players):
     """They also connect at once, in more than aiohttp's default backlog of 128."""
-    crowd = await asyncio.gather(*(players.raw() for _ in range(300)))
+    many = await asyncio.gather(*(players.raw() for _ in range(300)))
     await eventually(lambda: metric(defaults, "salas_connections"), 300)
-    await asyncio.gather(*(client.close() for client in crowd))
+    await asyncio.gather(*(client.close() for client in many))
     await eventually(lambda: metric(defaults, "salas_connections"), 0)
 
 
