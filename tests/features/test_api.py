@@ -135,6 +135,7 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
 async def test_the_games_and_what_they_offer(api):
     games = await api.get("games")
     offers = {game.pop("name"): game for game in games["items"]}
+    assert {offer.pop("namespace") for offer in offers.values()} == {"/"}
     nothing = {"quickMatch": False, "bots": [], "spectators": False, "rematch": False, "resign": False}
     assert offers["battlecards"] == nothing
     assert offers["pica"] == dict.fromkeys(nothing, True) | {"bots": ["easy", "medium", "hard"]}

@@ -21,6 +21,8 @@ from shared.messages import RoomId, Ticket
 from shared.settings import Settings
 from tests.support.observe import eventually
 
+PICA = definition_of(game)
+
 _numbers = itertools.count(1)
 
 
@@ -42,7 +44,7 @@ def poll(store):
     async def poll(*tickets, test=False, random=None):
         """One batch. Returns for each ticket its room's code, or else its status."""
         polls = [Poll(ticket, time.time()) for ticket in tickets]
-        pairings = await poll_tickets(store, game, test, polls, ratings_in(store), random or Random())
+        pairings = await poll_tickets(store, PICA, test, polls, ratings_in(store), random or Random())
         assert [pairing.id for pairing in pairings] == [ticket.id for ticket in tickets]
         return [pairing.code if pairing.status == "paired" else pairing.status for pairing in pairings]
 
@@ -158,7 +160,7 @@ async def test_old_tickets_are_forgotten_and_every_key_expires(store, poll):
 
 async def test_a_poll_older_than_the_record_of_its_cancellation_is_ignored(store, poll):
     thawed = Poll(ticket("ana"), time.time() - RETENTION_MS / 1000 - 1)
-    assert await poll_tickets(store, game, False, [thawed], ratings_in(store), Random()) == [None]
+    assert await poll_tickets(store, PICA, False, [thawed], ratings_in(store), Random()) == [None]
     assert await poll(ticket("ben")) == ["waiting"]
 
 

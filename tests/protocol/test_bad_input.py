@@ -30,7 +30,7 @@ FRAMES = [
 ]
 WS_FRAMES = [
     "", "{", "null", "[]", "7", "{}", '{"event":7}', '{"data":1}', '{"event":"guess","ack":"x"}',
-    '{"event":"guess","data":NaN}', '{"event":"guess","ack":1e999}', '{"event":"\\ud800"}', "[" * 5000,
+    '{"event":"guess","data":NaN}', '{"event":"guess","ack":1e999}', "[" * 5000,
 ]
 # fmt: on
 

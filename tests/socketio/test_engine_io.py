@@ -192,7 +192,7 @@ class TestUpgrade:
         poll, websocket = await polling.start_poll(), await server.start_upgrade(polling)
         if gives_up_its_poll:
             poll.cancel()
-            await eventually(lambda: server.sockets[polling.sid]._queue._poll, None)
+            await eventually(lambda: server.sockets[polling.sid]._queue._poll is None)
         await websocket.send("5")
         assert await websocket.echoes()
         assert gives_up_its_poll or await poll == (200, "6")
