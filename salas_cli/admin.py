@@ -23,7 +23,7 @@ from shared.bus import RESEND_SECONDS, ROOMS
 from shared.errors import StartupError, without_password
 from shared.messages import FORMAT, Close, Envelope, RoomId, encode
 from shared.settings import Settings
-from shared.store import StoreError
+from shared.store import Script, StoreError
 from shared.store.client import FAILURES
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import Rooms
@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 CLOSE_SECONDS = 5
 POLL_SECONDS = 0.05
+
+_MAINTENANCE = Script("maintenance")
 
 app = typer.Typer(no_args_is_help=True, help="Look after a running deployment, through its Redis.")
 
@@ -100,7 +102,7 @@ class Admin:
                         await bus.send(ROOMS, encode(Envelope(FORMAT, "", asked, [], [command])))
                     await asyncio.sleep(POLL_SECONDS)
         except TimeoutError:
-            why = "no rooms worker has closed it" if bus.ready else "cannot reach RabbitMQ"
+            why = bus.not_ready_reason() or "no rooms worker has closed it"
             raise StartupError(f"{_printable(room)} is still open: {why}") from None
         finally:
             connection.cancel()
@@ -108,10 +110,8 @@ class Admin:
         return room
 
     async def maintenance(self, switch: Switch | None) -> bool:
-        client, key = self.store.client, self.store.keys.maintenance
-        if switch:
-            await (client.set(key, 1) if switch is Switch.ON else client.delete(key))
-        return bool(await client.exists(key))
+        """Through a script, which runs on a full Redis too."""
+        return bool(await self.store.run_one(_MAINTENANCE, [self.store.keys.maintenance], str(switch or "")))
 
     def _game(self, name: str) -> GameDefinition:
         games = self._catalogue.games
@@ -161,7 +161,8 @@ def _run(settings: Settings, operation: Callable[[Admin], Awaitable[T]]) -> T:
         try:
             return await operation(admin)
         except (StoreError, *FAILURES) as error:
-            raise StartupError(without_password(f"cannot use Redis: {error.__cause__ or error}")) from None
+            detail = error.__cause__ or error
+            raise StartupError(without_password(f"{admin.store.cause_of(detail).text}: {detail}")) from None
         finally:
             await admin.store.client.aclose()
 

@@ -20,6 +20,7 @@ from shared.settings import Settings
 
 ADMIN_PORTS = {"up": 9100, "gateway": 9101, "rooms": 9102, "matchmaker": 9103, "timer": 9104}
 DRAIN_LIMIT_SECONDS = 14
+PROBE_SECONDS = 1
 
 log = structlog.get_logger()
 
@@ -32,7 +33,7 @@ class Service(Protocol):
         """Finish what is in hand. `run` goes on meanwhile."""
 
     async def not_ready_reason(self) -> str | None:
-        """What keeps the service from being ready, if anything."""
+        """What keeps the service from being ready, if anything. Raises `StartupError` if it never will be."""
 
 
 async def listen(runner: web.BaseRunner, host: str, port: int, setting: str) -> None:
@@ -58,11 +59,21 @@ async def serve(
         return None
 
     async def readyz(_request: web.Request) -> web.Response:
-        what = await not_ready_reason()
+        try:
+            what = await not_ready_reason()
+        except StartupError as error:
+            what = str(error)
         return web.Response(status=503, text=f"{what}\n") if what else web.Response(text="ready\n")
 
     async def healthz(_request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
+
+    async def probe() -> None:
+        """The log and the metrics follow the servers' state even if nobody asks /readyz."""
+        while True:
+            await asyncio.sleep(PROBE_SECONDS)
+            for service in services:
+                await service.not_ready_reason()
 
     async def watch() -> None:
         while await not_ready_reason():
@@ -95,7 +106,7 @@ async def serve(
         port = settings.admin_port or ADMIN_PORTS[name]
         await listen(admin, settings.admin_host or settings.host, port, "SALAS_ADMIN_PORT")
         _tune_garbage_collector()
-        jobs = {asyncio.create_task(job) for job in (stop(), watch(), *(s.run() for s in services))}
+        jobs = {asyncio.create_task(job) for job in (stop(), watch(), probe(), *(s.run() for s in services))}
         ended, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
         await _cancel(jobs)
         for task in ended:

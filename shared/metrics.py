@@ -8,6 +8,14 @@ SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 1
 
 BUILD_INFO = Gauge("salas_build_info", "Always 1.", ["service", "version"])
 DEPENDENCY_UP = Gauge("salas_dependency_up", "Whether this process reaches the server.", ["server"])
+DEPENDENCY_PROBLEM = Gauge(
+    "salas_dependency_problem",
+    "1 while this cause keeps the process from using the server.",
+    ["server", "cause"],
+)
+DEPENDENCY_FAILURES = Counter(
+    "salas_dependency_failures_total", "Times that this cause began, however briefly.", ["server", "cause"]
+)
 LOOP_LAG = Histogram("salas_event_loop_lag_seconds", "How late the event loop runs a timer.", buckets=SECONDS)
 RULE_ERRORS = Counter("salas_rule_errors_total", "Exceptions in a game's rules.", ["game"])
 REFUSALS = Counter("salas_refusals_total", "Input or connections refused at a limit.", ["limit"])

@@ -72,7 +72,7 @@ class Gateway:
     async def not_ready_reason(self) -> str | None:
         if not self._listening:
             return "not listening yet"
-        return None if self._registry.bus.ready else "cannot reach RabbitMQ"
+        return self._registry.bus.not_ready_reason()
 
     async def drain(self) -> None:
         """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""

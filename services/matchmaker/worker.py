@@ -45,7 +45,7 @@ class Matchmaker:
         await self._inbox.stop()
 
     async def not_ready_reason(self) -> str | None:
-        return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
+        return self._bus.not_ready_reason() or await self._store.not_ready_reason()
 
     async def _handle(self, envelopes: list[Envelope]) -> None:
         replies = ReplyBatch(self._bus)

@@ -66,7 +66,7 @@ class RoomsWorker:
         await self._inbox.stop()
 
     async def not_ready_reason(self) -> str | None:
-        return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
+        return self._bus.not_ready_reason() or await self._store.not_ready_reason()
 
     async def _handle(self, envelopes: list[Envelope]) -> None:
         envelopes = [envelope for envelope in envelopes if _is_fresh(envelope)]

@@ -5,15 +5,14 @@ Every timer process reports the same figures: take their maximum, not their sum.
 
 import asyncio
 import contextlib
-from typing import Any
 
 import structlog
 from prometheus_client import Gauge
-from redis.asyncio import RedisCluster
 
 from shared.catalogue import Catalogue
 from shared.store import Script, Store, StoreError
 from shared.store.client import FAILURES
+from shared.store.info import read_primaries
 
 REFRESH_SECONDS = 5
 
@@ -21,7 +20,9 @@ ROOMS = Gauge("salas_rooms", "Rooms in the whole deployment.", ["game", "phase"]
 BACKLOG = Gauge("salas_timer_backlog", "Rooms that are due and that no timer has claimed.")
 MAINTENANCE = Gauge("salas_maintenance", "1 while no new rooms may open.")
 MEMORY = Gauge("salas_redis_memory_bytes", "Memory used by the fullest Redis primary.")
-MEMORY_LIMIT = Gauge("salas_redis_memory_limit_bytes", "That primary's maxmemory; 0 if it has none.")
+MEMORY_LIMIT = Gauge(
+    "salas_redis_memory_limit_bytes", "That primary's maxmemory; 0 if it has none, or hides it."
+)
 DURABLE = Gauge("salas_redis_durable", "1 if every primary has this setting as Salas needs it.", ["setting"])
 
 _COUNT_ROOMS = Script("count_rooms", __package__)
@@ -60,21 +61,30 @@ class RedisGauges:
             ROOMS.labels(*labels).set(count)
 
     async def _inspect_redis(self) -> None:
-        client = self._store.client
-        if isinstance(client, RedisCluster):
-            reports: list[Any] = [await client.info(target_nodes=node) for node in client.get_primaries()]
-        else:
-            reports = [await client.info()]
-        fullest = max(reports, key=lambda info: info["used_memory"] / (info["maxmemory"] or 1 << 60))
-        MEMORY.set(fullest["used_memory"])
-        MEMORY_LIMIT.set(fullest["maxmemory"])
-        self._judge("appendonly", "yes", all(info["aof_enabled"] for info in reports))
-        self._judge(
-            "maxmemory-policy", "noeviction", all(i["maxmemory_policy"] == "noeviction" for i in reports)
-        )
+        primaries = await read_primaries(self._store.client)
+        fullest = max(primaries, key=lambda primary: (primary.fullness, primary.used_memory or 0))
+        MEMORY.set(fullest.used_memory or 0)
+        MEMORY_LIMIT.set(fullest.maxmemory or 0)
+        if any(None in (primary.used_memory, primary.maxmemory) for primary in primaries):
+            self._warn_once(
+                "Redis does not tell how full it is, so new rooms are refused only once it is full"
+            )
+        self._check("appendonly", "yes", {primary.aof_enabled for primary in primaries}, 1)
+        self._check("maxmemory-policy", "noeviction", {p.maxmemory_policy for p in primaries}, "noeviction")
 
-    def _judge(self, setting: str, wanted: str, good: bool) -> None:
-        DURABLE.labels(setting).set(good)
-        if not good and setting not in self._warned:
-            self._warned.add(setting)
-            log.warning(f"Redis can lose live games: set {setting} {wanted}")
+    def _check(self, setting: str, wanted: str, reported: set[object], good: object) -> None:
+        """A setting that is withheld has no sample, so that it raises no alert."""
+        if reported - {good, None}:
+            DURABLE.labels(setting).set(0)
+            self._warn_once(f"Redis can lose live games: set {setting} {wanted}")
+        elif None in reported:
+            with contextlib.suppress(KeyError):
+                DURABLE.remove(setting)
+            self._warn_once(f"Redis does not tell its {setting}: make sure that it is {wanted}")
+        else:
+            DURABLE.labels(setting).set(1)
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            log.warning(warning)

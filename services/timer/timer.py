@@ -42,7 +42,7 @@ class Timer:
         await self._busy.acquire()
 
     async def not_ready_reason(self) -> str | None:
-        return await self._store.not_ready_reason() if self._bus.ready else "cannot reach RabbitMQ"
+        return self._bus.not_ready_reason() or await self._store.not_ready_reason()
 
     async def _watch(self) -> None:
         while True:

@@ -29,6 +29,9 @@ class Bus(ABC):
 
     ready: bool = False
 
+    def not_ready_reason(self) -> str | None:
+        return None if self.ready else "cannot reach RabbitMQ"
+
     @abstractmethod
     def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         """Compete with other workers for a queue's messages."""

@@ -2,177 +2,138 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
-from secrets import token_hex
 
-import aio_pika
-from aio_pika.abc import AbstractChannel, AbstractConnection
-from aiormq import spec
-from aiormq.abc import AbstractChannel as WireChannel
-from aiormq.abc import DeliveredMessage
+from aiormq.abc import AbstractChannel, DeliveredMessage
 from yarl import URL
 
+from shared.bus import causes
+from shared.bus.addresses import AddressBook, GatewayListener, properties
 from shared.bus.base import RESEND_SECONDS, Bus, Delivery
+from shared.bus.session import SILENT_TICKS, Probe, Session
 from shared.health import Dependency
 
 PREFETCH = 4
 """Small, because a frozen worker holds this many batches until they are resent."""
-HEARTBEAT_SECONDS = 5
 RETRY_SECONDS = 0.25
-TIMEOUT_SECONDS = 5
-GATEWAY_EXCHANGE = "amq.direct"
-_EXPIRATION = str(round(RESEND_SECONDS * 1000))
+REFUSED_RETRY_SECONDS = 2
+QUICK_ROUNDS = 3
+"""After failing this often at every URL, allow twice as long to connect: the broker may only be slow."""
+
+_PLAIN = properties()
 
 
 class RabbitBus(Bus):
-    """Reconnects by itself, to each URL in turn.
-
-    It publishes and consumes on separate connections: a broker that is short of memory stops reading from
-    publishers, and must still hear consumers' acks.
-    """
+    """Reconnects by itself, to each URL in turn."""
 
     def __init__(self, urls: Sequence[str], prefix: str, queue_type: str) -> None:
         self._urls = [URL(url) for url in urls]
         self._prefix = prefix
         self._queue_type = queue_type
-        self._subscriptions: list[Callable[[AbstractChannel], Awaitable[None]]] = []
-        self._on_connected: list[Callable[[], None]] = []
-        self._publisher: WireChannel | None = None
-        self._lost: asyncio.Future[object] | None = None
-        self._health = Dependency("RabbitMQ")
+        self._work_queues: dict[str, Callable[[Delivery], None]] = {}
+        self._listener: GatewayListener | None = None
+        self._addresses = AddressBook(prefix)
+        self._session: Session | None = None
+        self._failures = 0
+        self._health = Dependency("RabbitMQ", causes.ALL)
 
     def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
-        async def subscribe(channel: AbstractChannel) -> None:
-            name = f"{self._prefix}.{queue}"
-            await channel.set_qos(prefetch_count=PREFETCH)
-            await channel.declare_queue(name, durable=True, arguments={"x-queue-type": self._queue_type})
-            wire = await channel.get_underlay_channel()
-
-            async def deliver(message: DeliveredMessage) -> None:
-                receive(Delivery(message.body, partial(_ack, wire, message.delivery_tag or 0)))
-
-            await self._consume(wire, name, deliver, no_ack=False)
-
-        self._subscriptions.append(subscribe)
+        self._work_queues[f"{self._prefix}.{queue}"] = receive
 
     def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
-        async def deliver(message: DeliveredMessage) -> None:
-            receive(message.body)
-
-        async def subscribe(channel: AbstractChannel) -> None:
-            # A new queue each time: the last one may stay locked until the broker misses its connection.
-            name = f"{self._address(gateway)}.{token_hex(4)}"
-            queue = await channel.declare_queue(name, exclusive=True, arguments={"x-queue-type": "classic"})
-            await queue.bind(GATEWAY_EXCHANGE, self._address(gateway))
-            await self._consume(await channel.get_underlay_channel(), name, deliver, no_ack=True)
-
-        self._subscriptions.append(subscribe)
-        self._on_connected.append(connected)
+        self._listener = GatewayListener(self, self._prefix, gateway, receive, connected)
 
     async def send(self, queue: str, body: bytes) -> None:
         await self._publish("", f"{self._prefix}.{queue}", body)
 
     async def send_to_gateway(self, gateway: str, body: bytes) -> None:
-        await self._publish(GATEWAY_EXCHANGE, self._address(gateway), body)
+        await self._publish(*self._addresses.find(gateway), body)
+
+    def not_ready_reason(self) -> str | None:
+        return None if self.ready else (self._health.cause or causes.UNREACHABLE).text
 
     async def run(self) -> None:
+        # A silent broker does not answer a close either, so the next attempt does not wait for that.
+        closing: set[asyncio.Task[None]] = set()
         for url in cycle(self._urls):
-            async with contextlib.AsyncExitStack() as connections:
-                try:
-                    reason = await self._serve(url, connections)
-                except Exception as error:
-                    reason = error
-                finally:
-                    self._publisher, self.ready = None, False
-                self._health.lost(str(url), reason)
-            await asyncio.sleep(RETRY_SECONDS)
+            self._session = session = Session(url)
+            try:
+                failure = await self._serve(session, str(url))
+            except asyncio.CancelledError:
+                await asyncio.gather(session.close(), *closing)
+                raise
+            closing.add(task := asyncio.create_task(session.close()))
+            task.add_done_callback(closing.discard)
+            self._failures += 1
+            cause = causes.cause_of(failure)
+            self._health.lost(str(url), cause, failure)
+            if cause is causes.SILENT and session.is_open and self._listener:
+                self._listener.went_silent()
+            refused = cause in (causes.PASSWORD, causes.PERMISSION)
+            await asyncio.sleep(REFUSED_RETRY_SECONDS if refused else RETRY_SECONDS)
 
-    async def _serve(self, url: URL, connections: contextlib.AsyncExitStack) -> object:
-        """Connect, and return the reason once either connection is of no more use."""
-        self._lost = lost = asyncio.get_running_loop().create_future()
+    async def _serve(self, session: Session, url: str) -> BaseException:
+        """Keep `ready` true to the session's state, and return what ends it."""
+        session.start(session.open(self._subscribe))
+        try:
+            while True:
+                slow = self._failures >= QUICK_ROUNDS * len(self._urls)
+                await session.tick(2 * SILENT_TICKS if slow else SILENT_TICKS)
+                if session.failure:
+                    return session.failure
+                if session.blocked:
+                    self.ready = False
+                    self._health.lost(url, causes.ALARM, "connection.blocked")
+                elif session.is_open and not self.ready:
+                    self.ready, self._failures = True, 0
+                    self._health.found(url)
+                    if self._listener:
+                        self._listener.connected()
+        finally:
+            self.ready = False
 
-        async def open_channel() -> AbstractChannel:
-            connection = await aio_pika.connect(
-                url.update_query({"heartbeat": HEARTBEAT_SECONDS, **url.query})
-            )
-            connections.push_async_callback(_close, connection)
-            channel = await connection.channel(publisher_confirms=False)
-            channel.close_callbacks.add(lambda _, error: _give_up(lost, error))
-            return channel
+    async def _subscribe(self, session: Session) -> Probe | None:
+        if self._listener:
+            await self._listener.subscribe(session)
+        for queue, receive in self._work_queues.items():
+            channel = await session.new_channel()
+            await channel.basic_qos(prefetch_count=PREFETCH)
+            await channel.queue_declare(queue, durable=True, arguments={"x-queue-type": self._queue_type})
+            await session.consume(channel, queue, partial(self._deliver, channel, receive), ack=True)
+        return partial(self._probe_queues, session.consumer) if self._work_queues else None
 
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            self._publisher = publisher = await (await open_channel()).get_underlay_channel()
-            for subscribe in self._subscriptions:
-                await subscribe(await open_channel())
-        while not lost.done():
-            if await _is_blocked(publisher):
-                self.ready = False
-                self._health.lost(str(url), "it is short of memory or disk, and blocks publishers")
-            elif not self.ready:
-                self.ready = True
-                self._health.found(str(url))
-                for connected in self._on_connected:
-                    connected()
-            await asyncio.wait([lost], timeout=RETRY_SECONDS)
-        return lost.result()
+    async def _probe_queues(self, channel: AbstractChannel) -> None:
+        """In a cluster, a queue may be on a frozen node while the node that we talk to answers."""
+        for queue in self._work_queues:
+            await channel.queue_declare(queue, passive=True)
 
-    async def _consume(
-        self,
-        wire: WireChannel,
-        queue: str,
-        deliver: Callable[[DeliveredMessage], Coroutine[None, None, None]],
-        *,
-        no_ack: bool,
+    def _deliver(
+        self, channel: AbstractChannel, receive: Callable[[Delivery], None], message: DeliveredMessage
     ) -> None:
-        lost = self._lost
-        wire.on_consumer_cancel_callbacks.add(lambda _: _give_up(lost, f"the queue {queue} was deleted"))
-        await wire.basic_consume(queue, deliver, no_ack=no_ack)
+        self._addresses.learn(message.header.properties)
+        receive(Delivery(message.body, partial(_ack, channel, message.delivery_tag or 0)))
 
     async def _publish(self, exchange: str, routing_key: str, body: bytes) -> None:
-        if self._publisher is None or not self.ready:
+        if (session := self._session) is None or not self.ready:
             return
-        lost = self._lost
-        properties = spec.Basic.Properties(expiration=_EXPIRATION, message_id="-")
         try:
-            await self._publisher.basic_publish(
+            await session.publisher.basic_publish(
                 body,
                 exchange=exchange,
                 routing_key=routing_key,
-                properties=properties,
+                properties=self._listener.properties if self._listener else _PLAIN,
                 timeout=RESEND_SECONDS,
                 wait=False,  # type: ignore[call-arg]  # aiormq's interface omits it.
             )
+        except TimeoutError:
+            pass  # This process may only have been busy. The probes judge the connection.
         except Exception as error:
-            _give_up(lost, error)
-
-    def _address(self, gateway: str) -> str:
-        return f"{self._prefix}.gateway.{gateway}"
+            session.fail(error)
 
 
-def _give_up(lost: asyncio.Future[object] | None, reason: object) -> None:
-    if lost and not lost.done():
-        lost.set_result(reason)
-
-
-async def _is_blocked(wire: WireChannel) -> bool:
-    """Such a connection looks fine, and would buffer all that is published on it without bound."""
-    try:
-        async with asyncio.timeout(0):
-            await wire.connection.ready()
-    except TimeoutError:
-        return True
-    return False
-
-
-async def _ack(wire: WireChannel, tag: int) -> None:
+async def _ack(channel: AbstractChannel, tag: int) -> None:
     # On a closed channel the broker has taken the messages back already.
     with contextlib.suppress(Exception):
-        await wire.basic_ack(tag, multiple=True, wait=False)
-
-
-async def _close(connection: AbstractConnection) -> None:
-    with contextlib.suppress(Exception):
-        async with asyncio.timeout(1):
-            await connection.close()
+        await channel.basic_ack(tag, multiple=True, wait=False)

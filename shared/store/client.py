@@ -1,18 +1,23 @@
 """Runs Lua scripts in as few round trips as the topology allows."""
 
+import contextlib
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import sha1
-from importlib.resources import files
 from typing import Any, TypeVar
 
 from redis.asyncio import RedisCluster
 from redis.exceptions import NoScriptError, RedisClusterException, RedisError
 
-from shared.health import Dependency
-from shared.store import nodes
+from shared.errors import StartupError
+from shared.health import Cause, Dependency
+from shared.store import causes, nodes
 from shared.store.connect import Client
 from shared.store.keys import Keys
+from shared.store.memory import MemoryWatch
+from shared.store.script import Script
+
+__all__ = ["FAILURES", "Argument", "Call", "Script", "Store", "StoreError"]
 
 T = TypeVar("T")
 Argument = bytes | str | int | float
@@ -21,19 +26,14 @@ Call = tuple[Sequence[str], Sequence[Argument]]
 """One run of a script: its keys and its arguments."""
 
 FAILURES = (RedisError, RedisClusterException, OSError)
+REFUSAL_SECONDS = 3
+"""The probe tries neither every command nor every node, so a refusal stands for this long after it was seen."""
+
+_PROBE = Script("probe")
 
 
 class StoreError(Exception):
     """Redis failed. What was asked of it may or may not have happened."""
-
-
-class Script:
-    def __init__(self, name: str, package: str = "shared.store") -> None:
-        self.source = files(package).joinpath("lua", f"{name}.lua").read_bytes()
-        self.sha = sha1(self.source, usedforsecurity=False).hexdigest()
-
-
-_PROBE = Script("probe")
 
 
 class Store:
@@ -42,7 +42,10 @@ class Store:
         self.keys = keys
         self.wait_replicas = wait_replicas
         self._url = url
-        self._health = Dependency("Redis")
+        self._health = Dependency("Redis", causes.ALL)
+        self._memory = MemoryWatch(client)
+        self._refused_until = 0.0
+        self._has_served = False
 
     def split(self, items: Iterable[T], tag: Callable[[T], int]) -> list[list[T]]:
         """Group items into as few calls as can be: one on a single Redis, one for each tag on a Cluster."""
@@ -54,26 +57,23 @@ class Store:
         return list(groups.values())
 
     async def run(self, script: Script, calls: Sequence[Call], *, replicated: bool = False) -> list[Any]:
-        """Run a script once for each call. With `replicated`, return only when replicas hold all it saw."""
+        """Run a script once for each call. With `replicated`, return only when replicas hold all it saw.
+
+        Scripts run on a full Redis too: only writes can end a match or close a room, and so free memory.
+        """
         if not calls:
             return []
         commands = [("EVALSHA", script.sha, len(keys), *keys, *arguments) for keys, arguments in calls]
         replicas = self.wait_replicas if replicated else 0
         try:
             results = await nodes.execute(self.client, commands, replicas)
-            if unknown := [n for n, result in enumerate(results) if isinstance(result, NoScriptError)]:
-                in_full = [("EVAL", script.source, *commands[n][2:]) for n in unknown]
-                again = await nodes.execute(self.client, in_full, replicas)
-                for n, result in zip(unknown, again, strict=True):
-                    results[n] = result
-            for result in results:
-                if isinstance(result, Exception):
-                    raise result
+            if any(isinstance(result, Exception) for result in results):
+                await self._repeat_refused(script, commands, results, replicas)
         except FAILURES as error:
-            self._health.lost(self._url, error)
-            await self._forget_topology()
-            raise StoreError from error
-        self._health.found(self._url)
+            raise await self._failed(error) from error
+        if self._health.cause in (None, causes.UNREACHABLE, causes.SILENT):
+            # Under the other causes some scripts still run, so only the probe can tell that they are over.
+            self._health.found(self._url)
         return results
 
     async def run_one(
@@ -81,13 +81,66 @@ class Store:
     ) -> Any:
         return (await self.run(script, [(keys, arguments)], replicated=replicated))[0]
 
+    @property
+    def short_of_memory(self) -> bool:
+        """Whether new rooms must be refused."""
+        return self._memory.nearly_full or self._health.cause is causes.FULL
+
     async def not_ready_reason(self) -> str | None:
-        """For /readyz."""
-        try:
-            await self.run_one(_PROBE, [self.keys.probe], replicated=True)
-        except StoreError:
-            return "cannot reach Redis"
-        return None
+        """Probe Redis with a write, and read how full it is. A service calls this every second."""
+        keys = [self.keys.probe] if self._is_cluster else [self.keys.probe, self.keys.due(0)]
+        with contextlib.suppress(StoreError, *FAILURES):
+            await self.run_one(_PROBE, keys, replicated=True)
+            self._has_served = True
+            if time.monotonic() >= self._refused_until:
+                self._health.found(self._url)
+            await self._memory.refresh()
+        if (cause := self._health.cause) is None:
+            return None
+        if cause in causes.WRONG_URL and not self._has_served:
+            raise StartupError(cause.text)
+        return cause.text
+
+    def cause_of(self, error: BaseException) -> Cause:
+        return causes.cause_of(error, cluster=self._is_cluster)
+
+    @property
+    def _is_cluster(self) -> bool:
+        return isinstance(self.client, RedisCluster)
+
+    async def _repeat_refused(
+        self, script: Script, commands: list[Any], results: list[Any], replicas: int
+    ) -> None:
+        """Run again the calls that Redis refused before they did anything, and raise any other error."""
+
+        async def repeat(source: bytes, positions: list[int]) -> None:
+            in_full = [("EVAL", source, *commands[n][2:]) for n in positions]
+            for n, result in zip(positions, await nodes.execute(self.client, in_full, replicas), strict=True):
+                results[n] = result
+
+        def is_out_of_memory(result: object) -> bool:
+            return isinstance(result, Exception) and self.cause_of(result) is causes.FULL
+
+        if unknown := [n for n, result in enumerate(results) if isinstance(result, NoScriptError)]:
+            await repeat(script.source, unknown)
+        if refused := [n for n, result in enumerate(results) if is_out_of_memory(result)]:
+            self._report(results[refused[0]])
+            await repeat(script.source_past_maxmemory, refused)
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+
+    def _report(self, error: Exception) -> Cause:
+        cause = self.cause_of(error)
+        self._health.lost(self._url, cause, error)
+        if cause in (causes.FULL, causes.PERMISSION):
+            self._refused_until = time.monotonic() + REFUSAL_SECONDS
+        return cause
+
+    async def _failed(self, error: Exception) -> StoreError:
+        cause = self._report(error)
+        await self._forget_topology()
+        return StoreError(cause.text)
 
     async def _forget_topology(self) -> None:
         """The next call asks the Cluster, or the Sentinels, where the primaries are now."""

@@ -10,15 +10,19 @@ from hiredis import pack_command
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import AbstractConnection
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import ResponseError
 
+from shared.store.causes import TooFewReplicas
 from shared.store.connect import Client
+from shared.store.script import Script
 
 REPLICA_WAIT_MS = 1000
 FIRST_KEY = 3
 """Its place in an EVAL or EVALSHA command."""
 
 Commands = Sequence[Any]
+
+_FENCE = Script("fence").source_past_maxmemory
 
 
 async def execute(client: Client, commands: Commands, replicas: int) -> list[Any]:
@@ -55,12 +59,13 @@ async def _replicated(
     # WAIT covers only the writes of its own connection, so make one, after all that the scripts read.
     fence = commands[0][FIRST_KEY].partition("}")[0] + "}:fence"
     *results, fenced, copies = await send(
-        [*commands, ("SET", fence, 1, "PX", REPLICA_WAIT_MS), ("WAIT", replicas, REPLICA_WAIT_MS)]
+        [*commands, ("EVAL", _FENCE, 1, fence, REPLICA_WAIT_MS), ("WAIT", replicas, REPLICA_WAIT_MS)]
     )
-    if isinstance(fenced, Exception):
-        raise fenced
-    if not isinstance(copies, int) or copies < replicas:
-        raise RedisError(f"fewer than {replicas} replicas answered in time")
+    for reply in (fenced, copies):
+        if isinstance(reply, Exception):
+            raise reply
+    if copies < replicas:
+        raise TooFewReplicas(f"fewer than {replicas} replicas answered in time")
     return results
 
 

@@ -1,0 +1,82 @@
+"""Tells apart the reasons for which a call to Redis fails."""
+
+from redis import exceptions
+
+from shared.health import Cause
+
+UNREACHABLE = Cause("unreachable", "cannot reach Redis")
+SILENT = Cause("silent", "Redis does not answer")
+FULL = Cause("full", "Redis is full")
+LOADING = Cause("loading", "Redis is loading its data")
+READ_ONLY = Cause("read_only", "Redis is a read-only replica")
+REPLICAS = Cause("replicas", "Redis is short of replicas")
+DISK = Cause("disk", "Redis cannot write to its disk")
+PASSWORD = Cause("password", "Redis refuses the user name or password")
+PERMISSION = Cause("permission", "Redis withholds a command or a key that Salas needs")
+CLUSTER = Cause(
+    "cluster", "Redis is a Cluster, so SALAS_REDIS_URL must begin with redis+cluster:// or rediss+cluster://"
+)
+NOT_A_CLUSTER = Cause("not_a_cluster", "Redis is not a Cluster, so leave +cluster out of SALAS_REDIS_URL")
+ERROR = Cause("error", "Redis answers with an error")
+ALL = (
+    UNREACHABLE,
+    SILENT,
+    FULL,
+    LOADING,
+    READ_ONLY,
+    REPLICAS,
+    DISK,
+    PASSWORD,
+    PERMISSION,
+    CLUSTER,
+    NOT_A_CLUSTER,
+    ERROR,
+)
+WRONG_URL = (CLUSTER, NOT_A_CLUSTER)
+
+
+class TooFewReplicas(exceptions.RedisError):
+    """WAIT ran out of time."""
+
+
+_BY_TYPE = (
+    (exceptions.OutOfMemoryError, FULL),
+    (exceptions.BusyLoadingError, LOADING),
+    (exceptions.ReadOnlyError | exceptions.MasterDownError, READ_ONLY),
+    (TooFewReplicas, REPLICAS),
+    (exceptions.AuthenticationError, PASSWORD),
+    (exceptions.NoPermissionError, PERMISSION),
+    (exceptions.ClusterDownError, UNREACHABLE),
+    (exceptions.TimeoutError, SILENT),
+)
+# redis-py has no class for these, or Redis wraps them in a plain error when a script meets them.
+_BY_TEXT = (
+    ("OOM command not allowed", FULL),
+    ("READONLY", READ_ONLY),
+    ("NOREPLICAS", REPLICAS),
+    ("MISCONF", DISK),
+    ("not allowed in cluster mode", CLUSTER),
+    ("cluster support disabled", NOT_A_CLUSTER),
+    ("Cluster mode is not enabled", NOT_A_CLUSTER),
+    ("NOPERM", PERMISSION),
+    ("ACL failure", PERMISSION),
+    ("The user executing the script", PERMISSION),
+    ("unknown command", PERMISSION),
+    ("command called from script", PERMISSION),
+)
+
+
+def cause_of(error: BaseException, *, cluster: bool) -> Cause:
+    """`cluster` says whether the client takes the server for a Cluster."""
+    if not cluster and isinstance(error, exceptions.ClusterCrossSlotError | exceptions.MovedError):
+        return CLUSTER
+    for kind, cause in _BY_TYPE:
+        if isinstance(error, kind):
+            return cause
+    for text, cause in _BY_TEXT:
+        if text in str(error):
+            return cause
+    if isinstance(error, exceptions.ResponseError):
+        return ERROR
+    # The Cluster's client wraps whatever kept it from reading the map of slots.
+    return cause_of(error.__cause__, cluster=cluster) if error.__cause__ else UNREACHABLE
