@@ -216,6 +216,8 @@ class LogPage(ArrayStruct, tag=44):
     request: FetchLog
     commits: list[Commit] | None
     head: Position
+    lost: Literal["", "room", "commits"] = ""
+    """What Redis has lost, if that is why: the whole room, or only its latest commits."""
 
 
 class Unseated(ArrayStruct, tag=45):
@@ -227,6 +229,15 @@ class Unseated(ArrayStruct, tag=45):
     number: int
     """The connection's last command that the room knew of: a seat entered after it is not meant."""
     displaced: bool = False
+    gone: bool = False
+    """Redis has no trace of the room."""
+
+
+class WritesLost(ArrayStruct, tag=46):
+    """Redis has lost writes, so any room may be gone or rolled back."""
+
+    at: int
+    """Tells one loss from another."""
 
 
 class Reply(ArrayStruct):
@@ -249,7 +260,7 @@ class Document(Reply, tag=62):
 
 
 RoomNotice = Done | Seated | Refused | Update | LogPage | Unseated
-Notice = RoomNotice | Offer | Pairing | Document
+Notice = RoomNotice | WritesLost | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode

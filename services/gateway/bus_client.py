@@ -17,12 +17,15 @@ from shared.messages import (
     Question,
     Reply,
     RoomNotice,
+    WritesLost,
     encode,
     items,
     open_envelope,
 )
+from shared.store.heartbeats import RECENT_LOSS_MS
 
-HEARTBEAT_SECONDS = 1
+HEARTBEAT_SECONDS = 0.5
+"""One can be lost without the gateway seeming late."""
 
 log = structlog.get_logger()
 
@@ -33,12 +36,15 @@ class BusClient:
         bus: Bus,
         gateway: str,
         on_notice: Callable[[RoomNotice], None],
-        on_reconnect: Callable[[], None],
+        catch_up: Callable[[], None],
     ) -> None:
         self._bus = bus
         self._gateway = gateway
         self._on_notice = on_notice
-        self._on_reconnect = on_reconnect
+        self._catch_up = catch_up
+        self._now = asyncio.get_running_loop().time
+        self._loss: WritesLost | None = None
+        self._loss_is_recent_until = 0.0
         self._ids = count(1)
         self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
         self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids)
@@ -49,6 +55,10 @@ class BusClient:
         await asyncio.gather(
             self._bus.run(), self.to_rooms.run(), self._to_matchmaker.run(), self._send_heartbeats()
         )
+
+    @property
+    def redis_lost_writes_recently(self) -> bool:
+        return self._now() < self._loss_is_recent_until
 
     async def ask(self, question: Question) -> Reply:
         """Put a question to the matchmakers until one replies. Its id is filled in here."""
@@ -67,7 +77,9 @@ class BusClient:
             return
         for notice in items(envelope, NOTICES):
             try:
-                if not isinstance(notice, Reply):
+                if isinstance(notice, WritesLost):
+                    self._writes_lost(notice)
+                elif not isinstance(notice, Reply):
                     self._on_notice(notice)
                 elif (reply := self._questions.get(notice.id)) and not reply.done():
                     reply.set_result(notice)
@@ -80,7 +92,12 @@ class BusClient:
     def _reconnected(self) -> None:
         self.to_rooms.resend_all()
         self._to_matchmaker.resend_all()
-        self._on_reconnect()
+        self._catch_up()
+
+    def _writes_lost(self, loss: WritesLost) -> None:
+        if loss != self._loss:
+            self._loss, self._loss_is_recent_until = loss, self._now() + RECENT_LOSS_MS / 1000
+            self._catch_up()
 
     async def _send_heartbeats(self) -> None:
         while True:

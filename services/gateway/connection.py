@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 import structlog
 
 from salas import Player
+from salas.engine import views
 from salas.engine.routing import Namespace
 from services.gateway import metrics
 from services.gateway.auth import ClientInfo, public_id
@@ -47,6 +48,7 @@ from shared.states import check_transition
 
 LINGER_SECONDS = 60
 """The longest that a connection stays LEAVING."""
+VIEW_REQUEST = ClientEvent(views.EVENT, b"null", None)
 
 log = structlog.get_logger()
 
@@ -215,6 +217,10 @@ class Connection:
             if page.commits:
                 metrics.GAP_REPAIRS.inc()
             self.replay(cursor, page)
+        elif page.lost == "room":
+            self.stream.report_lost_room()
+        elif page.lost == "commits":
+            self.roll_back(cursor, page)
         else:
             log.warning("the log does not continue from here", room=str(cursor.room), seat=cursor.seat)
             self.disconnect()
@@ -226,7 +232,10 @@ class Connection:
                 self.stream.send("salas:displaced")
             # The room did not take our last events, so none that follow them may take effect either.
             self._input.clear()
-            self.disconnect()
+            if notice.gone:
+                self.stream.report_lost_room()
+            else:
+                self.disconnect()
 
     def _on_dismissed(self, cursor: LogCursor) -> None:
         self.schedule(lambda connection: self._handlers.after_dismissal(connection, cursor))
@@ -253,6 +262,15 @@ class Connection:
         self.stream.replay(cursor, page)
         if cursor.dismissal:
             self._on_dismissed(cursor)
+
+    def roll_back(self, cursor: LogCursor, page: LogPage) -> None:
+        """The client has seen commits that Redis has lost. It goes on from a view of what survived."""
+
+        async def request_view(_: Connection) -> None:
+            await self.request(HandleEvents(*cursor.room, self.id, self.next_number(), [VIEW_REQUEST]))
+
+        self.stream.report_rollback(cursor, page.head)
+        self.schedule(request_view)
 
     async def leave(self, cursor: LogCursor | None) -> None:
         if cursor:

@@ -1,7 +1,8 @@
 """One seat's view of a room's log.
 
 Invariants:
-- Commits pass in order, each once, and only if they continue the history that has passed so far.
+- Commits pass in order, each once, and only if they continue the history that has passed so far. Only
+  `rewind` breaks that history, and the client is told.
 - Live and replayed commits go through the same filter.
 """
 
@@ -56,6 +57,10 @@ class LogCursor:
         if self.position != page.request.position:
             return True  # Live commits have moved it on since the page was asked for.
         return self.follows(page.commits[0]) if page.commits else not self._skip
+
+    def rewind(self, head: Position) -> None:
+        """Go on from the end of the log that Redis now has."""
+        self.position, self._skip = head, 0
 
     def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""

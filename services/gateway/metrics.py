@@ -14,6 +14,9 @@ LATENCY = Histogram(
 )
 RESENDS = Counter("salas_resends_total", "Commands and questions sent again for want of an answer.")
 GAP_REPAIRS = Counter("salas_gap_repairs_total", "Times that a connection's missed events were fetched.")
+ROOM_LOSSES = Counter(
+    "salas_room_losses_total", "Clients told that Redis has lost their room, or its last commits.", ["lost"]
+)
 RECOVERIES = Counter("salas_recoveries_total", "Attempts to resume a connection.", ["outcome"])
 MATCHMAKING = Counter(
     "salas_matchmaking_total", "Searches for a room or a rival.", ["game", "kind", "outcome"]
@@ -27,6 +30,8 @@ MATCHMAKING_WAIT = Histogram(
 
 for _outcome in ("recovered", "failed", "postponed"):
     RECOVERIES.labels(_outcome)
+for _lost in ("room", "commits"):
+    ROOM_LOSSES.labels(_lost)
 
 
 def start_at_zero(game: GameDefinition) -> None:

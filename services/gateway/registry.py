@@ -4,6 +4,8 @@ import asyncio
 from functools import partial
 from random import Random
 
+import structlog
+
 from services.gateway import metrics, router
 from services.gateway.auth import Authenticator
 from services.gateway.bus_client import BusClient
@@ -16,8 +18,14 @@ from shared.bus import Bus
 from shared.catalogue import Catalogue
 from shared.messages import Answer, Leave, LogPage, RoomNotice, Unseated, Update
 from shared.settings import Settings
+from shared.store.heartbeats import gateway_wait_ms
 
 QUOTA_CLEANUP_SECONDS = 1
+QUIET_ROOM_SECONDS = 15
+"""A room that exists sends an update at least every 10 s."""
+LINK_CHECK_SECONDS = 0.5
+
+log = structlog.get_logger()
 
 
 class ConnectionRegistry:
@@ -39,7 +47,9 @@ class ConnectionRegistry:
             metrics.start_at_zero(game)
 
     async def run(self) -> None:
-        await asyncio.gather(self.bus_client.run(), self._clean_up_quotas())
+        await asyncio.gather(
+            self.bus_client.run(), self._clean_up_quotas(), self._check_quiet_rooms(), self._watch_link()
+        )
 
     def connect(self, peer: Peer, handshake: Handshake) -> Connection:
         """Take in a client. Raises `Denied`."""
@@ -81,9 +91,33 @@ class ConnectionRegistry:
                 self.bus_client.to_rooms.post_once(leave)
 
     def _catch_up(self) -> None:
-        """The link to the broker is back, and any update may have been lost meanwhile."""
+        """The link to the broker is back, or Redis has lost writes: any room may be elsewhere by now."""
         for connection in self.connections.values():
             connection.stream.catch_up()
+
+    async def _check_quiet_rooms(self) -> None:
+        while True:
+            await asyncio.sleep(QUIET_ROOM_SECONDS)
+            for connection in self.connections.values():
+                connection.stream.catch_up_if_quiet()
+
+    async def _watch_link(self) -> None:
+        """Before rooms stop waiting for this gateway, send away the players who can resume through another.
+
+        A broker that is down, or blocks publishers, does so for every gateway, so then they may as well stay.
+        """
+        patience = gateway_wait_ms(round(self.settings.away_seconds * 1000)) / 1000 * 2 / 3
+        heard_at = self.now()
+        while True:
+            await asyncio.sleep(LINK_CHECK_SECONDS)
+            if not self.bus.is_silent:
+                heard_at = self.now()
+            elif self.now() - heard_at > patience:
+                heard_at = self.now()
+                if movable := [c for c in self.connections.values() if c.cursor and c.client.recovery]:
+                    log.warning("still cut off, so players are sent to other gateways", players=len(movable))
+                for connection in movable:
+                    connection.disconnect()
 
     async def _clean_up_quotas(self) -> None:
         while True:

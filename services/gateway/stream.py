@@ -38,6 +38,7 @@ class EventStream:
         self._suffix = b"" if recovery else None
         """What follows every offset. None for a client that gets no offsets."""
         self._offset_sent_at = 0.0
+        self._heard = True
 
     # The room's events
 
@@ -50,6 +51,7 @@ class EventStream:
         self.cursor, self._furthest, self._offset_sent_at = cursor, 0, self._context.now()
 
     def on_update(self, cursor: LogCursor, head: Position, commit: Commit | None) -> None:
+        self._heard = True
         if commit and not self.muted and cursor.follows(commit):
             self._deliver(cursor, commit)
         elif cursor.position != head:
@@ -66,6 +68,12 @@ class EventStream:
         """Ask the room for whatever follows our position."""
         if self.cursor and not self._fetching and not self.muted:
             self._fetch(self.cursor)
+
+    def catch_up_if_quiet(self) -> None:
+        """Ask, if the room has said nothing since the last call. One that Redis has lost never will."""
+        if not self._heard:
+            self.catch_up()
+        self._heard = self.cursor is None
 
     def fetch_first_page(self, cursor: LogCursor) -> asyncio.Future[LogPage]:
         """For a resume, which must see the page before it tells the client that it has recovered."""
@@ -90,6 +98,18 @@ class EventStream:
         furthest, self._furthest = self._furthest, 0
         if cursor.position != page.head or cursor.position.number < furthest:
             self.catch_up()
+
+    def report_lost_room(self) -> None:
+        metrics.ROOM_LOSSES.labels("room").inc()
+        self.refuse_with("room_lost")
+        self.follow(None)
+        self.send("salas:left", {"reason": "room_lost"})
+
+    def report_rollback(self, cursor: LogCursor, head: Position) -> None:
+        metrics.ROOM_LOSSES.labels("commits").inc()
+        cursor.rewind(head)
+        self._furthest = 0
+        self.send("salas:rollback")
 
     def _deliver(self, cursor: LogCursor, commit: Commit) -> None:
         if frames := cursor.advance(commit, self.peer, self._connection, self._suffix):

@@ -69,7 +69,10 @@ def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEv
     answer: Notice = Done(command.connection, command.number)
     binding = transaction.seats.of_connection(command.connection)
     if binding is None:
-        transaction.notify(gateway, Unseated(*transaction.room, command.connection, command.number))
+        gone = not transaction.record.version
+        transaction.notify(
+            gateway, Unseated(*transaction.room, command.connection, command.number, gone=gone)
+        )
         return transaction.notify(gateway, answer)
     if binding.expires:
         # Its gateway was taken for dead, and has just shown that it is not.
@@ -125,16 +128,18 @@ def _fetch_log(transaction: RoomTransaction, gateway: str, command: FetchLog) ->
     if binding and binding.seat == command.seat and command.position.number >= binding.since.number:
         transaction.log_requests.append((gateway, command))
     else:
-        transaction.notify(gateway, LogPage(command, None, transaction.record.log.head))
+        record = transaction.record
+        transaction.notify(gateway, LogPage(command, None, record.log.head, "" if record.version else "room"))
 
 
 def _wake(transaction: RoomTransaction) -> None:
-    runner, grace_until = transaction.runner, transaction.health.grace_until
+    runner = transaction.runner
     if not all(play.knows_timer(runner.game, timer) for timer in runner.room.timers):
         raise UnknownFormat
     transaction.woken = transaction.dirty = True
     runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
-    transaction.seats.sweep(transaction.health)
+    transaction.seats.sweep()
+    grace_until = transaction.seats.grace_until()
     runner.close_if_empty()
     transaction.lateness += play.fire_timers(runner, grace_until)
     is_idle = not transaction.player_acted and transaction.now >= max(transaction.record.idle_at, grace_until)

@@ -106,6 +106,8 @@ def _check_admission(transaction: RoomTransaction, command: Join, is_new: bool) 
         code = command.if_missing
     elif is_new and transaction.health.maintenance:
         code = "maintenance"
+    elif is_new and transaction.health.short_of_memory:
+        code = "overloaded"
     elif transaction.log_exceeds(log.SPECTATORS_SHARE if command.event.name == WATCH else log.JOINS_SHARE):
         code = "room_bytes"
     else:
@@ -118,7 +120,9 @@ def _can_replay(transaction: RoomTransaction, binding: SeatBinding, command: Res
     if not binding.recovery or not (command.position or transaction.runner.room.seat(binding.seat)):
         return False
     extent, start = transaction.record.log, command.position or binding.since
-    return max(binding.since.number, extent.trimmed) <= start.number <= extent.head.number
+    if start.number > extent.head.number:
+        return transaction.health.lost_writes_recently
+    return max(binding.since.number, extent.trimmed) <= start.number
 
 
 def _take_seat(

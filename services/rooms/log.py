@@ -65,8 +65,10 @@ def clear(log: Log) -> range:
 
 def page(request: FetchLog, commits: list[Commit], head: Position) -> LogPage:
     """The answer to a request. It has no commits if the log does not go on from where the gateway is."""
-    continues = commits[0].parent == request.position.id if commits else request.position == head
-    return LogPage(request, commits if continues else None, head)
+    if commits[0].parent == request.position.id if commits else request.position == head:
+        return LogPage(request, commits, head)
+    is_trimmed = not commits and request.position.number < head.number
+    return LogPage(request, None, head, "" if is_trimmed else "commits")
 
 
 def pinned_events(fields: list[bytes]) -> list[bytes]:

@@ -17,6 +17,8 @@ CONFLICTS = Counter("salas_commit_conflicts_total", "Commits that lost a race an
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
 LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
 HELD = Gauge("salas_deadlines_held", "1 while deadlines wait for the grace after an outage to end.")
+OUTAGES = Counter("salas_outages_total", "Times that this worker saw all deadlines put off.")
+SILENT_GATEWAYS = Counter("salas_silent_gateways_total", "Times that this worker saw a gateway fall silent.")
 
 for _reason in ("stale", "conflict", "unknown", "error"):
     SKIPPED.labels(_reason)

@@ -25,7 +25,7 @@ def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
             # Moves must not keep putting off the wake that would notice a dead gateway.
             due = min(due, now + SILENT_GATEWAY_MS if transaction.woken else record.due or due)
     if record.state.exists:
-        due = min(due, max(record.idle_at, health.grace_until))
+        due = min(due, record.idle_at if record.idle_at > now else max(now, transaction.seats.grace_until()))
     if trim_at := log.next_trim(record.log, transaction.policy.away_ms):
         due = min(due, max(trim_at, health.grace_until))
     return due

@@ -4,7 +4,7 @@ A seat's state is not stored. It follows from two fields of its binding:
 
     state         connection  expires  meaning
     CONNECTED     set         0        A live gateway holds the player's connection.
-    UNREACHABLE   set         set      That gateway has gone silent. It may only be frozen.
+    UNREACHABLE   set         set      That gateway has gone silent. It may only be frozen or cut off.
     DISCONNECTED  empty       set      The connection has dropped, and the player may resume.
     ENDED                              The binding is deleted.
 
@@ -13,13 +13,14 @@ Invariants:
 - The rules see a player as away in exactly the states that have `expires`.
 - A connection's last command is in its binding while it has one, and in a dedup entry afterwards.
 - No seat ends for absence during the grace period after an outage.
+- A silent gateway is waited for before its players' away time begins. Meanwhile no deadline costs a turn.
 """
 
 from enum import Enum, auto
 
 from salas.engine.runner import RuleRunner
 from shared.states import check_transition
-from shared.store.heartbeats import ClusterHealth
+from shared.store.heartbeats import GRACE_MS, ClusterHealth, gateway_wait_ms
 from shared.store.records import DedupEntry, Record, SeatBinding
 
 MAX_DEDUP_ENTRIES = 500
@@ -49,9 +50,12 @@ def state_of(binding: SeatBinding) -> SeatState:
 
 
 class Seats:
-    def __init__(self, record: Record, runner: RuleRunner, away_ms: int, retention_ms: int) -> None:
+    def __init__(
+        self, record: Record, runner: RuleRunner, health: ClusterHealth, away_ms: int, retention_ms: int
+    ) -> None:
         self._record = record
         self._runner = runner
+        self._health = health
         self._away_ms = away_ms
         self._retention_ms = retention_ms
 
@@ -64,11 +68,17 @@ class Seats:
     def of_player(self, player: str) -> SeatBinding | None:
         return next((binding for binding in self._record.bindings if binding.player == player), None)
 
+    def grace_until(self) -> int:
+        """Until when no deadline may cost a turn here, because Salas has not been serving some player."""
+        graces = map(self._grace_of, self._record.bindings)
+        return max(self._health.grace_until, self._record.grace_until, *graces)
+
     # Transitions
 
     def connect(self, binding: SeatBinding, gateway: str, connection: str, last_command: int) -> None:
         """Give the seat to this connection, in place of any other."""
         if binding.connection != connection:
+            self._keep_grace(binding)
             self._release(binding)
         binding.gateway, binding.connection, binding.last_command = gateway, connection, last_command
         self._record.dedup.pop(connection, None)
@@ -76,29 +86,29 @@ class Seats:
 
     def mark_reachable(self, binding: SeatBinding) -> None:
         if binding.expires:
+            self._keep_grace(binding)
             binding.expires = 0
             self._runner.set_away(binding.seat, False)
 
     def mark_unreachable(self, binding: SeatBinding) -> None:
         check_transition(TRANSITIONS, state_of(binding), SeatState.UNREACHABLE)
-        if not binding.recovery and self._runner.room.seat(binding.seat):
-            # This client cannot resume, so nobody is kept waiting. The binding stays to tell it so.
-            self._runner.dismiss(binding.seat, "seat_lost")
-        self._start_absence(binding)
+        # A client without recovery cannot come back through another gateway, so it has no away time.
+        self._start_absence(binding, gateway_wait_ms(self._away_ms) + self._away_time(binding))
 
     def disconnect(self, binding: SeatBinding) -> None:
         check_transition(TRANSITIONS, state_of(binding), SeatState.DISCONNECTED)
+        self._keep_grace(binding)
         self._release(binding)
-        self._start_absence(binding)
+        self._start_absence(binding, self._away_ms)
 
     def end(self, binding: SeatBinding) -> None:
         self._release(binding)
         self._record.bindings.remove(binding)
         self._runner.leave(binding.seat)
 
-    def sweep(self, health: ClusterHealth) -> None:
+    def sweep(self) -> None:
         """Follow gateways' deaths and returns, and end what has expired, unless an outage may be to blame."""
-        record, now = self._record, self._runner.now
+        record, health, now = self._record, self._health, self._runner.now
         in_grace = now < health.grace_until
         for binding in list(record.bindings):
             if binding.connection and binding.gateway in health.gateways:
@@ -109,7 +119,7 @@ class Seats:
             elif in_grace:
                 binding.expires = max(binding.expires, health.grace_until)
             elif binding.expires <= now:
-                self.end(binding)
+                self._expire(binding)
         if record.dedup and not in_grace:
             record.dedup = {key: entry for key, entry in record.dedup.items() if entry.expires > now}
 
@@ -128,6 +138,36 @@ class Seats:
             self.remember(binding.connection, binding.last_command)
             binding.connection = ""
 
-    def _start_absence(self, binding: SeatBinding) -> None:
-        binding.expires = binding.expires or self._runner.now + self._away_ms
+    # Absence
+
+    def _start_absence(self, binding: SeatBinding, length_ms: int) -> None:
+        expires = self._runner.now + length_ms
+        binding.expires = min(binding.expires or expires, expires)
         self._runner.set_away(binding.seat, True)
+
+    def _expire(self, binding: SeatBinding) -> None:
+        if binding.recovery or not self._runner.room.seat(binding.seat):
+            self.end(binding)
+        else:
+            # The binding stays a while, to tell this client why if its gateway comes back.
+            self._runner.dismiss(binding.seat, "seat_lost")
+            binding.expires = self._runner.now + self._away_ms
+
+    def _away_time(self, binding: SeatBinding) -> int:
+        return self._away_ms if binding.recovery else 0
+
+    def _grace_of(self, binding: SeatBinding) -> int:
+        """The grace that this seat's gateway has earned it, by being late, silent or just back."""
+        seat, now = self._runner.room.seat(binding.seat), self._runner.now
+        if not binding.connection or seat is None or seat.spectator:
+            return 0
+        if (grace := self._health.gateways.get(binding.gateway)) is not None:
+            return grace
+        if not binding.expires:
+            return now + GRACE_MS
+        return min(now + GRACE_MS, binding.expires - self._away_time(binding))
+
+    def _keep_grace(self, binding: SeatBinding) -> None:
+        """A player who is back has a whole grace, however little was left of the wait."""
+        if self._grace_of(binding) > self._runner.now:
+            self._record.grace_until = self._runner.now + GRACE_MS

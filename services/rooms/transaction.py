@@ -61,7 +61,7 @@ class RoomTransaction:
         self.health = health
         revision = record.log.head.number + 1
         self.runner = RuleRunner(game, room.code, record.state, now, policy.config, pinned, revision)
-        self.seats = Seats(record, self.runner, policy.away_ms, policy.retention_ms)
+        self.seats = Seats(record, self.runner, health, policy.away_ms, policy.retention_ms)
         self.phase_before = record.state.phase if record.state.exists else None
         """None if the room did not exist."""
         self.dirty = False

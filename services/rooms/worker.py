@@ -16,6 +16,7 @@ from services.rooms import commands, metrics
 from services.rooms import log as room_log
 from services.rooms.commands import RoomCommands
 from services.rooms.commit import CommitBuilder, PendingCommit
+from services.rooms.health import HealthMonitor
 from services.rooms.transaction import Policy, RoomTransaction
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
@@ -23,7 +24,7 @@ from shared.logs import describe
 from shared.messages import COMMANDS, Envelope, RoomId, items
 from shared.metrics import RULE_ERRORS, count_refusal
 from shared.settings import Settings
-from shared.store import Store, StoreError, heartbeats
+from shared.store import Store, StoreError
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import CLAIM_MS, Rooms
 
@@ -50,17 +51,14 @@ class RoomsWorker:
         self._random = random
         self._inbox = Inbox(bus, ROOMS)
         self._policy = Policy.of(settings, catalogue, random)
-        self._health = heartbeats.ClusterHealth()
-        self._health_read_at = 0.0
-        self._store_failed = False
-        self._now = asyncio.get_running_loop().time
+        self._health = HealthMonitor(store)
         if settings.retention_seconds < 2 * STALE_SECONDS:
             log.warning("with SALAS_RETENTION_SECONDS this low, a delayed command could run twice")
         for game in self._games:
             RULE_ERRORS.labels(game)
 
     async def run(self) -> None:
-        await asyncio.gather(self._bus.run(), self._inbox.serve(self._handle))
+        await asyncio.gather(self._bus.run(), self._inbox.serve(self._handle, self._store.wait_until_usable))
 
     async def drain(self) -> None:
         await self._inbox.stop()
@@ -75,8 +73,7 @@ class RoomsWorker:
             replies.answered(envelope)
         work = _by_room(envelopes)
         try:
-            if self._store_failed or any(map(self._needs_fresh_health, envelopes)):
-                await self._record_heartbeats({envelope.gateway for envelope in envelopes} - {""})
+            await self._health.hear(envelopes, replies)
             for losses in range(ATTEMPTS):
                 contended = losses >= LOSSES_BEFORE_CLAIM
                 work = await self._attempt(work, replies, claim=contended)
@@ -86,7 +83,7 @@ class RoomsWorker:
                     await asyncio.sleep(CLAIM_MS / 1000 / (ATTEMPTS - losses))
             metrics.SKIPPED.labels("conflict").inc(len(work))
         except StoreError:
-            self._store_failed = True
+            pass  # The store has logged why, and the gateways will resend.
 
     async def _attempt(self, work: Work, replies: ReplyBatch, *, claim: bool) -> Work:
         """Run every room once. Returns the work of those that another worker committed first."""
@@ -101,9 +98,7 @@ class RoomsWorker:
         if claim:
             await self._rooms.claim(work, version)
         loaded = await self._rooms.load(work)
-        if self._now() - self._health_read_at > heartbeats.GAP_MS / 1000:
-            # This worker was held up, perhaps by an outage that the rooms must hear of.
-            await self._record_heartbeats(set())
+        await self._health.refresh_if_old()
         return loaded
 
     async def _decide(self, work: Work, loaded: Loaded, version: int) -> list[PendingCommit]:
@@ -139,7 +134,7 @@ class RoomsWorker:
         if (game := self._games.get(room.game)) is None:
             raise UnknownFormat
         record = decode_record(stored) if stored else Record()
-        transaction = RoomTransaction(game, room, record, now, self._policy, self._health, pinned)
+        transaction = RoomTransaction(game, room, record, now, self._policy, self._health.current, pinned)
         commands.apply(transaction, room_commands)
         return CommitBuilder(transaction, self._store.keys, version).build()
 
@@ -170,16 +165,6 @@ class RoomsWorker:
         pages = dict(zip(spans, await self._rooms.log(spans), strict=True))
         for gateway, request, head, span in wanted:
             replies.add(gateway, room_log.page(request, pages.get(span, []), head))
-
-    def _needs_fresh_health(self, envelope: Envelope) -> bool:
-        """True of a heartbeat, of a gateway not known to be alive, and of wakes, which have no gateway."""
-        return not envelope.items or envelope.gateway not in self._health.gateways
-
-    async def _record_heartbeats(self, gateways: set[str]) -> None:
-        self._health_read_at = self._now()
-        now, self._health = await heartbeats.record(self._store, gateways, after_failure=self._store_failed)
-        self._store_failed = False
-        metrics.HELD.set(now < self._health.grace_until)
 
 
 def _is_fresh(envelope: Envelope) -> bool:

@@ -1,9 +1,9 @@
 """How a worker's messages find a gateway.
 
-As a rule they go to a queue that is bound to the gateway's id, which is all that older releases know. That fails
-for a minute when a node of a cluster freezes: no queue can be declared, and the gateway's old queue, if it was
-on that node, stalls whoever publishes to it. RabbitMQ's direct reply-to needs no queue, so a gateway that may be
-in this position puts such an address on its messages, and workers use the address that they last saw.
+As a rule they go to a queue that is bound to the gateway's id, which is all that older releases know. That
+fails for a minute when a node of a cluster freezes: no queue can be declared, and the gateway's old queue, if
+it was on that node, stalls whoever publishes to it. RabbitMQ's direct reply-to needs no queue, so a gateway
+that may be in this position puts such an address on its messages, and workers use the one that they last saw.
 """
 
 import asyncio

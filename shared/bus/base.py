@@ -28,6 +28,8 @@ class Bus(ABC):
     """One process's connection. Subscribe first, then `run`."""
 
     ready: bool = False
+    is_silent: bool = False
+    """Whether it is not ready because nothing comes back from the broker."""
 
     def not_ready_reason(self) -> str | None:
         return None if self.ready else "cannot reach RabbitMQ"
@@ -65,9 +67,16 @@ class Inbox:
         self._deliveries.append(delivery)
         self._arrival.set()
 
-    async def serve(self, handle: Callable[[list[Envelope]], Awaitable[None]]) -> None:
+    async def serve(
+        self,
+        handle: Callable[[list[Envelope]], Awaitable[None]],
+        wait_until_able: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """While a worker waits to be able, it holds only its prefetch, and others get all the rest."""
         while True:
             await self._arrival.wait()
+            if wait_until_able:
+                await wait_until_able()
             async with self._busy:
                 self._arrival.clear()
                 deliveries, self._deliveries = self._deliveries, []

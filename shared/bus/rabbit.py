@@ -69,6 +69,7 @@ class RabbitBus(Bus):
             self._failures += 1
             cause = causes.cause_of(failure)
             self._health.lost(str(url), cause, failure)
+            self.is_silent = cause is causes.SILENT
             if cause is causes.SILENT and session.is_open and self._listener:
                 self._listener.went_silent()
             refused = cause in (causes.PASSWORD, causes.PERMISSION)
@@ -83,6 +84,7 @@ class RabbitBus(Bus):
                 await session.tick(2 * SILENT_TICKS if slow else SILENT_TICKS)
                 if session.failure:
                     return session.failure
+                self.is_silent &= not session.is_open
                 if session.blocked:
                     self.ready = False
                     self._health.lost(url, causes.ALARM, "connection.blocked")

@@ -1,5 +1,6 @@
 """Runs Lua scripts in as few round trips as the topology allows."""
 
+import asyncio
 import contextlib
 import time
 from collections import defaultdict
@@ -27,7 +28,8 @@ Call = tuple[Sequence[str], Sequence[Argument]]
 
 FAILURES = (RedisError, RedisClusterException, OSError)
 REFUSAL_SECONDS = 3
-"""The probe tries neither every command nor every node, so a refusal stands for this long after it was seen."""
+"""The probe tries only one command, so a refusal stands for this long after it was seen."""
+RETRY_SECONDS = 0.1
 
 _PROBE = Script("probe")
 
@@ -46,6 +48,7 @@ class Store:
         self._memory = MemoryWatch(client)
         self._refused_until = 0.0
         self._has_served = False
+        self._failing = False
 
     def split(self, items: Iterable[T], tag: Callable[[T], int]) -> list[list[T]]:
         """Group items into as few calls as can be: one on a single Redis, one for each tag on a Cluster."""
@@ -71,8 +74,8 @@ class Store:
                 await self._repeat_refused(script, commands, results, replicas)
         except FAILURES as error:
             raise await self._failed(error) from error
-        if self._health.cause in (None, causes.UNREACHABLE, causes.SILENT):
-            # Under the other causes some scripts still run, so only the probe can tell that they are over.
+        if self._health.cause is None:
+            # Under most causes some scripts still run, so only the probe can tell that one is over.
             self._health.found(self._url)
         return results
 
@@ -88,18 +91,32 @@ class Store:
 
     async def not_ready_reason(self) -> str | None:
         """Probe Redis with a write, and read how full it is. A service calls this every second."""
-        keys = [self.keys.probe] if self._is_cluster else [self.keys.probe, self.keys.due(0)]
         with contextlib.suppress(StoreError, *FAILURES):
-            await self.run_one(_PROBE, keys, replicated=True)
-            self._has_served = True
-            if time.monotonic() >= self._refused_until:
-                self._health.found(self._url)
+            await self._probe()
             await self._memory.refresh()
         if (cause := self._health.cause) is None:
             return None
         if cause in causes.WRONG_URL and not self._has_served:
             raise StartupError(cause.text)
         return cause.text
+
+    async def wait_until_usable(self) -> None:
+        """Return at once, unless a call has failed and no probe has succeeded since."""
+        while self._failing:
+            try:
+                await self._probe()
+            except StoreError:
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _probe(self) -> None:
+        probe = self.keys.probe
+        calls: list[Call] = [([probe(), probe(0)], ())]
+        if self._is_cluster:
+            calls = [([probe()], ()), *(([probe(tag)], ()) for tag in range(self.keys.tags))]
+        await self.run(_PROBE, calls, replicated=True)
+        self._has_served, self._failing = True, False
+        if time.monotonic() >= self._refused_until:
+            self._health.found(self._url)
 
     def cause_of(self, error: BaseException) -> Cause:
         return causes.cause_of(error, cluster=self._is_cluster)
@@ -138,7 +155,7 @@ class Store:
         return cause
 
     async def _failed(self, error: Exception) -> StoreError:
-        cause = self._report(error)
+        cause, self._failing = self._report(error), True
         await self._forget_topology()
         return StoreError(cause.text)
 

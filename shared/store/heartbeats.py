@@ -1,32 +1,54 @@
-"""Heartbeats: the evidence that commands can get through, and that a gateway is alive."""
+"""Heartbeats: the evidence that commands get through, that a gateway serves, and that Redis keeps writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from shared.store.client import Script, Store
 
 GAP_MS = 1500
-"""This long with no heartbeat at all is an outage."""
+"""This long with no heartbeat from any gateway is an outage. From one gateway, it is one for its players."""
 GRACE_MS = 10_000
 """After an outage, players have this long to come back and act."""
 SILENT_MS = 5000
-"""A gateway with no heartbeat for this long is taken for dead."""
+"""The players of a gateway with no heartbeat for this long are away."""
+GATEWAY_WAIT_MS = 30_000
+REMEMBER_SILENT_MS = 600_000
+RECENT_LOSS_MS = 120_000
+"""For this long after Redis has lost writes, a client may resume from a commit that is gone."""
 
 _HEARTBEAT = Script("heartbeat")
 
 
 class ClusterHealth(NamedTuple):
+    now: int = 0
+    """When this was read, by Redis's clock."""
     grace_until: int = 0
     """Until then, no deadline costs anyone a turn or a seat."""
-    gateways: frozenset[str] = frozenset()
+    gateways: Mapping[str, int] = MappingProxyType({})
+    """Those that are not silent. One that is late, or just back, has a time of grace for its own players."""
+    lost_writes_at: int = 0
+    """When Redis was last found to have lost writes."""
     maintenance: bool = False
+    short_of_memory: bool = False
+
+    @property
+    def lost_writes_recently(self) -> bool:
+        return self.now < self.lost_writes_at + RECENT_LOSS_MS
 
 
-async def record(store: Store, gateways: Iterable[str], *, after_failure: bool) -> tuple[int, ClusterHealth]:
-    """Record each gateway's heartbeat, and that something got through. Also returns Redis's time."""
-    keys = [store.keys.heartbeats, store.keys.gateways, store.keys.maintenance]
-    gap = -1 if after_failure else GAP_MS
-    now, grace_until, alive, maintenance = await store.run_one(
-        _HEARTBEAT, keys, gap, GRACE_MS, SILENT_MS, *gateways
+def gateway_wait_ms(away_ms: int) -> int:
+    """How long rooms wait for a silent gateway. There is a limit, because a dead one looks just the same."""
+    return min(away_ms, GATEWAY_WAIT_MS)
+
+
+async def record(store: Store, gateways: Iterable[str], previous: ClusterHealth) -> ClusterHealth:
+    """Record each gateway's heartbeat, and that something got through."""
+    keys = store.keys
+    now, grace_until, lost_writes_at, alive, held, maintenance = await store.run_one(
+        _HEARTBEAT,
+        [keys.heartbeats, keys.gateways, keys.maintenance, keys.silent_gateways, keys.returned_gateways],
+        *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now, *gateways),
     )
-    return now, ClusterHealth(grace_until, frozenset(name.decode() for name in alive), bool(maintenance))
+    graces = {name.decode(): until for name, until in zip(alive, held, strict=True)}
+    return ClusterHealth(now, grace_until, graces, lost_writes_at, bool(maintenance), store.short_of_memory)

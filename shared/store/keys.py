@@ -41,17 +41,26 @@ class Keys:
 
     @property
     def heartbeats(self) -> str:
-        """A hash: `last`, the time of the latest heartbeat, and `steady`, when the latest outage is over."""
+        """A hash of times: the `last` heartbeat, `steady` again after an outage, and writes found `lost`."""
         return f"{self.prefix}:{{pulse}}:times"
 
-    @property
-    def probe(self) -> str:
-        return f"{self.prefix}:{{pulse}}:probe"
+    def probe(self, tag: int | str = "pulse") -> str:
+        return f"{self.prefix}:{{{tag}}}:probe"
 
     @property
     def gateways(self) -> str:
         """A sorted set of gateways, by their latest heartbeat."""
         return f"{self.prefix}:{{pulse}}:gateways"
+
+    @property
+    def silent_gateways(self) -> str:
+        """A sorted set of the gateways that are no longer heard, by when that was noticed."""
+        return f"{self.prefix}:{{pulse}}:silent"
+
+    @property
+    def returned_gateways(self) -> str:
+        """A sorted set of the gateways that are heard again, by when their players' grace ends."""
+        return f"{self.prefix}:{{pulse}}:returned"
 
     @property
     def maintenance(self) -> str:

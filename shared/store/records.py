@@ -67,6 +67,8 @@ class Record(ArrayStruct):
     """It belongs to the load tester."""
     acted_at: int = 0
     """When a player last did anything."""
+    grace_until: int = 0
+    """Until then no deadline costs a turn, because a player is just back from a gateway that was silent."""
 
 
 class Match(msgspec.Struct):

@@ -59,12 +59,16 @@ async def _resume_at(connection: Connection, pid: str, place: Place) -> None:
     page = await connection.stream.fetch_first_page(cursor)
     if connection.state is not CONNECTING:
         return None
-    if not cursor.is_continued_by(page):
+    rolled_back = page.lost == "commits" and connection.context.bus.redis_lost_writes_recently
+    if not rolled_back and not cursor.is_continued_by(page):
         return await connection.leave(cursor)
 
     # Only then tell the client that it has recovered, and send it those events.
     connection.accept(pid)
-    connection.replay(cursor, page)
+    if rolled_back:
+        connection.roll_back(cursor, page)
+    else:
+        connection.replay(cursor, page)
     metrics.RECOVERIES.labels("recovered").inc()
     log.debug("recovered", room=str(place.room), socket=player)
     return None

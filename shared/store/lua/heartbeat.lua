@@ -1,16 +1,48 @@
--- KEYS: the heartbeat times, the gateways, the maintenance switch.
--- ARGV: in milliseconds the gap that is an outage, the grace after one, and the silence that is a gateway's
--- death; then the gateways just heard from.
+-- KEYS: the heartbeat times, the gateways, the maintenance switch, the silent gateways, those that are back.
+-- ARGV: in milliseconds the gap that is an outage, the grace after one, the silence after which a gateway's
+-- players are away, and how long to remember such a gateway; the time that the caller last wrote here; then
+-- the gateways just heard from.
+local times, gateways, maintenance, silent, returned = unpack(KEYS)
+local gap, grace = tonumber(ARGV[1]), tonumber(ARGV[2])
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local times = redis.call('HMGET', KEYS[1], 'last', 'steady')
-local steady = tonumber(times[2] or 0)
-if times[1] and now - tonumber(times[1]) > tonumber(ARGV[1]) then
-  steady = now + ARGV[2]
+local stored = redis.call('HMGET', times, 'last', 'steady', 'lost')
+local last, steady, lost = tonumber(stored[1] or 0), tonumber(stored[2] or 0), tonumber(stored[3] or 0)
+
+if last < tonumber(ARGV[5]) then
+  lost = now
 end
-redis.call('HSET', KEYS[1], 'last', now, 'steady', steady)
-for i = 4, #ARGV do
-  redis.call('ZADD', KEYS[2], now, ARGV[i])
+if last > 0 and (now - last > gap or lost == now) then
+  steady = now + grace
 end
-redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now - ARGV[3])
-return {now, steady, redis.call('ZRANGE', KEYS[2], 0, -1), redis.call('EXISTS', KEYS[3])}
+
+for i = 6, #ARGV do
+  local heard = redis.call('ZSCORE', gateways, ARGV[i])
+  if redis.call('ZREM', silent, ARGV[i]) == 1 or (heard and now - heard > gap) then
+    redis.call('ZADD', returned, now + grace, ARGV[i])
+  end
+  redis.call('ZADD', gateways, now, ARGV[i])
+end
+
+local alive, held, serving = {}, {}, false
+redis.call('ZREMRANGEBYSCORE', returned, '-inf', now)
+for _, name in ipairs(redis.call('ZRANGE', gateways, 0, -1)) do
+  local silence = now - redis.call('ZSCORE', gateways, name)
+  if silence >= tonumber(ARGV[3]) then
+    redis.call('ZREM', gateways, name)
+    redis.call('ZADD', silent, now, name)
+  else
+    alive[#alive + 1] = name
+    held[#alive] = silence > gap and now + grace or tonumber(redis.call('ZSCORE', returned, name) or 0)
+    serving = serving or silence <= gap
+  end
+end
+
+if serving then
+  redis.call('ZREMRANGEBYSCORE', silent, '-inf', now - ARGV[4])
+elseif #alive > 0 or redis.call('EXISTS', silent) == 1 then
+  -- There have been gateways, and none serves.
+  steady = now + grace
+end
+redis.call('HSET', times, 'last', now, 'steady', steady, 'lost', lost)
+return {now, steady, lost, alive, held, redis.call('EXISTS', maintenance)}

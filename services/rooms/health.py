@@ -1,0 +1,61 @@
+"""A worker's knowledge of the whole deployment: it records heartbeats, and reports what they show."""
+
+import asyncio
+
+import structlog
+
+from services.rooms import metrics
+from shared.bus import ReplyBatch
+from shared.messages import Envelope, WritesLost
+from shared.metrics import DEPENDENCY_FAILURES
+from shared.store import Store, heartbeats
+from shared.store.heartbeats import GAP_MS, GRACE_MS, ClusterHealth
+
+LOST_WRITES = "lost_writes"
+
+log = structlog.get_logger()
+
+
+class HealthMonitor:
+    def __init__(self, store: Store) -> None:
+        self.current = ClusterHealth()
+        self._store = store
+        self._now = asyncio.get_running_loop().time
+        self._read_at = 0.0
+        self._losses = DEPENDENCY_FAILURES.labels("redis", LOST_WRITES)
+
+    async def hear(self, envelopes: list[Envelope], replies: ReplyBatch) -> None:
+        """Record the heartbeats among these, and tell their gateways if Redis has just lost writes."""
+        if not any(map(self._needs_fresh_health, envelopes)):
+            return
+        gateways = {envelope.gateway for envelope in envelopes} - {""}
+        await self._record(gateways)
+        # Again with each heartbeat for a while, since a notice can be lost too.
+        if self.current.now < self.current.lost_writes_at + GRACE_MS:
+            for gateway in sorted(gateways):
+                replies.add(gateway, WritesLost(self.current.lost_writes_at))
+
+    async def refresh_if_old(self) -> None:
+        """This worker may have been held up by an outage that the rooms must hear of."""
+        if self._now() - self._read_at > GAP_MS / 1000:
+            await self._record(set())
+
+    def _needs_fresh_health(self, envelope: Envelope) -> bool:
+        """True of a heartbeat, of a gateway not known to be alive, and of wakes, which have no gateway."""
+        return not envelope.items or envelope.gateway not in self.current.gateways
+
+    async def _record(self, gateways: set[str]) -> None:
+        asked_at, before = self._now(), self.current
+        self.current = health = await heartbeats.record(self._store, gateways, before)
+        self._read_at = asked_at
+        metrics.HELD.set(health.now < health.grace_until)
+        if health.lost_writes_at == health.now != before.lost_writes_at:
+            self._losses.inc()
+            log.warning("Redis has lost writes: rooms are gone or rolled back", cause=LOST_WRITES)
+        if health.now < health.grace_until and before.now >= before.grace_until:
+            metrics.OUTAGES.inc()
+            log.warning("no gateway was served for a while, so all deadlines are put off", cause="outage")
+        if health.now - before.now <= GAP_MS:
+            for gateway in before.gateways.keys() - health.gateways.keys():
+                metrics.SILENT_GATEWAYS.inc()
+                log.info("a gateway has stopped, or is cut off", cause="gateway_silent", gateway=gateway)
