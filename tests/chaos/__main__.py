@@ -18,7 +18,7 @@ def main(
     ] = None,
     rooms: Annotated[int, typer.Option(min=5, max=1000, help="Rooms in play at all times.")] = 200,
 ) -> None:
-    """The exit status is 1 if any game or event was lost. A missed time is reported, and fails nothing."""
+    """The exit status is 1 if a game, an event or a turn was lost, a cause not named, or a limit passed."""
     chosen = {name.strip().lower() for name in scenarios or SCENARIOS}
     if unknown := chosen - set(SCENARIOS):
         raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(SCENARIOS)}")
@@ -26,6 +26,11 @@ def main(
         report = uvloop.run(_run([name for name in SCENARIOS if name in chosen], rooms))
     except StartupError as error:
         sys.exit(f"chaos: {error}")
+    report.faults += [
+        f"{name} paused play for {pause:.2f} s"
+        for name, pause in report.pauses.items()
+        if SCENARIOS[name].target_is_limit and pause >= SCENARIOS[name].target
+    ]
     _print_report(report, rooms)
     sys.exit(1 if report.faults else 0)
 

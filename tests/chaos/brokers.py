@@ -1,9 +1,23 @@
-"""RabbitMQ as a cluster of private nodes, and its command-line tool."""
+"""RabbitMQ as one node, as a cluster and as a managed service, and its command-line tool."""
 
 import asyncio
+from dataclasses import dataclass
 
-from salas_cli.launcher import RabbitMQ
+from salas_cli.launcher import RabbitMQ, start_rabbitmq
 from salas_cli.launcher.servers import PortMapper
+
+PERMISSIONS = (
+    r"^salas\.",
+    r"^(salas\..*|amq\.default|amq\.direct)$",
+    r"^(salas\..*|amq\.direct|amq\.rabbitmq\.reply-to)$",
+)
+"""Configure, write and read: the least that docs/reliability.md asks for."""
+
+
+@dataclass
+class Broker:
+    settings: dict
+    nodes: list
 
 
 async def control(node, *words):
@@ -21,6 +35,24 @@ async def control(node, *words):
     return output.decode()
 
 
+async def single(launcher):
+    node = await start_rabbitmq(launcher)
+    return Broker({"amqp_url": node.url}, [node])
+
+
+async def managed(launcher):
+    """A user with no tags, and only `PERMISSIONS`."""
+    node = await start_rabbitmq(launcher)
+    return Broker({"amqp_url": await add_narrow_user(node, "guest:guest")}, [node])
+
+
+async def add_narrow_user(node, login):
+    """Returns the node's URL, with this user in place of `login`."""
+    await control(node, "add_user", "narrow", "narrow")
+    await control(node, "set_permissions", "narrow", *PERMISSIONS)
+    return node.url.replace(login, "narrow:narrow")
+
+
 async def cluster(launcher):
     """Three nodes with RabbitMQ's default timeouts, so that they need about a minute to give up on one."""
     mapper = await launcher.start(PortMapper(launcher))
@@ -30,4 +62,4 @@ async def cluster(launcher):
         with (node.folder / "rabbitmq.conf").open("a") as config:
             config.writelines(["cluster_formation.peer_discovery_backend = classic_config\n", *members])
     await asyncio.gather(*(launcher.start(node) for node in nodes))
-    return nodes
+    return Broker({"amqp_url": [node.url for node in nodes], "queue_type": "quorum"}, nodes)

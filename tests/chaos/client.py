@@ -122,6 +122,8 @@ class RecoveringClient(Client):
         if packet.startswith("42"):
             name, data, *_ = json.decode(packet[2:])
             self._observe(name, data)
+            if name == "salas:rollback":
+                return self.abort(Fault("wrong_answer", "the room was rolled back"))
             if (
                 (name, data) in OPPONENT_NEVER_CAME
                 and self.received["salas:queued"]

@@ -11,6 +11,11 @@ from tests.support.observe import eventually
 DURABLE = ["appendfsync always", "repl-diskless-sync-delay 0"]
 PRIMARY = "salas"
 SLOTS = 16_384
+LEAST_ACL = (
+    "~salas:* +eval +evalsha +time +del +exists +pexpire +set +hdel +hget +hmget +hset +llen +lrange +lrem "
+    "+ltrim +rpush +zadd +zcount +zlexcount +zrange +zrangebyscore +zrem +zremrangebyscore +zscore"
+)
+"""The least that docs/reliability.md asks for."""
 
 
 async def command(server, *words, **options):
@@ -33,6 +38,12 @@ async def single(launcher):
     return Topology({"redis_url": redis.url}, [redis])
 
 
+async def managed(launcher):
+    """Salas's user may do only what `LEAST_ACL` allows, which leaves out INFO."""
+    redis = await start_redis(launcher, [*DURABLE, f"user narrow on >narrow {LEAST_ACL}"])
+    return Topology({"redis_url": redis.url.replace("//", "//narrow:narrow@")}, [redis])
+
+
 async def replicated(launcher, replicas=1):
     primary = await start_redis(launcher, DURABLE)
     follow = [*DURABLE, f"replicaof 127.0.0.1 {primary.port}"]
@@ -43,6 +54,13 @@ async def replicated(launcher, replicas=1):
 
     await eventually(in_sync, replicas)
     return Topology({"redis_url": primary.url, "wait_replicas": 1}, nodes)
+
+
+async def loosely_replicated(launcher):
+    """Salas does not wait for the replica."""
+    topology = await replicated(launcher)
+    del topology.settings["wait_replicas"]
+    return topology
 
 
 async def sentinel(launcher):
@@ -75,13 +93,14 @@ async def failed_over(topology):
     await eventually(moved, timeout=60)
 
 
-async def cluster(launcher):
-    buses = [free_port() for _ in range(3)]
+async def cluster(launcher, shards=3):
+    buses = [free_port() for _ in range(shards)]
     nodes = [
         await start_redis(launcher, [*DURABLE, "cluster-enabled yes", f"cluster-port {bus}"]) for bus in buses
     ]
     for number, node in enumerate(nodes):
-        await command(node, "CLUSTER", "ADDSLOTSRANGE", SLOTS * number // 3, SLOTS * (number + 1) // 3 - 1)
+        slots = SLOTS * number // shards, SLOTS * (number + 1) // shards - 1
+        await command(node, "CLUSTER", "ADDSLOTSRANGE", *slots)
         await command(node, "CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
     topology = Topology({"redis_url": f"redis+cluster://{_addresses(nodes)}"}, nodes)
     await cluster_ready(topology)

@@ -1,4 +1,4 @@
-"""Plays the scenarios, on one deployment for each topology of Redis, while a workload plays."""
+"""Plays the scenarios, on one deployment for each setup, while a workload plays."""
 
 import asyncio
 from collections import Counter
@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from time import monotonic
 
-from salas_cli.launcher import Deployment, start_rabbitmq
 from salas_cli.loadtest.client import new_session
-from tests.chaos.scenarios import SCENARIOS, System
+from tests.chaos.scenarios import SCENARIOS
+from tests.chaos.system import System
 from tests.chaos.workload import Workload
-from tests.support.observe import eventually
+from tests.support.observe import eventually, metric
 
 WATCH_SECONDS = 1.5
 """Play goes on for this long after a failure, and again once all have caught up."""
@@ -30,55 +30,69 @@ class ChaosReport:
 
 
 async def run(launcher, names, rooms, announce=lambda _: None):
-    report, rabbitmq = ChaosReport(), await start_rabbitmq(launcher)
-    for start_topology, group in groupby(names, lambda name: SCENARIOS[name].topology):
-        redis = await start_topology(launcher)
-        deployment = Deployment(launcher, amqp_url=rabbitmq.url, **redis.settings, rate_limits="off")
-        try:
-            await deployment.start(gateway=2, rooms=2, matchmaker=2, timer=2)
-            await _play_through(System(deployment, rabbitmq, redis), list(group), rooms, report, announce)
-        finally:
-            await deployment.kill()
-            for server in redis.sentinels + redis.nodes:
-                await server.kill()
-    await rabbitmq.kill()
+    report = ChaosReport()
+    for start_broker, same_broker in groupby(names, lambda name: SCENARIOS[name].setup.rabbitmq):
+        broker = await start_broker(launcher)
+        for setup, group in groupby(same_broker, lambda name: SCENARIOS[name].setup):
+            async with System.running(launcher, setup, broker) as system:
+                await _play_through(system, list(group), rooms, report, announce)
+        for node in broker.nodes:
+            await node.kill()
     return report
 
 
 async def _play_through(system, names, rooms, report, announce):
     async with new_session() as session:
-        workload, spans = Workload(system.deployment.urls, rooms, session), {}
+        workload = system.workload = Workload(
+            system.deployment.urls, rooms, session, system.setup.turn_seconds
+        )
+        spans = {}
         try:
             await workload.open()
             for name in names:
                 announce(name)
-                await asyncio.sleep(WATCH_SECONDS)
-                since = await SCENARIOS[name].inject(system)
-                await asyncio.sleep(WATCH_SECONDS)
-                await workload.catch_up()
-                await asyncio.sleep(WATCH_SECONDS)
-                spans[name] = since, monotonic()
-                report.sent_again[name] = workload.counts.pop("sent again", 0)
-                for service in system.deployment.services:
-                    await (service.wait_ready() if service.running else _start_again(service, name, report))
-                report.refused_rooms[name] = workload.counts.pop("refused rooms", 0)
+                spans[name] = await _play(system, name, report)
             await workload.close()
         finally:
             workload.cancel()
-        report.faults += workload.faults + await _wrong_records(
-            session, system.deployment.urls[0], workload.played
-        )
+        report.faults += workload.faults
+        if not workload.excused_until:
+            report.faults += await _wrong_records(session, system.deployment.urls[0], workload.played)
     # A wait that began during a scenario is that scenario's, however late it ends.
     for name, (since, until) in spans.items():
         report.pauses[name] = max(end - max(start, since) for start, end in workload.waits if start < until)
     report.faults += _unexpected_losses(names, rooms, report, workload.counts["aborted starts"])
     report.finished += workload.finished
     report.counts += workload.counts
+    expected = [text for name in names for text in SCENARIOS[name].expected_errors]
     for service in system.deployment.services:
         lines = service.log().splitlines()
-        report.faults += [
-            f"{service.name}: {n}" for n in lines if '"level": "error"' in n or "Traceback" in n
-        ]
+        errors = [line for line in lines if '"level": "error"' in line or "Traceback" in line]
+        report.faults += [f"{service.name}: {e}" for e in errors if not any(text in e for text in expected)]
+
+
+async def _play(system, name, report):
+    """Returns the span of time in which waits are this scenario's."""
+    scenario, workload, deployment = SCENARIOS[name], system.workload, system.deployment
+    await asyncio.sleep(WATCH_SECONDS)
+    before = [await evidence.count(deployment) for evidence in scenario.evidence]
+    since = await scenario.inject(system)
+    await asyncio.sleep(WATCH_SECONDS)
+    await workload.catch_up()
+    await asyncio.sleep(WATCH_SECONDS)
+    span = since, monotonic()
+    report.sent_again[name] = workload.counts.pop("sent again", 0)
+    for service in deployment.services:
+        await (service.wait_ready() if service.running else _start_again(service, name, report))
+    report.refused_rooms[name] = workload.counts.pop("refused rooms", 0)
+    for evidence, count in zip(scenario.evidence, before, strict=True):
+        if (await evidence.count(deployment) > count) != evidence.expected:
+            report.faults.append(f"{name} did not go as it should: {evidence}")
+    if await metric(deployment, "salas_dependency_problem"):
+        report.faults.append(f"after {name}, some process still has a problem with a server")
+    report.faults += [f"{name}: {fault}" for fault in workload.faults]
+    workload.faults.clear()
+    return span
 
 
 def _unexpected_losses(names, rooms, report, aborted_starts):
@@ -93,7 +107,7 @@ def _unexpected_losses(names, rooms, report, aborted_starts):
         )
         if not scenario.loses_packets and sent_again > rooms * scenario.gateways_lost // 50:
             yield f"{name} lost {sent_again} commands"
-        if refused_rooms > (rooms // 4 if scenario.stalls else 0):
+        if not scenario.refuses_rooms and refused_rooms > (rooms // 4 if scenario.stalls else 0):
             yield f"{name} had {refused_rooms} new rooms refused for overload"
 
 

@@ -1,39 +1,19 @@
 """The failures to inject. Each function returns once its failure is over, with the time pauses count from."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 
-from salas_cli.launcher import SERVICES, Deployment, RabbitMQ
-from tests.chaos import redis_topologies
+from salas_cli.launcher import SERVICES
+from tests.chaos import redis_topologies, sick_servers
+from tests.chaos.scenario import Scenario
+from tests.chaos.system import Setup
 
 FREEZE_SECONDS = 4
 GATEWAY_FREEZE_SECONDS = 8
 """Long enough for the rooms service to consider it dead."""
 OUTAGE_SECONDS = 2
 DRAIN_LIMIT_SECONDS = 20
-
-
-@dataclass
-class System:
-    deployment: Deployment
-    rabbitmq: RabbitMQ
-    redis: redis_topologies.Topology
-
-
-@dataclass(frozen=True)
-class Scenario:
-    inject: Callable
-    target: float
-    """The longest pause that is aimed for, in seconds."""
-    counted_from: str = "the failure"
-    topology: Callable = redis_topologies.single
-    gateways_lost: int = 0
-    loses_packets: bool = False
-    stalls: bool = False
-    """Whether commands go unanswered for a while, so that gateways may refuse new rooms."""
 
 
 async def kill(kind, system):
@@ -65,7 +45,7 @@ async def rolling_restart(system):
 
 
 async def restart_rabbitmq(system):
-    await system.rabbitmq.restart()
+    await system.rabbitmq.nodes[0].restart()
     return monotonic()
 
 
@@ -100,6 +80,11 @@ SCENARIOS = {
     "rolling-restart": Scenario(rolling_restart, 3, gateways_lost=2),
     "restart-rabbitmq": Scenario(restart_rabbitmq, 3, "its return", stalls=True),
     "kill-redis": Scenario(kill_redis, 3, "its return", stalls=True),
-    "sentinel-failover": Scenario(fail_over, 3, "the promotion", redis_topologies.sentinel, stalls=True),
-    "cluster-node": Scenario(kill_cluster_node, 3, "its return", redis_topologies.cluster, stalls=True),
+    "sentinel-failover": Scenario(
+        fail_over, 3, "the promotion", Setup(redis_topologies.sentinel), stalls=True
+    ),
+    "cluster-node": Scenario(
+        kill_cluster_node, 3, "its return", Setup(redis_topologies.cluster), stalls=True
+    ),
+    **sick_servers.SCENARIOS,
 }

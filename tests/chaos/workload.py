@@ -23,9 +23,20 @@ BUSY = (ENGLISH["overloaded"], SPANISH["overloaded"])
 RETRY_SECONDS = 1
 
 
+class ClockedPlan(Plan, frozen=True, kw_only=True):
+    clock: int
+
+    @property
+    def turn_seconds(self):
+        return self.clock
+
+
 class Workload(LoadContext):
-    def __init__(self, urls, rooms, session):
-        plan = Plan(
+    """A turn that Pica y Fija's clock takes from a player is a fault, since no script leaves one to it."""
+
+    def __init__(self, urls, rooms, session, turn_seconds):
+        plan = ClockedPlan(
+            clock=turn_seconds,
             urls=urls,
             games={},
             rooms=rooms,
@@ -52,6 +63,8 @@ class Workload(LoadContext):
         self.clients = set()
         self.played = Counter()
         """Finished matches, by user and by whether they are rated."""
+        self.excused_until = 0
+        """Games begun before this time may end in any way but silence, since Redis has lost writes."""
         self._closing = False
         self._queued = set()
         self._tasks = []
@@ -116,6 +129,7 @@ class Workload(LoadContext):
             "search": self._search,
         }[kind]
         while not self._closing:
+            began = monotonic()
             try:
                 await play()
             except AbortedStart:
@@ -124,6 +138,8 @@ class Workload(LoadContext):
                 if fault.kind == "refused" and any(text in fault.detail for text in BUSY):
                     self.counts["refused rooms"] += 1
                     await asyncio.sleep(RETRY_SECONDS)
+                elif began < self.excused_until and fault.kind != "no_answer":
+                    self.counts["games cut short"] += 1
                 else:
                     self.faults.append(f"{kind}: {fault.kind}: {fault.detail}")
             else:

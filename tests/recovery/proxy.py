@@ -13,7 +13,10 @@ class TcpProxy:
         self.amqp_url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
         self.drops_replies = self.stays_half_open = False
         self.writers = set()
-        self._target = target
+        self.target = target
+        """The port to which new connections are relayed."""
+        self._flowing = asyncio.Event()
+        self._flowing.set()
 
     async def __aenter__(self):
         await self.open()
@@ -27,14 +30,27 @@ class TcpProxy:
 
     def close(self):
         self._server.close()
+        self._flowing.set()
         self.drop_connections()
+
+    def freeze(self):
+        """Let nothing through in either direction, not even a close, as a broken network would."""
+        self._flowing.clear()
+
+    def thaw(self):
+        self._flowing.set()
 
     def drop_connections(self):
         for writer in self.writers:
             writer.transport.abort()
 
     async def _relay(self, from_client, to_client):
-        from_server, to_server = await asyncio.open_connection("127.0.0.1", self._target)
+        await self._flowing.wait()
+        try:
+            from_server, to_server = await asyncio.open_connection("127.0.0.1", self.target)
+        except ConnectionError:
+            to_client.close()
+            return
         self.writers |= {to_client, to_server}
         if not self._server.is_serving():
             self.drop_connections()
@@ -46,7 +62,9 @@ class TcpProxy:
     async def _forward(self, reader, writer, is_reply):
         with suppress(ConnectionError):
             while data := await reader.read(1 << 16):
-                if not (is_reply and self.drops_replies):
+                await self._flowing.wait()
+                if not (writer.is_closing() or (is_reply and self.drops_replies)):
                     writer.write(data)
+        await self._flowing.wait()
         if not self.stays_half_open:
             writer.close()

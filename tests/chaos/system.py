@@ -1,0 +1,62 @@
+"""What a scenario acts on: two processes of each service, their servers, and the links between them."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+from salas_cli.launcher import SERVICES, Deployment
+from tests.chaos import brokers, redis_topologies
+from tests.chaos.workload import Workload
+from tests.recovery.proxy import TcpProxy
+
+SHORT_TURN_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Setup:
+    redis: Callable = redis_topologies.single
+    rabbitmq: Callable = brokers.single
+    settings: dict = field(default_factory=dict)
+    turn_seconds: int = 600
+    """Pica y Fija's clock. With `SHORT_TURN_SECONDS`, a pause that is charged to players costs them a turn."""
+    proxied: bool = False
+    """Whether each process has links of its own, which a scenario can break."""
+
+
+@dataclass
+class System:
+    setup: Setup
+    deployment: Deployment
+    rabbitmq: brokers.Broker
+    redis: redis_topologies.Topology
+    workload: Workload | None = None
+    amqp_links: dict = field(default_factory=dict)
+    """For each process of a proxied setup, the proxies of its two URLs."""
+    redis_links: dict = field(default_factory=dict)
+
+    @classmethod
+    @asynccontextmanager
+    async def running(cls, launcher, setup, broker):
+        redis = await setup.redis(launcher)
+        settings = broker.settings | redis.settings | {"rate_limits": "off"} | setup.settings
+        system = cls(setup, Deployment(launcher, **settings), broker, redis)
+        async with AsyncExitStack() as proxies:
+            try:
+                for kind in SERVICES * 2:
+                    await system._spawn(kind, proxies)
+                await asyncio.gather(*(service.wait_ready() for service in system.deployment.services))
+                yield system
+            finally:
+                await system.deployment.kill()
+                for server in redis.sentinels + redis.nodes:
+                    await server.kill()
+
+    async def _spawn(self, kind, proxies):
+        if not self.setup.proxied:
+            self.deployment.spawn(kind)
+            return
+        servers = self.redis.nodes[0], self.rabbitmq.nodes[0], self.rabbitmq.nodes[0]
+        redis, *amqp = [await proxies.enter_async_context(TcpProxy(server.port)) for server in servers]
+        service = self.deployment.spawn(kind, redis_url=redis.redis_url, amqp_url=[p.amqp_url for p in amqp])
+        self.redis_links[service], self.amqp_links[service] = redis, amqp
