@@ -19,7 +19,7 @@ class Setup:
     rabbitmq: Callable = brokers.single
     settings: dict = field(default_factory=dict)
     turn_seconds: int = 600
-    """Pica y Fija's clock. With `SHORT_TURN_SECONDS`, a pause that is charged to players costs them a turn."""
+    """Pica y Fija's clock. If it is short, a pause that is charged to players costs them a turn."""
     proxied: bool = False
     """Whether each process has links of its own, which a scenario can break."""
 

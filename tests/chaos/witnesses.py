@@ -1,4 +1,4 @@
-"""Matches of Pica y Fija that move only when told to, for failures that no script of the workload survives."""
+"""Matches of Pica y Fija that move only when told to, for failures that no workload script survives."""
 
 import asyncio
 from contextlib import asynccontextmanager

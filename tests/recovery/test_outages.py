@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 
+from salas import SPANISH
 from salas_cli.launcher import Deployment
 from tests.chaos import redis_topologies
+from tests.chaos.sick_servers import admin, expect_readiness
 from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import battlecards, pica
 from tests.support.observe import eventually
@@ -94,21 +96,32 @@ async def test_with_replica_wait_a_move_is_not_shown_until_a_replica_has_it(clie
     await expect_first_guess(host, guest)
 
 
-async def test_a_full_redis_holds_a_move_back_whole(clients, own, up):
+async def test_a_full_redis_refuses_new_rooms_and_takes_a_move_once(clients, own, up):
     """Lua has no rollback, so it matters that Redis refuses a script at its first write or not at all."""
     [redis] = (redis_setup := await redis_topologies.single(own)).nodes
-    host, guest = await pair(clients.on(await up(**redis_setup.settings)))
+    deployment = await up(**redis_setup.settings)
+    host, guest = await pair(players := clients.on(deployment))
     await pica.start(host, guest)
     await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 1)
     host.emit("guess", "5867")
-
-    async def has_refused():
-        return "errorstat_OOM" in await redis_topologies.command(redis, "INFO", "errorstats")
-
-    await eventually(has_refused)
-    assert host.unread() == []
-    await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 0)
     await expect_first_guess(host, guest)
+    await expect_readiness(deployment.services, "Redis is full")
+
+    latecomer = await players.stock()
+    latecomer.emit("crearSala")
+    assert await latecomer.until("error") == SPANISH["overloaded"]
+    await admin(deployment.services[0], "maintenance", "on")
+    assert await redis_topologies.command(redis, "KEYS", "*:maintenance")
+    await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 0)
+    await expect_readiness(deployment.services, "ready")
+
+
+async def test_a_one_shard_cluster_that_is_taken_for_one_server_stops_the_start(own, servers):
+    [node] = (await redis_topologies.cluster(own, shards=1)).nodes
+    timer = Deployment(own, **servers.urls | {"redis_url": node.url}).spawn("timer")
+    await eventually(lambda: timer.running, False)
+    assert await timer.wait() != 0
+    assert "must begin with redis+cluster://" in timer.log()
 
 
 @pytest.mark.parametrize("redis_topology", ["sentinel", "cluster"])

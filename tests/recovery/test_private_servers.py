@@ -1,4 +1,4 @@
-"""What needs a broker of its own: TLS with passwords, and a memory alarm."""
+"""What needs a broker of its own: TLS with passwords, narrow permissions, and a memory alarm."""
 
 import asyncio
 from urllib.parse import quote
@@ -6,9 +6,12 @@ from urllib.parse import quote
 import pytest
 
 from salas_cli.launcher import Deployment, find_program, free_port, start_rabbitmq, start_redis
+from shared.bus.causes import ALARM
+from tests.chaos import brokers, redis_topologies
+from tests.chaos.sick_servers import admin, expect_readiness
 from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import pica
-from tests.support.observe import eventually
+from tests.support.observe import eventually, metric
 
 PASSWORD = "s3cret/with@signs"
 LOGIN = f"salas:{quote(PASSWORD, safe='')}"
@@ -96,16 +99,26 @@ async def test_a_wrong_password_or_an_unknown_certificate_is_named_in_the_log(
         assert "s3cret" not in timer.log()
 
 
-async def test_a_memory_alarm_is_an_outage_like_any_other(clients, up, broker):
+async def test_the_least_permissions_are_enough(clients, own, up, broker):
+    redis_setup = await redis_topologies.managed(own)
+    amqp_url = await brokers.add_narrow_user(broker, LOGIN)
+    deployment = await up(**redis_setup.settings, amqp_url=amqp_url, prefix="salas")
+    await pica.play(*await pair(clients.on(deployment)))
+    await eventually(lambda: metric(deployment, "salas_matches_recorded_total"), 1)
+    await admin(deployment.services[0], "rooms")
+    assert "Redis does not tell how full it is" in deployment.services[0].log()
+    assert await metric(deployment, "salas_dependency_failures_total") == 0
+
+
+async def test_a_memory_alarm_is_named_and_is_an_outage_like_any_other(clients, up, broker):
     async def set_watermark(share):
-        control = broker.command[0].with_name("rabbitmqctl")
-        await run(control, "--quiet", "set_vm_memory_high_watermark", share, env=broker.env)
+        await brokers.control(broker, "set_vm_memory_high_watermark", share)
 
     deployment = await up(amqp_url=broker.url)
     host, guest = await pair(clients.on(deployment))
     await pica.start(host, guest)
     await set_watermark("0.0000001")
-    await eventually(lambda: health(deployment.services[0]), (200, 503))
+    await expect_readiness(deployment.services, ALARM.text)
     host.emit("guess", "5867")
     await set_watermark("0.6")
     await expect_first_guess(host, guest)

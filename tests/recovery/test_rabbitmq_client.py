@@ -75,7 +75,7 @@ async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_ra
 
 async def test_a_silent_broker_is_left_though_it_still_locks_the_old_queue(buses, servers, proxy_to):
     proxy, received, returns = await proxy_to(servers.rabbitmq), [], []
-    urls = f"{proxy.amqp_url}?heartbeat=1", servers.rabbitmq.url
+    urls = proxy.amqp_url, servers.rabbitmq.url
     bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: returns.append(1)), *urls)
     proxy.drops_replies = proxy.stays_half_open = True
     await eventually(lambda: len(returns), 2)

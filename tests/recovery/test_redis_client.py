@@ -7,6 +7,7 @@ import pytest
 
 from shared.store import Keys, Script, Store, StoreError
 from shared.store.connect import connect
+from shared.store.info import PrimaryInfo, read_primaries
 from tests.chaos import redis_topologies
 from tests.recovery.steps import pair
 from tests.support import battlecards
@@ -102,6 +103,15 @@ async def test_a_replayed_payload_has_not_been_through_luas_json(clients, cluste
     await host.view()
     await guest.reconnect()
     await guest.expect("game_event", payload)
+
+
+async def test_info_may_lack_any_field():
+    class Reticent:
+        async def info(self):
+            return {"used_memory": 5, "maxmemory_policy": ""}
+
+    [primary] = await read_primaries(Reticent())
+    assert (primary, primary.fullness) == (PrimaryInfo(used_memory=5), 0)
 
 
 async def test_a_redis_that_can_lose_games_is_reported(own, up):

@@ -34,6 +34,9 @@ class Player:
         self.connections = []
         """The runs of each."""
         self.complaints = []
+        self.notices = []
+        """Salas's own events, with their payloads."""
+        self.may_connect = True
         self.lost_stays = []
         """Those that a short absence ended, though the player had asked for no change of room."""
         self._leaving = self._has_ticket = self._may_have_moved = False
@@ -45,10 +48,12 @@ class Player:
 
     # The client library
 
-    def connect(self):
-        if not (gateways := self.world.alive("gateway")):
+    def connect(self, gateway=None):
+        """Unless one is named, through a balancer that passes over gateways which are cut off."""
+        gateways = [each for each in self.world.alive("gateway") if each not in self.world.broker.cut_off]
+        if not gateways or not self.may_connect:
             return self.process.later(0.5, self.connect)
-        gateway = self.random.choice(gateways)
+        gateway = gateway or self.random.choice(gateways)
         resume = {"pid": self.pid, "offset": self.offset} if self.pid else {}
         self.transport = Transport(self, gateway, self.world.registries[gateway], self.auth | resume)
         return None
@@ -72,6 +77,8 @@ class Player:
         if self.pid and arguments and isinstance(arguments[-1], str):
             self.offset = arguments.pop()
         payload = arguments[0] if arguments else None
+        if name.startswith("salas:"):
+            self.notices.append((name, payload))
         if name == "salas:left":
             self._on_left(payload["reason"])
         elif name == "salas:error" and payload["code"] in ("unavailable", "overloaded"):
@@ -108,6 +115,8 @@ class Player:
     def _on_left(self, reason):
         self.stay = None
         if reason == "left":
+            # After a no-show, the server's own `salas:queued` can be taken for the answer to a later request.
+            self.run.excused |= not self._leaving
             self._leaving = False
         else:
             self._excuse()

@@ -9,6 +9,7 @@ from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import ConnectionError, RedisError
 
 from shared.bus import Bus, Delivery
+from tests.simulation.loop import PROCESS
 
 LOSS, REPEAT, DELAY, LONG_DELAY = 0.04, 0.04, 0.05, 0.004
 
@@ -19,6 +20,8 @@ class Broker:
     def __init__(self, injector):
         self.injector = injector
         self.up = True
+        self.cut_off = set()
+        """Processes whose link is silent."""
         self.consumers = defaultdict(list)
         self.on_return = []
 
@@ -37,13 +40,17 @@ class Broker:
             )
 
     def _deliver(self, process, receive, body):
-        if self.up:
+        if self.up and process not in self.cut_off:
             process.later(0, receive, body)
 
     def come_back(self):
         self.up = True
         for process, connected in self.on_return:
             process.later(0, connected)
+
+    def reconnect(self, process):
+        self.cut_off.remove(process)
+        process.later(0, dict(self.on_return)[process])
 
 
 class LossyBus(Bus):
@@ -52,7 +59,11 @@ class LossyBus(Bus):
 
     @property
     def ready(self):
-        return self._broker.up
+        return self._broker.up and not self.is_silent
+
+    @property
+    def is_silent(self):
+        return self._process in self._broker.cut_off
 
     def work_on(self, queue, receive):
         step = self._broker.injector.step
@@ -63,7 +74,8 @@ class LossyBus(Bus):
         self._broker.on_return.append((self._process, connected))
 
     async def send(self, queue, body):
-        self._broker.publish(queue, body)
+        if not self.is_silent:
+            self._broker.publish(queue, body)
         await self._broker.injector.step()
 
     send_to_gateway = send
@@ -78,6 +90,8 @@ class Database:
     def __init__(self, injector, watch):
         self.injector = injector
         self.up = True
+        self.cut_off = set()
+        """Processes that cannot reach it."""
         self.redis = FakeRedis(server=FakeServer(), protocol=2)
         self._watch = watch
 
@@ -90,7 +104,7 @@ class Database:
 
     async def _leg(self):
         await self.injector.step()
-        if not self.up or self.injector.injects("Redis error", 0.0002):
+        if not self.up or PROCESS.get() in self.cut_off or self.injector.injects("Redis error", 0.0002):
             raise ConnectionError
 
     def _execute(self, command):

@@ -92,7 +92,7 @@ class World:
     def start_services(self):
         for kind, count in REPLICAS.items():
             for _ in range(count):
-                self._start(kind)
+                self.start(kind)
 
     async def run(self):
         self.start_services()
@@ -116,7 +116,7 @@ class World:
     def _new_store(self):
         return Store(Client(self.database), Keys("simulation", tags=1), "simulated")
 
-    def _start(self, kind):
+    def start(self, kind):
         process = Process(kind)
         self.processes.append(process)
         bus, random = LossyBus(self.broker, process), Random(self.random.random())
@@ -133,7 +133,7 @@ class World:
     def _crash(self, process):
         if self.injector.injects("killed", 0.6):
             process.kill()
-            self.outside.later(self.random.uniform(0.1, 2), self._start, process.kind)
+            self.outside.later(self.random.uniform(0.1, 2), self.start, process.kind)
         else:
             process.frozen = True
             self.outside.later(self.random.choice([0.05, 0.5, 2, 8]), process.thaw)

@@ -1,0 +1,175 @@
+"""Whom the clock waits for, and what players learn when Redis loses writes. There are no other faults."""
+
+import asyncio
+
+import pytest
+
+from services.gateway.registry import QUIET_ROOM_SECONDS
+from shared.store.heartbeats import GRACE_MS, SILENT_MS
+from tests.simulation.world import simulate
+
+GRACE, SILENT = GRACE_MS / 1000, SILENT_MS / 1000
+AWAY = 12
+"""Also how long a silent gateway is waited for."""
+TURN = 3
+SLACK = 2
+
+
+def simulated(scenario):
+    """Make a test of a scenario in which two players, each on a gateway of their own, share a room."""
+
+    def test(recovery):
+        async def run(world):
+            world.injector.enabled = False
+            world.settings = world.settings.model_copy(update={"away_seconds": AWAY})
+            world.start_services()
+            world.players = world.players[1:3]
+            world.players[0].auth["recovery"] = recovery
+            for player, gateway in zip(world.players, world.alive("gateway"), strict=True):
+                player.connect(gateway)
+                await asyncio.sleep(0.5)
+                player.transport.emit("join", "RED")
+                await asyncio.sleep(0.5)
+            await scenario(world, *world.players)
+
+        assert simulate(0, lambda world: [e for e in world.logs if e["log_level"] == "error"], run) == []
+
+    return test
+
+
+@pytest.fixture
+def recovery():
+    """Whether the first player has it."""
+    return True
+
+
+with_and_without_recovery = pytest.mark.parametrize("recovery", [True, False])
+
+
+async def start_turn(player):
+    player.transport.emit("alarm", {"key": "turn", "seconds": TURN})
+    await asyncio.sleep(0.2)
+
+
+def happened(world):
+    return {name for name, _ in world.events()} & {"rang", "left"}
+
+
+async def expect_a_whole_grace(world):
+    await asyncio.sleep(GRACE - SLACK)
+    assert happened(world) == set()
+    await asyncio.sleep(2 * SLACK)
+    assert happened(world) == {"rang"}
+
+
+@pytest.mark.parametrize("recovery", [False])
+@simulated
+async def test_a_gateway_that_is_cut_off_costs_its_players_no_turn_and_no_seat(world, first, _second):
+    await start_turn(first)
+    world.broker.cut_off.add(gateway := world.alive("gateway")[0])
+    await asyncio.sleep(SILENT + AWAY - SLACK)
+    world.broker.reconnect(gateway)
+    await expect_a_whole_grace(world)
+
+
+@simulated
+async def test_a_short_cut_that_ends_just_before_a_deadline_earns_a_grace_too(world, first, _second):
+    await start_turn(first)
+    world.broker.cut_off.add(gateway := world.alive("gateway")[0])
+    await asyncio.sleep(TURN - 1)
+    world.broker.reconnect(gateway)
+    await expect_a_whole_grace(world)
+
+
+@simulated
+async def test_a_gateway_that_stays_cut_off_sends_its_players_to_another(world, first, _second):
+    await start_turn(first)
+    world.broker.cut_off.add(world.alive("gateway")[0])
+    for _ in range(10 * AWAY):
+        if len(first.connections) == 1:
+            await asyncio.sleep(0.1)
+    assert len(first.connections) == 2 and first.stay
+    await expect_a_whole_grace(world)
+
+
+@with_and_without_recovery
+@simulated
+async def test_a_player_who_never_returns_from_a_dead_gateway_times_out(world, first, _second):
+    await start_turn(first)
+    first.may_connect = False
+    world.alive("gateway")[0].kill()
+    await asyncio.sleep(SILENT + AWAY + SLACK)
+    if first.auth["recovery"]:
+        assert happened(world) == {"rang"}
+        await asyncio.sleep(AWAY)
+    assert happened(world) == {"rang", "left"}
+
+
+@simulated
+async def test_while_no_gateway_serves_no_turn_and_no_seat_is_lost(world, first, second):
+    await start_turn(first)
+    second.may_connect = False
+    second.drop()
+    await asyncio.sleep(0.2)
+    for gateway in world.alive("gateway"):
+        gateway.kill()
+    await asyncio.sleep(SILENT + 2 * AWAY + SLACK)
+    second.may_connect = True
+    world.start("gateway")
+    await expect_a_whole_grace(world)
+    assert first.stay and second.stay
+
+
+@simulated
+async def test_one_worker_without_redis_stops_no_clock(world, first, _second):
+    world.database.cut_off.add(world.alive("rooms")[0])
+    await asyncio.sleep(SLACK)
+    await start_turn(first)
+    await asyncio.sleep(TURN + SLACK)
+    assert happened(world) == {"rang"}
+
+
+def was_told_of_loss(player):
+    return player.connected and player.notices[-1] == ("salas:left", {"reason": "room_lost"})
+
+
+@with_and_without_recovery
+@simulated
+async def test_all_are_told_when_redis_is_empty(world, first, second):
+    world.database.redis.flushall()
+    await asyncio.sleep(SLACK)
+    assert was_told_of_loss(first) and was_told_of_loss(second)
+
+
+@simulated
+async def test_all_are_told_when_only_their_room_is_lost(world, first, second):
+    """As when one primary of a Cluster comes back empty."""
+    world.database.redis.delete(*world.records)
+    first.chat()
+    await asyncio.sleep(SLACK)
+    assert was_told_of_loss(first)
+    await asyncio.sleep(2 * QUIET_ROOM_SECONDS)
+    assert was_told_of_loss(second)
+
+
+@simulated
+async def test_a_rolled_back_room_goes_on_from_a_fresh_view_also_for_one_who_resumes(world, first, second):
+    redis, ids = world.database.redis, (first.id, second.id)
+    replica = {key: redis.dump(key) for key in redis.keys()}
+    first.chat()
+    await asyncio.sleep(1)
+    second.may_connect = False
+    second.drop()
+    await asyncio.sleep(0.2)
+    redis.flushall()
+    for key, value in replica.items():
+        redis.restore(key, 0, value)
+    await asyncio.sleep(1)
+    second.may_connect = True
+    await asyncio.sleep(SLACK)
+    assert (first.id, second.id) == ids and len(first.connections) == 1
+    for player in (first, second):
+        assert [name for name, _ in player.notices[-2:]] == ["salas:rollback", "salas:view"]
+    second.transport.emit("alarm", {"key": "after", "seconds": None})
+    await asyncio.sleep(1)
+    assert [player.seen[player.stay][-1][0] for player in (first, second)] == ["cancelled"] * 2
