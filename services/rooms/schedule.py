@@ -21,7 +21,7 @@ def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
     for binding in record.bindings:
         if binding.expires:
             due = min(due, binding.expires)
-        elif binding.gateway not in health.gateways:
+        elif health.is_late(binding.gateway):
             # Moves must not keep putting off the wake that would notice a dead gateway.
             due = min(due, now + SILENT_GATEWAY_MS if transaction.woken else record.due or due)
     if record.state.exists:

@@ -32,6 +32,11 @@ class ClusterHealth(NamedTuple):
     maintenance: bool = False
     short_of_memory: bool = False
 
+    def is_late(self, gateway: str) -> bool:
+        """Such a gateway's grace has yet to begin. A silent one is late too."""
+        grace_until = self.gateways.get(gateway)
+        return grace_until is None or grace_until >= self.now + GRACE_MS
+
     @property
     def lost_writes_recently(self) -> bool:
         return self.now < self.lost_writes_at + RECENT_LOSS_MS

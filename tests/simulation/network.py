@@ -1,7 +1,7 @@
 """The broker and the Redis of the simulation. Both are as unreliable as the design allows."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextvars import Context
 
 import hiredis
@@ -9,6 +9,7 @@ from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import ConnectionError, RedisError
 
 from shared.bus import Bus, Delivery
+from shared.bus.rabbit import PREFETCH
 from tests.simulation.loop import PROCESS
 
 LOSS, REPEAT, DELAY, LONG_DELAY = 0.04, 0.04, 0.05, 0.004
@@ -23,13 +24,15 @@ class Broker:
         self.cut_off = set()
         """Processes whose link is silent."""
         self.consumers = defaultdict(list)
+        self.unacked = Counter()
         self.on_return = []
 
     def publish(self, queue, body):
         injector, random = self.injector, self.injector.random
         consumers = [(process, receive) for process, receive in self.consumers[queue] if not process.dead]
-        # A frozen consumer takes only its prefetch.
-        consumers = [c for c in consumers if len(c[0].held) < 10] or consumers
+        # A consumer that is frozen, or has stopped acknowledging, takes only its prefetch.
+        able = [c for c in consumers if len(c[0].held) < 10 and self.unacked[c[0]] < PREFETCH]
+        consumers = able or consumers
         if not self.up or not consumers or injector.injects("lost", LOSS):
             return
         for _ in range(1 + injector.injects("repeated", REPEAT)):
@@ -66,8 +69,17 @@ class LossyBus(Bus):
         return self._process in self._broker.cut_off
 
     def work_on(self, queue, receive):
-        step = self._broker.injector.step
-        self._broker.consumers[queue].append((self._process, lambda body: receive(Delivery(body, step))))
+        broker, process = self._broker, self._process
+
+        async def ack():
+            broker.unacked[process] = 0
+            await broker.injector.step()
+
+        def deliver(body):
+            broker.unacked[process] += 1
+            receive(Delivery(body, ack))
+
+        broker.consumers[queue].append((process, deliver))
 
     def listen(self, gateway, receive, connected):
         self._broker.consumers[gateway].append((self._process, receive))

@@ -155,7 +155,7 @@ async def test_all_are_told_when_only_their_room_is_lost(world, first, second):
 @simulated
 async def test_a_rolled_back_room_goes_on_from_a_fresh_view_also_for_one_who_resumes(world, first, second):
     redis, ids = world.database.redis, (first.id, second.id)
-    replica = {key: redis.dump(key) for key in redis.keys()}
+    replica = {key: redis.dump(key) for key in redis.keys("*")}
     first.chat()
     await asyncio.sleep(1)
     second.may_connect = False
