@@ -22,7 +22,7 @@ from shared.messages import (
     items,
     open_envelope,
 )
-from shared.store.heartbeats import RECENT_LOSS_MS
+from shared.outages import RECENT_LOSS_MS
 
 HEARTBEAT_SECONDS = 0.5
 """One can be lost without the gateway seeming late."""

@@ -17,8 +17,8 @@ from services.gateway.peer import Handshake, Peer
 from shared.bus import Bus
 from shared.catalogue import Catalogue
 from shared.messages import Answer, Leave, LogPage, RoomNotice, Unseated, Update
+from shared.outages import gateway_wait_ms
 from shared.settings import Settings
-from shared.store.heartbeats import gateway_wait_ms
 
 QUOTA_CLEANUP_SECONDS = 1
 QUIET_ROOM_SECONDS = 15

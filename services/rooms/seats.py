@@ -19,8 +19,9 @@ Invariants:
 from enum import Enum, auto
 
 from salas.engine.runner import RuleRunner
+from shared.outages import gateway_wait_ms
 from shared.states import check_transition
-from shared.store.heartbeats import GRACE_MS, ClusterHealth, gateway_wait_ms
+from shared.store.heartbeats import GRACE_MS, ClusterHealth
 from shared.store.records import DedupEntry, Record, SeatBinding
 
 MAX_DEDUP_ENTRIES = 500

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from shared.outages import RECENT_LOSS_MS
 from shared.store.client import Script, Store
 
 GAP_MS = 1500
@@ -12,10 +13,7 @@ GRACE_MS = 10_000
 """After an outage, players have this long to come back and act."""
 SILENT_MS = 5000
 """The players of a gateway with no heartbeat for this long are away."""
-GATEWAY_WAIT_MS = 30_000
 REMEMBER_SILENT_MS = 600_000
-RECENT_LOSS_MS = 120_000
-"""For this long after Redis has lost writes, a client may resume from a commit that is gone."""
 
 _HEARTBEAT = Script("heartbeat")
 
@@ -42,18 +40,14 @@ class ClusterHealth(NamedTuple):
         return self.now < self.lost_writes_at + RECENT_LOSS_MS
 
 
-def gateway_wait_ms(away_ms: int) -> int:
-    """How long rooms wait for a silent gateway. There is a limit, because a dead one looks just the same."""
-    return min(away_ms, GATEWAY_WAIT_MS)
-
-
 async def record(store: Store, gateways: Iterable[str], previous: ClusterHealth) -> ClusterHealth:
     """Record each gateway's heartbeat, and that something got through."""
     keys = store.keys
     now, grace_until, lost_writes_at, alive, held, maintenance = await store.run_one(
         _HEARTBEAT,
         [keys.heartbeats, keys.gateways, keys.maintenance, keys.silent_gateways, keys.returned_gateways],
-        *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now, *gateways),
+        *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now),
+        *gateways,
     )
     graces = {name.decode(): until for name, until in zip(alive, held, strict=True)}
     return ClusterHealth(now, grace_until, graces, lost_writes_at, bool(maintenance), store.short_of_memory)

@@ -10,8 +10,9 @@ from time import monotonic
 
 from salas.refusal import ENGLISH, SPANISH
 from salas_cli.loadtest.context import LoadContext
-from salas_cli.loadtest.fault import Fault, check
+from salas_cli.loadtest.fault import Fault, OpponentFailed, check
 from salas_cli.loadtest.games import battlecards, pica, sketchrace
+from salas_cli.loadtest.games.two_player import play_together
 from salas_cli.loadtest.plan import Plan
 from tests.chaos.client import AbortedStart, RecoveringClient
 
@@ -134,6 +135,8 @@ class Workload(LoadContext):
                 await play()
             except AbortedStart:
                 self.counts["aborted starts"] += not self._closing and kind != "search"
+            except OpponentFailed:
+                pass  # The opponent reports it.
             except Fault as fault:
                 if fault.kind == "refused" and any(text in fault.detail for text in BUSY):
                     self.counts["refused rooms"] += 1
@@ -161,7 +164,8 @@ class Workload(LoadContext):
         async with self._identified_client(key) as (client, hello):
             self._queued.add(client)
             try:
-                await pica.Player(self, client).quick_match()
+                # In a task of its own, which an opponent that fails will cancel.
+                await play_together(pica.Player(self, client).quick_match())
             finally:
                 self._queued.remove(client)
             self.played[hello["user"], True] += 1

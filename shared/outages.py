@@ -1,0 +1,10 @@
+"""The times on which gateways and rooms workers must agree when something has failed."""
+
+GATEWAY_WAIT_MS = 30_000
+RECENT_LOSS_MS = 120_000
+"""For this long after Redis has lost writes, a client may resume from a commit that is gone."""
+
+
+def gateway_wait_ms(away_ms: int) -> int:
+    """How long rooms wait for a silent gateway. There is a limit, because a dead one looks just the same."""
+    return min(away_ms, GATEWAY_WAIT_MS)
