@@ -156,7 +156,8 @@ class Store:
 
     async def _failed(self, error: Exception) -> StoreError:
         cause, self._failing = self._report(error), True
-        await self._forget_topology()
+        if cause is not causes.PERMISSION:
+            await self._forget_topology()
         return StoreError(cause.text)
 
     async def _forget_topology(self) -> None:

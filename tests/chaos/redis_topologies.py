@@ -11,10 +11,7 @@ from tests.support.observe import eventually
 DURABLE = ["appendfsync always", "repl-diskless-sync-delay 0"]
 PRIMARY = "salas"
 SLOTS = 16_384
-LEAST_ACL = (
-    "~salas:* +eval +evalsha +time +del +exists +pexpire +set +hdel +hget +hmget +hset +llen +lrange +lrem "
-    "+ltrim +rpush +zadd +zcount +zlexcount +zrange +zrangebyscore +zrem +zremrangebyscore +zscore"
-)
+LEAST_ACL = "~salas:* +eval +evalsha +time +set +del +exists +pexpire +@hash +@list +@sortedset -@dangerous"
 """The least that docs/reliability.md asks for."""
 
 
