@@ -60,7 +60,8 @@ def _print_report(report, rooms):
         print(
             f"\n{title}:", ", ".join(f"{count} {what}" for what, count in sorted(counts.items())) or "nothing"
         )
-    print(f"\n{len(report.faults)} faults with {rooms} rooms in play.", *report.faults[:20], sep="\n")
+    distinct = list(dict.fromkeys(report.faults))
+    print(f"\n{len(report.faults)} faults with {rooms} rooms in play.", *distinct[:20], sep="\n")
 
 
 typer.run(main)

@@ -39,6 +39,13 @@ async def admin(service, *words):
     assert await process.wait() == 0, f"salas admin {words} failed"
 
 
+async def grace_is_over(system):
+    """Until an earlier scenario's is, a new outage would not be counted."""
+    await eventually(
+        lambda: metric(system.deployment.of("rooms")[0], "salas_deadlines_held"), 0, 3 * GRACE_MS / 1000
+    )
+
+
 # RabbitMQ
 
 
@@ -101,6 +108,7 @@ async def raise_alarm(system):
 
 
 async def stop_gateways(system):
+    await grace_is_over(system)
     gateways = system.deployment.gateways
     await asyncio.gather(*(gateway.kill() for gateway in gateways))
     await asyncio.sleep(GATEWAYS_DOWN_SECONDS)
@@ -112,8 +120,7 @@ async def stop_gateways(system):
 
 
 async def cut_off_worker(system):
-    # Until an earlier scenario's grace is over, a new outage would not be counted.
-    await eventually(lambda: metric(system.deployment, "salas_deadlines_held"), 0, 2 * GRACE_MS / 1000)
+    await grace_is_over(system)
     start, worker = monotonic(), system.deployment.of("rooms")[0]
     system.redis_links[worker].close()
     await asyncio.gather(expect_readiness([worker], "cannot reach Redis"), asyncio.sleep(FAULT_SECONDS))

@@ -16,11 +16,12 @@ from salas_cli.loadtest.games.two_player import play_together
 from salas_cli.loadtest.plan import Plan
 from tests.chaos.client import AbortedStart, RecoveringClient
 
-TIMEOUT_SECONDS = 70
+TIMEOUT_SECONDS = 120
+"""A goodbye that died with its gateway takes effect after the wait for that gateway and the away time."""
 PAUSES = ("move", "stroke", "tick", "search")
 BOT_GAME_SECRET, BOT_GAME_GUESS = "4071", "0123"
-BUSY = (ENGLISH["overloaded"], SPANISH["overloaded"])
-"""What a gateway says to a new room while its commands go unanswered."""
+BUSY = [texts[code] for texts in (ENGLISH, SPANISH) for code in ("overloaded", "maintenance")]
+"""What is said to a new room that should be tried again later."""
 RETRY_SECONDS = 1
 
 
