@@ -19,6 +19,7 @@ PREFETCH = 4
 """Small, because a frozen worker holds this many batches until they are resent."""
 RETRY_SECONDS = 0.25
 REFUSED_RETRY_SECONDS = 2
+TRIAL_TICKS = SILENT_TICKS + 3
 QUICK_ROUNDS = 3
 """After failing this often at every URL, allow twice as long to connect: the broker may only be slow."""
 
@@ -52,7 +53,7 @@ class RabbitBus(Bus):
         await self._publish(*self._addresses.find(gateway), body)
 
     def not_ready_reason(self) -> str | None:
-        return None if self.ready else (self._health.cause or causes.UNREACHABLE).text
+        return self._health.cause.text if self._health.cause else super().not_ready_reason()
 
     async def run(self) -> None:
         # A silent broker does not answer a close either, so the next attempt does not wait for that.
@@ -78,6 +79,8 @@ class RabbitBus(Bus):
     async def _serve(self, session: Session, url: str) -> BaseException:
         """Keep `ready` true to the session's state, and return what ends it."""
         session.start(session.open(self._subscribe))
+        # A node may let us in and then stall, if a queue is on one that is frozen. So /readyz waits to see.
+        trial_ticks = TRIAL_TICKS if self._health.cause is causes.SILENT else 0
         try:
             while True:
                 slow = self._failures >= QUICK_ROUNDS * len(self._urls)
@@ -88,13 +91,19 @@ class RabbitBus(Bus):
                 if session.blocked:
                     self.ready = False
                     self._health.lost(url, causes.ALARM, "connection.blocked")
-                elif session.is_open and not self.ready:
-                    self.ready, self._failures = True, 0
-                    self._health.found(url)
-                    if self._listener:
-                        self._listener.connected()
+                elif session.is_open:
+                    self._become_ready()
+                    trial_ticks -= 1
+                    if trial_ticks < 0:
+                        self._health.found(url)
         finally:
             self.ready = False
+
+    def _become_ready(self) -> None:
+        if not self.ready:
+            self.ready, self._failures = True, 0
+            if self._listener:
+                self._listener.connected()
 
     async def _subscribe(self, session: Session) -> Probe | None:
         if self._listener:

@@ -3,8 +3,11 @@
 import asyncio
 from dataclasses import dataclass
 
+import aio_pika
+
 from salas_cli.launcher import RabbitMQ, start_rabbitmq
 from salas_cli.launcher.servers import PortMapper
+from shared.bus import MATCHMAKER, ROOMS
 
 PERMISSIONS = (
     r"^salas\.",
@@ -53,13 +56,17 @@ async def add_narrow_user(node, login):
     return node.url.replace(login, "narrow:narrow")
 
 
-async def cluster(launcher):
-    """Three nodes with RabbitMQ's default timeouts, so that they need about a minute to give up on one."""
+async def cluster(launcher, *, leader, tick_seconds=60):
+    """Three nodes, of which one leads the queues. They give up on a silent one after about `tick_seconds`."""
     mapper = await launcher.start(PortMapper(launcher))
-    nodes = [RabbitMQ(launcher, mapper) for _ in range(3)]
+    nodes = [RabbitMQ(launcher, mapper, {"net_ticktime": tick_seconds}) for _ in range(3)]
     members = [f"cluster_formation.classic_config.nodes.{n} = {node.node}\n" for n, node in enumerate(nodes)]
     for node in nodes:
         with (node.folder / "rabbitmq.conf").open("a") as config:
             config.writelines(["cluster_formation.peer_discovery_backend = classic_config\n", *members])
     await asyncio.gather(*(launcher.start(node) for node in nodes))
+    async with await aio_pika.connect(nodes[leader].url) as connection:
+        channel = await connection.channel()
+        for queue in (ROOMS, MATCHMAKER):
+            await channel.declare_queue(f"salas.{queue}", durable=True, arguments={"x-queue-type": "quorum"})
     return Broker({"amqp_url": [node.url for node in nodes], "queue_type": "quorum"}, nodes)

@@ -90,7 +90,7 @@ async def freeze_rabbitmq(system):
 
 
 async def freeze_node(system):
-    """The first, to which every process is connected, and which leads the queues."""
+    """The first, to which every process is connected."""
     start = monotonic()
     system.rabbitmq.nodes[0].freeze()
     await asyncio.sleep(FROZEN_NODE_SECONDS)
@@ -232,6 +232,12 @@ SCENARIOS = {
         evidence=named("redis", "permission"),
     ),
     "freeze-rabbitmq-node": _scenario(
-        freeze_node, 10, setup=_setup(rabbitmq=brokers.cluster), evidence=_SILENT
+        freeze_node, 6, setup=_setup(rabbitmq=partial(brokers.cluster, leader=2)), evidence=_SILENT
+    ),
+    "freeze-rabbitmq-leader": _scenario(
+        freeze_node,
+        10,
+        setup=_setup(rabbitmq=partial(brokers.cluster, leader=0, tick_seconds=4)),
+        evidence=_SILENT,
     ),
 }
