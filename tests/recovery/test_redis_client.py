@@ -1,6 +1,7 @@
 """What redis-py and Redis would do by default, and the store must not."""
 
 import asyncio
+from functools import partial
 from hashlib import sha1
 
 import pytest
@@ -103,6 +104,22 @@ async def test_a_replayed_payload_has_not_been_through_luas_json(clients, cluste
     await host.view()
     await guest.reconnect()
     await guest.expect("game_event", payload)
+
+
+@pytest.mark.parametrize(
+    ("redis_setup", "also", "database"),
+    [
+        (redis_topologies.replicated, "+wait +select", "/1"),
+        (partial(redis_topologies.cluster, shards=1), "+cluster|slots +command +asking", ""),
+    ],
+    ids=["replica-wait", "cluster"],
+)
+async def test_what_a_topology_adds_to_the_least_acl(own, open_store, redis_setup, also, database):
+    redis_setup = await redis_setup(own)
+    acl = f"narrow on >narrow ~client:* {redis_topologies.LEAST_ACL} {also}"
+    await redis_topologies.command(redis_setup.nodes[0], "ACL", "SETUSER", *acl.split())
+    url = redis_setup.settings["redis_url"].replace("//", "//narrow:narrow@") + database
+    await eventually(open_store(**redis_setup.settings | {"redis_url": url}).not_ready_reason, None)
 
 
 async def test_info_may_lack_any_field():
