@@ -236,7 +236,7 @@ SCENARIOS = {
     ),
     "freeze-rabbitmq-leader": _scenario(
         freeze_node,
-        10,
+        15,
         setup=_setup(rabbitmq=partial(brokers.cluster, leader=0, tick_seconds=4)),
         evidence=_SILENT,
     ),

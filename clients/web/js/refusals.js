@@ -8,6 +8,7 @@ const REFUSALS = [
   ["The room is full", "La sala ya está llena"],
   ["No public room is open", "No hay salas públicas disponibles"],
   ["The room has been closed", "La sala se ha cerrado"],
+  ["The server has lost this room", "El servidor perdió esta sala"],
   ["The room was closed for inactivity", "La sala se cerró por inactividad"],
   ["You were away too long and lost your seat", "Estuviste ausente y perdiste tu lugar"],
   ["Your opponent did not arrive", "Tu oponente no llegó"],

@@ -63,6 +63,7 @@ export function follow(room) {
   onEvent((event, payload) => {
     if (event === "salas:left") end(false);
     else if (status === "leaving") return;
+    else if (event === "salas:rollback") room.resumed();
     else if (event === "error") refused(payload);
     else if (event === "salas:error") refused(payload.message);
     else if (event === "salas:view") {
