@@ -212,7 +212,7 @@ SCENARIOS = {
     "freeze-rabbitmq": _scenario(freeze_rabbitmq, 3, "its thaw", evidence=_SILENT),
     "rabbitmq-alarm": _scenario(raise_alarm, 3, "its end", evidence=named("rabbitmq", "alarm")),
     "redis-full": _scenario(
-        fill_redis, 1, evidence=(*named("redis", "nearly_full"), *named("redis", "full"))
+        fill_redis, 3, evidence=(*named("redis", "nearly_full"), *named("redis", "full"))
     ),
     "redis-empty": _scenario(
         empty_redis, 3, evidence=(*_LOST_WRITES, Counted("salas_room_losses_total", {"lost": "room"}))
