@@ -19,6 +19,7 @@ _TEXTS = {
     "none_open": ("No public room is open", "No hay salas públicas disponibles"),
     "room_closed": ("The room has been closed", "La sala se ha cerrado"),
     "room_lost": ("The server has lost this room", "El servidor perdió esta sala"),
+    "room_failed": ("The room was closed after repeated errors", "La sala se cerró por errores repetidos"),
     "room_idle": ("The room was closed for inactivity", "La sala se cerró por inactividad"),
     "seat_lost": ("You were away too long and lost your seat", "Estuviste ausente y perdiste tu lugar"),
     "no_show": ("Your opponent did not arrive", "Tu oponente no llegó"),

@@ -104,7 +104,7 @@ class Room(Generic[S]):
         draft = self._draft
         audience = [seat.number for seat in draft.room.seats if seat.player.id == to]
         if draft.room.pinned_bytes and not draft.may_copy_pins:
-            draft.events.append(draft.game.refusal_event(audience, draft.game.refusal("room_bytes")))
+            draft.events += draft.game.refusal_events(audience, draft.game.refusal("room_bytes"))
             draft.pins_refused = True
         elif draft.earlier_pins is None:
             raise PinsNeeded

@@ -27,6 +27,7 @@ from shared.store import Script, StoreError
 from shared.store.client import FAILURES
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import Rooms
+from shared.time_limit import OutOfTime, cpu_time_limit
 
 T = TypeVar("T")
 
@@ -69,8 +70,9 @@ class Admin:
         config = self._catalogue.config(self._settings, SystemRandom())
         runner = RuleRunner(self._game(room.game), room.code, record.state, now, config, [])
         try:
-            view = views.of_room(runner.new_draft(), None)
-        except Exception as fault:
+            with cpu_time_limit(self._settings.rule_seconds):
+                view = views.of_room(runner.new_draft(), None)
+        except (Exception, OutOfTime) as fault:
             # Its message could quote a secret.
             raise StartupError(f"the view of {room.game} raised {type(fault).__name__}") from None
         del view["you"]
@@ -123,6 +125,10 @@ class Admin:
         game_name, code = RoomId.parse(_unescaped(name))
         if not code.strip():
             raise StartupError("name the room as GAME:CODE, such as pica:7KQ2XA")
+        # As lists and logs name it, a room can be found without its game, which a deploy may have removed.
+        room = RoomId(game_name.strip().lower(), code)
+        if found := await self._load(room):
+            return room, *found
         game = self._game(game_name)
         try:
             room = RoomId(game.name, game.read_code(msgspec.json.encode(code)))

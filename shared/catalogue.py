@@ -31,10 +31,11 @@ _SWITCHES = {"on": "true", "yes": "true", "off": "false", "no": "false"}
 class Catalogue:
     def __init__(self, games: Iterable[Game[Any]]) -> None:
         self.games: dict[str, GameDefinition] = {}
+        self._sources: dict[str, Game[Any]] = {}
         for game in dict.fromkeys(games):
             if game.name in self.games:
                 raise StartupError(f"two games are named {game.name!r}")
-            self.games[game.name] = definition_of(game)
+            self.games[game.name], self._sources[game.name] = definition_of(game), game
         # The main namespace is served even with no game on it, since some clients always connect to it.
         paths = dict.fromkeys(["/", *(game.namespace for game in self.games.values())])
         try:
@@ -44,6 +45,12 @@ class Catalogue:
             }
         except ValueError as clash:
             raise StartupError(str(clash)) from None
+
+    def is_isolated(self, game: str, settings: Settings) -> bool:
+        """Whether the game's rules run in a process of their own."""
+        if settings.rule_isolation != "auto":
+            return settings.rule_isolation == "on"
+        return self._sources[game] is not getattr(sys.modules.get(f"{BUILT_IN}.{game}"), "game", None)
 
     def config(self, settings: Settings, random: Random) -> EngineConfig:
         return EngineConfig(

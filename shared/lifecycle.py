@@ -44,6 +44,18 @@ async def listen(runner: web.BaseRunner, host: str, port: int, setting: str) -> 
         raise StartupError(f"cannot listen on {host}:{port}: {why} (see {setting} and SALAS_HOST)") from None
 
 
+async def _listen_on_admin_port(runner: web.BaseRunner, name: str, settings: Settings) -> None:
+    """A second `salas up` on one machine takes any free port, unless it was given one."""
+    host = settings.admin_host or settings.host
+    try:
+        await listen(runner, host, settings.admin_port or ADMIN_PORTS[name], "SALAS_ADMIN_PORT")
+    except StartupError:
+        if settings.admin_port or name != "up":
+            raise
+        await listen(runner, host, 0, "SALAS_ADMIN_PORT")
+        log.info("the usual admin port is taken, so another is used", admin_port=runner.addresses[0][1])
+
+
 async def serve(
     name: str, settings: Settings, services: Sequence[Service], on_ready: Callable[[], None] | None = None
 ) -> None:
@@ -103,8 +115,7 @@ async def serve(
     admin = web.AppRunner(app, shutdown_timeout=0.5)
     await admin.setup()
     try:
-        port = settings.admin_port or ADMIN_PORTS[name]
-        await listen(admin, settings.admin_host or settings.host, port, "SALAS_ADMIN_PORT")
+        await _listen_on_admin_port(admin, name, settings)
         _tune_garbage_collector()
         jobs = {asyncio.create_task(job) for job in (stop(), watch(), probe(), *(s.run() for s in services))}
         ended, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)

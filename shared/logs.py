@@ -16,8 +16,16 @@ _SILENCED = ("aiormq", "aio_pika", "engineio", "socketio", "redis", "aiohttp.acc
 
 def describe(error: BaseException) -> dict[str, object]:
     """An exception's type and place. Its message is left out, since it may quote a secret."""
-    frames = traceback.extract_tb(error.__traceback__)
-    return {"error": type(error).__name__, "stack": [f"{f.filename}:{f.lineno} in {f.name}" for f in frames]}
+    return {"error": type(error).__name__, "stack": stack_of(error)}
+
+
+def stack_of(error: BaseException) -> list[str]:
+    return [f"{f.filename}:{f.lineno} in {f.name}" for f in traceback.extract_tb(error.__traceback__)]
+
+
+def _stack_as_text(_logger: object, _method: str, entry: EventDict) -> EventDict:
+    """The console renderer gives `stack` lines of its own, and takes it only as text."""
+    return {**entry, "stack": "\n".join(entry["stack"])} if isinstance(entry.get("stack"), list) else entry
 
 
 def _describe_exception(_logger: object, _method: str, entry: EventDict) -> EventDict:
@@ -36,6 +44,8 @@ def configure(settings: Settings, service: str) -> None:
         name_service,
         _describe_exception,
     ]
+    if settings.log_format == "text":
+        steps.append(_stack_as_text)
     render: Processor = (
         structlog.processors.JSONRenderer()
         if settings.log_format == "json"

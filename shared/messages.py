@@ -240,6 +240,12 @@ class WritesLost(ArrayStruct, tag=46):
     """Tells one loss from another."""
 
 
+class Overloaded(ArrayStruct, tag=47):
+    """This game's commands have to wait for the worker's time, so the gateway should send fewer at once."""
+
+    game: str
+
+
 class Reply(ArrayStruct):
     id: int
 
@@ -260,7 +266,7 @@ class Document(Reply, tag=62):
 
 
 RoomNotice = Done | Seated | Refused | Update | LogPage | Unseated
-Notice = RoomNotice | WritesLost | Offer | Pairing | Document
+Notice = RoomNotice | WritesLost | Overloaded | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode

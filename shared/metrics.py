@@ -17,7 +17,9 @@ DEPENDENCY_FAILURES = Counter(
     "salas_dependency_failures_total", "Times that this cause began, however briefly.", ["server", "cause"]
 )
 LOOP_LAG = Histogram("salas_event_loop_lag_seconds", "How late the event loop runs a timer.", buckets=SECONDS)
-RULE_ERRORS = Counter("salas_rule_errors_total", "Exceptions in a game's rules.", ["game"])
+RULE_ERRORS = Counter(
+    "salas_rule_errors_total", "Rules that raised, ran past their budget or crashed.", ["game"]
+)
 REFUSALS = Counter("salas_refusals_total", "Input or connections refused at a limit.", ["limit"])
 
 LIMITS = frozenset(

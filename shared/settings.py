@@ -110,6 +110,9 @@ class Settings(BaseSettings):
     recovery: Word[Literal["auto", "on", "off"]] = Field(
         "auto", description="Connection recovery: auto (browsers and clients that ask), on or off."
     )
+    recovery_origins: Many[Origin] = Field(
+        ("*",), description="Origins whose pages get recovery without asking."
+    )
     away_seconds: Amount = Field(30, description="How long a dropped player's seat is kept.")
     retention_seconds: Amount = Field(300, description="How long departed players and rooms are remembered.")
     drain_seconds: float = Field(3, ge=0, le=10, description="Time over which a stopping gateway lets go.")
@@ -144,6 +147,16 @@ class Settings(BaseSettings):
     max_queued_bytes: PositiveInt = Field(4 << 20, description="Bytes waiting from, or for, one connection.")
     max_log_bytes: PositiveInt = Field(16 << 20, description="A room's recent events, kept for recovery.")
     max_room_bytes: PositiveInt = Field(2 << 20, description="A room's state and pinned events (its canvas).")
+    rule_seconds: float = Field(
+        0.5, ge=0, le=60, description="How long one command's rules may run; 0 lifts the limit."
+    )
+    rule_memory_bytes: int = Field(
+        256 << 20, ge=16 << 20, description="How much memory a process that runs rules may add."
+    )
+    rule_isolation: Word[Literal["auto", "on", "off"]] = Field(
+        "auto",
+        description="Whether a game's rules run in a child process: auto (all but built-in), on or off.",
+    )
     max_spectators: PositiveInt = Field(100, description="Spectators in one room.")
     idle_room_seconds: Amount = Field(3600, description="A room in which nobody acts is closed after this.")
 

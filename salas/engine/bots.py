@@ -45,12 +45,13 @@ def play(runner: RuleRunner) -> None:
         if bot is None or not seat.player.bot:
             continue
         try:
+            runner.before_rule(TIMER)
             view = views.of_game(runner.new_draft(), seat.player)
             move = bot.play(view, seat.player.bot, runner.config.random)
             if move is None:
                 continue
             rule, payload = runner.game.events[move.event], binary.encode(move.payload)
         except Exception as fault:
-            runner.faults.append(fault)
+            runner.note_fault(TIMER, fault)
         else:
-            runner.run_hook(call_rule, rule, seat.player, payload)
+            runner.run_hook(move.event, call_rule, rule, seat.player, payload)

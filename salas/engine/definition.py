@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from salas.engine.config import Feature
-from salas.engine.encoding import payload_decoder, refusal_text
+from salas.engine.encoding import payload_decoder, refusal_texts
 from salas.engine.state import Callback, ServerEvent
 from salas.refusal import Refusal
 from salas.values import Move, Setting
@@ -109,6 +109,8 @@ class GameDefinition:
     bot: Bot | None
     features: frozenset[Feature]
     """Those that the game has opted into."""
+    is_known: bool = True
+    """False for the stand-in, with no rules, of a game that this process does not serve."""
 
     def __post_init__(self) -> None:
         """Raise for a mistake that would otherwise show only when a player meets it."""
@@ -131,6 +133,8 @@ class GameDefinition:
     def bad_payload(self, why: object) -> Refusal:
         return self.refusal("bad_payload", f": {str(why)[:200]}")
 
-    def refusal_event(self, seats: list[int], refusal: Refusal, ack: Callback | None = None) -> ServerEvent:
-        text, is_ack = refusal_text(refusal, self.error_event, has_callback=ack is not None)
-        return ServerEvent(seats, text, ack if is_ack else None)
+    def refusal_events(
+        self, seats: list[int], refusal: Refusal, ack: Callback | None = None
+    ) -> list[ServerEvent]:
+        event, answer = refusal_texts(refusal, self.error_event, has_callback=ack is not None)
+        return [ServerEvent(seats, text, to) for text, to in ((event, None), (answer, ack)) if text]

@@ -30,13 +30,14 @@ def ack_text(payload: object) -> bytes:
     return _arguments_text((payload,))
 
 
-def refusal_text(refusal: Refusal, error_event: str | None, *, has_callback: bool) -> tuple[bytes, bool]:
-    """How a refusal reads on the wire, and whether it is the answer to the sender's callback."""
+def refusal_texts(
+    refusal: Refusal, error_event: str | None, *, has_callback: bool
+) -> tuple[bytes | None, bytes | None]:
+    """How a refusal reads on the wire: as an event, and as the answer to the sender's callback."""
+    ack = ack_text({"success": False, "message": refusal.message}) if has_callback else None
     if error_event:
-        return event_text(error_event, refusal.message), False
-    if has_callback:
-        return ack_text({"success": False, "message": refusal.message}), True
-    return event_text("salas:error", {"code": refusal.code, "message": refusal.message}), False
+        return event_text(error_event, refusal.message), ack
+    return None if ack else event_text("salas:error", {"code": refusal.code, "message": refusal.message}), ack
 
 
 def payload_decoder(schema: Any) -> Callable[[bytes], Any]:

@@ -7,6 +7,7 @@ from salas.engine.definition import GameDefinition
 from salas.engine.routing import PLAY_BOT, WATCH
 from salas.engine.runner import RuleRunner, call_rule
 from salas.engine.state import Callback, Seat
+from salas.refusal import Refusal
 from salas.room import Room, draft_of
 from salas.values import Player
 
@@ -18,6 +19,7 @@ MATCHED = "salas:matched"
 
 NO_SHOW_TIMER = "salas:no-show"
 NO_SHOW_MS = 8000
+RETRY_MS = 1000
 
 
 def knows_entry(game: GameDefinition, event: str) -> bool:
@@ -36,9 +38,10 @@ def join(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Ca
     """Seat a newcomer, opening the room if there is none. Raises a Refusal."""
     seat = Seat(runner.room.next_seat, player, spectator=event == WATCH)
     if seat.spectator:
-        runner.run(_seat_spectator, player, ack=ack)
+        runner.run(event, _seat_spectator, player, ack=ack, relay=True)
+        runner.note_spectators_changed()
     else:
-        runner.run(_seat_player, player, event, payload, ack=ack)
+        runner.run(event, _seat_player, player, event, payload, ack=ack)
     return seat
 
 
@@ -83,9 +86,13 @@ def rejoin(runner: RuleRunner, seat: Seat, event: str, ack: Callback | None) -> 
         handle_event(runner, seat, views.EVENT, b"null", ack)
     elif seat.spectator:
         return False
-    elif hook := runner.game.hooks.rejoin:
-        runner.run_for(seat, hook, seat.player, ack=ack)
+    else:
+        runner.run_for(seat, event, runner.game.hooks.rejoin or _do_nothing, seat.player, ack=ack)
     return True
+
+
+def _do_nothing(_room: Room[Any], _player: Player) -> None:
+    pass
 
 
 def handle_event(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack: Callback | None) -> None:
@@ -94,16 +101,17 @@ def handle_event(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack
     if seat.spectator and not (builtin and builtin.read_only):
         runner.refuse([seat.number], runner.game.refusal("spectator"), ack)
     elif builtin:
-        runner.run_for(seat, builtin.rule, seat.player, payload, ack=ack, relay=builtin.read_only)
+        runner.run_for(seat, event, builtin.rule, seat.player, payload, ack=ack, relay=builtin.read_only)
     else:
         rule = runner.game.events[event]
-        runner.run_for(seat, call_rule, rule, seat.player, payload, ack=ack, relay=rule.relay)
+        runner.run_for(seat, event, call_rule, rule, seat.player, payload, ack=ack, relay=rule.relay)
 
 
-def fire_timers(runner: RuleRunner, hold_until: int = 0) -> list[int]:
+def fire_timers(runner: RuleRunner, grace_until: int = 0) -> list[int]:
     """Fire the timers that are due, earliest first, and return how late each was, in milliseconds.
 
-    Until `hold_until`, a timer that could cost someone a turn is put off to that time instead.
+    Until `grace_until`, a timer that could cost someone a turn is put off to that time instead. One
+    whose rule fails is set again, since the match may hang without it.
     """
     lateness = []
     for timer, due in sorted(runner.room.timers.items(), key=lambda item: item[1]):
@@ -111,18 +119,25 @@ def fire_timers(runner: RuleRunner, hold_until: int = 0) -> list[int]:
             continue
         name, _, key = timer.partition("/")
         rule = runner.game.timers.get(name)
-        if runner.now < hold_until and not (rule.pacing if rule else timer == bots.TIMER):
-            runner.room.timers[timer] = hold_until
+        if runner.now < grace_until and not (rule.pacing if rule else timer == bots.TIMER):
+            runner.room.timers[timer] = grace_until
             continue
         del runner.room.timers[timer]
         lateness.append(runner.now - due)
+        earlier_faults = len(runner.faults)
         if rule:
-            runner.run_hook(rule.function, *((key,) if rule.keyed else ()))
+            runner.run_hook(name, rule.function, *((key,) if rule.keyed else ()))
         elif timer == bots.TIMER:
             bots.play(runner)
-        else:
+        elif timer == NO_SHOW_TIMER:
             runner.close("no_show")
+        if not all(_is_deliberate(fault) for _, fault in runner.faults[earlier_faults:]):
+            runner.room.timers[timer], runner.failed_timer = runner.now + RETRY_MS, name
     return lateness
+
+
+def _is_deliberate(fault: Exception) -> bool:
+    return isinstance(fault, Refusal) and fault.code != "room_bytes"
 
 
 def finish(runner: RuleRunner) -> None:

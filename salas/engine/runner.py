@@ -6,6 +6,8 @@ Invariants:
 - A room with no people playing in it is closed.
 """
 
+from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -20,6 +22,10 @@ from salas.refusal import Refusal
 from salas.room import Room, draft_of
 from salas.values import Player
 
+MAX_TIMERS = 10_000
+FEW_SPECTATORS = 20
+"""With more than this, one who comes or goes is not worth a new view for everybody."""
+
 _encode_state = msgspec.msgpack.Encoder().encode
 
 
@@ -32,6 +38,10 @@ def call_rule(room: Room[Any], rule: EventRule, player: Player, payload: bytes) 
     except PAYLOAD_ERRORS as error:
         raise draft_of(room).game.bad_payload(error) from None
     return rule.function(room, player, value)
+
+
+def _allow(_rule: str) -> None:
+    pass
 
 
 class RuleRunner:
@@ -58,14 +68,18 @@ class RuleRunner:
         """All pinned events, or None if the caller has not loaded them."""
         self.may_copy_pins = True
         """The caller clears this while the room's log has no space for copies of the pinned events."""
+        self.before_rule: Callable[[str], None] = _allow
+        """Is told the name of each rule that is about to run. If it raises, that is the rule's fault."""
 
         self.events: list[ServerEvent] = []
         self.results: list[Result] = []
         self.new_pins: list[bytes] = []
         self.unpinned = False
         self.refusal_codes: list[str] = []
-        self.faults: list[Exception] = []
-        """The exceptions that rules have raised."""
+        self.faults: list[tuple[str, Exception]] = []
+        """The exceptions that rules have raised, each with the rule's name."""
+        self.failed_timer = ""
+        """A timer whose rule has failed, and which will fire again."""
         self.changed = False
         """Whether someone's view may be different now."""
 
@@ -89,50 +103,74 @@ class RuleRunner:
             )
         )
 
-    def run(self, rule: Hook, *arguments: object, ack: Callback | None = None, relay: bool = False) -> None:
+    def run(
+        self, name: str, rule: Hook, *arguments: object, ack: Callback | None = None, relay: bool = False
+    ) -> None:
         """Run `rule(room, *arguments)` as one transaction. Whatever goes wrong is raised as a Refusal."""
         try:
+            self.before_rule(name)
             room = self.new_draft(ack)
             rule(room, *arguments)
             draft = draft_of(room)
+            if draft.ack:
+                # A client with `retries` would send the event again.
+                room.ack(None)
             draft.room.game_state = _encode_state(room.state)
-            self._check(draft.room, relay)
+            self._check(draft, relay)
         except Refusal as refusal:
             self.refusal_codes.append(refusal.code)
             raise
         except Exception as fault:
-            self.faults.append(fault)
+            self.note_fault(name, fault)
             raise self.game.refusal("rule_error") from fault
         self._keep(draft, relay)
 
     def run_for(
-        self, seat: Seat, rule: Hook, *arguments: object, ack: Callback | None = None, relay: bool = False
+        self,
+        seat: Seat,
+        name: str,
+        rule: Hook,
+        *arguments: object,
+        ack: Callback | None = None,
+        relay: bool = False,
     ) -> None:
         """Run a rule for a seated player, who is told if it refuses."""
         try:
-            self.run(rule, *arguments, ack=ack, relay=relay)
+            self.run(name, rule, *arguments, ack=ack, relay=relay)
         except Refusal as refusal:
             self.refuse([seat.number], refusal, ack)
 
-    def run_hook(self, hook: Hook | None, *arguments: object) -> None:
+    def run_hook(self, name: str, hook: Hook | None, *arguments: object) -> None:
         """Run a rule that has nobody to refuse, so that a refusal is a fault like any other."""
         try:
             if hook:
-                self.run(hook, *arguments)
+                self.run(name, hook, *arguments)
         except Refusal as refusal:
             if refusal.code != "rule_error":
-                self.faults.append(refusal)
+                self.faults.append((name, refusal))
+
+    def note_fault(self, name: str, fault: Exception) -> None:
+        """A lack of memory is raised again, since it may be no fault of this rule."""
+        if isinstance(fault, MemoryError):
+            raise fault
+        self.faults.append((name, fault))
 
     def refuse(self, seats: list[int], refusal: Refusal, ack: Callback | None = None) -> None:
-        self.events.append(self.game.refusal_event(seats, refusal, ack))
+        self.events += self.game.refusal_events(seats, refusal, ack)
 
-    def _check(self, after: RoomState, relay: bool) -> None:
-        before = self.room
+    def _check(self, draft: Draft, relay: bool) -> None:
+        before, after, limit = self.room, draft.room, self.config.max_room_bytes
         if after.game_state != before.game_state:
             # A state that does not match its type must fail now, and not on every move to come.
             self.game.decode_state(after.game_state)
         # Moves get twice the space that relayed input does, so that a full canvas does not end the game.
-        if after.size > self.config.max_room_bytes * (1 if relay else 2) and after.size > before.size:
+        if after.size > limit * (1 if relay else 2) and after.size > before.size:
+            raise self.game.refusal("room_bytes")
+        output = 0
+        for event in draft.events:
+            output += len(event.text)
+        # A rule may send a copy of all that is pinned, and as much again.
+        if output > max(4 * limit, 1 << 20) or len(after.timers) > MAX_TIMERS:
             raise self.game.refusal("room_bytes")
 
     def _keep(self, draft: Draft, relay: bool) -> None:
@@ -171,23 +209,30 @@ class RuleRunner:
         if seat is None or seat.player.away == away:
             return
         player = replace(seat.player, away=away)
-        self.room.seats = tuple(replace(s, player=player) if s is seat else s for s in self.room.seats)
+        self.room.replace_seat(seat, replace(seat, player=player))
         if not seat.spectator:
             self.changed = True
-            self.run_hook(self.game.hooks.away if away else self.game.hooks.back, player)
+            hooks = self.game.hooks
+            self.run_hook(*(("on_away", hooks.away) if away else ("on_back", hooks.back)), player)
 
     def resume(self, number: int, seen: int) -> None:
         if (seat := self.room.seat(number)) and not seat.spectator:
-            self.run_hook(self.game.hooks.resume, seat.player, seen)
+            self.run_hook("on_resume", self.game.hooks.resume, seat.player, seen)
 
     def leave(self, number: int) -> None:
         seat = self.room.seat(number)
         if seat is None:
             return
         self.room.remove_seat(seat)
-        self.changed = True
         if not seat.spectator:
-            self.run_hook(self.game.hooks.leave, seat.player)
+            self.changed = True
+            self.run_hook("on_leave", self.game.hooks.leave, seat.player)
+        else:
+            self.note_spectators_changed()
+
+    def note_spectators_changed(self) -> None:
+        spectators = (seat for seat in self.room.seats if seat.spectator)
+        self.changed |= next(islice(spectators, FEW_SPECTATORS, None), None) is None
 
     def dismiss(self, number: int, code: str) -> None:
         """End a seat from the server's side, and tell its holder why."""

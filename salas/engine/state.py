@@ -4,11 +4,16 @@ All of these are stored. In those that are arrays, a new field goes last and has
 maps, so their fields keep their names.
 """
 
+from bisect import bisect_left
+from operator import attrgetter
+
 from msgspec import Struct
 
 from salas.values import Player
 
 MAX_DEPARTED = 32
+
+_number_of = attrgetter("number")
 
 Callback = tuple[str, int]
 """A client's ack callback: its connection, and its number there."""
@@ -26,6 +31,7 @@ class RoomState(Struct, array_like=True, gc=False):
     """The game's own state as MessagePack. Empty before the room opens, and after it closes."""
     phase: str = ""
     seats: tuple[Seat, ...] = ()
+    """In the order of their numbers. With spectators there can be thousands."""
     next_seat: int = 0
     timers: dict[str, int] = {}
     """When each timer is due, in milliseconds, under `name` or `name/key`."""
@@ -46,7 +52,7 @@ class RoomState(Struct, array_like=True, gc=False):
 
     @property
     def size(self) -> int:
-        return len(self.game_state) + self.pinned_bytes
+        return len(self.game_state) + self.pinned_bytes + len(self.listing)
 
     @property
     def in_lobby(self) -> bool:
@@ -54,17 +60,19 @@ class RoomState(Struct, array_like=True, gc=False):
         return bool(self.listing) and not any(seat.player.away and not seat.spectator for seat in self.seats)
 
     def seat(self, number: int) -> Seat | None:
-        for seat in self.seats:
-            if seat.number == number:
-                return seat
-        return None
+        index = bisect_left(self.seats, number, key=_number_of)
+        return self.seats[index] if index < len(self.seats) and self.seats[index].number == number else None
 
     def add_seat(self, player: Player, *, spectator: bool = False) -> None:
         self.seats += (Seat(self.next_seat, player, spectator),)
         self.next_seat += 1
 
+    def replace_seat(self, seat: Seat, *replacement: Seat) -> None:
+        index = bisect_left(self.seats, seat.number, key=_number_of)
+        self.seats = self.seats[:index] + replacement + self.seats[index + 1 :]
+
     def remove_seat(self, seat: Seat) -> None:
-        self.seats = tuple(other for other in self.seats if other is not seat)
+        self.replace_seat(seat)
         if not seat.spectator:
             self.departed = (*self.departed, seat.player)[-MAX_DEPARTED:]
 

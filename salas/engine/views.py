@@ -11,6 +11,7 @@ from salas.values import Player
 EVENT = "salas:view"
 FLAG = "views"
 """A client that connects with this flag is sent its view after every change."""
+_TEXT_START = event_text(EVENT)[:-1]
 
 
 def of_game(room: Room[Any], player: Player | None) -> object:
@@ -38,13 +39,18 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
 
 
 def push(runner: RuleRunner, seats: list[Seat]) -> None:
-    """Send one view to seats that all see the same."""
+    """Send one view to seats that all see the same, unless they have just been sent it."""
     try:
+        runner.before_rule(EVENT)
         text = event_text(EVENT, of_room(runner.new_draft(), seats[0]))
     except Exception as fault:
-        runner.faults.append(fault)
-    else:
-        runner.events.append(ServerEvent([seat.number for seat in seats], text))
+        runner.note_fault(EVENT, fault)
+        return
+    latest = {
+        event.to[0]: event.text for event in runner.events if event.to and event.text.startswith(_TEXT_START)
+    }
+    if audience := [seat.number for seat in seats if latest.get(seat.number) != text]:
+        runner.events.append(ServerEvent(audience, text))
 
 
 def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:

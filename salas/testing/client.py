@@ -60,6 +60,8 @@ class Client:
 
     def come_back(self) -> None:
         """Recover the connection, and receive what was missed."""
+        if not self._connection.dropped:
+            raise RuntimeError(f"{self.id} has not dropped")
         self._server.resume(self._connection)
 
     def leave(self) -> None:
@@ -71,6 +73,10 @@ def _holds(value: object, wanted: object) -> bool:
     if isinstance(value, dict | list):
         parts = [*value, *value.values()] if isinstance(value, dict) else value
         return value == wanted or any(_holds(part, wanted) for part in parts)
+    if isinstance(value, bytes) and isinstance(wanted, bytes):
+        return wanted in value
+    if isinstance(value, bytes):
+        return _holds(value.decode(errors="replace"), wanted)
     if isinstance(value, str) and isinstance(wanted, str):
         return wanted.casefold() in value.casefold()
     if isinstance(value, str) and type(wanted) in (int, float):

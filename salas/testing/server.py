@@ -1,7 +1,7 @@
 """Stands in for the services. It holds rooms and connections in memory, and the engine decides."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, assert_never
 
@@ -10,7 +10,7 @@ import msgspec
 from salas.engine import binary, play, routing, views
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
-from salas.engine.encoding import refusal_text
+from salas.engine.encoding import refusal_texts
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Callback, RoomState, ServerEvent
 from salas.game import Game, definition_of
@@ -57,6 +57,10 @@ class Connection:
     def tell(self, *event: object) -> None:
         (self.missed if self.dropped else self.events).append(event)
 
+    def acknowledge(self, ack: Callback | None) -> None:
+        if ack:
+            self.tell(ACK, None)
+
     def receive(self, text: bytes, *, is_ack: bool) -> None:
         self.tell(*([ACK] if is_ack else []), *binary.decode(text))
 
@@ -79,7 +83,7 @@ class MemoryServer:
         self._config = config
         self._away_ms = away_ms
         self._now = _START_MS
-        self._hold_until = 0
+        self._grace_until = 0
         self._queue: list[Connection] = []
 
     @property
@@ -101,6 +105,8 @@ class MemoryServer:
             with self._transaction(sender.code) as runner:
                 if seat := runner.room.seat(sender.seat):
                     play.handle_event(runner, seat, event, payload, ack)
+        else:
+            sender.acknowledge(ack)
         self._pair_queued()
 
     def _follow(
@@ -114,21 +120,19 @@ class MemoryServer:
                     raise self._game.refusal("no_room")
                 self._join(sender, code, event, payload, ack)
             case routing.FindRoom(_, none_event):
-                if found := [code for code in self.lobby() if code != sender.code]:
-                    self._join(sender, found[0], play.FOUND, b"null", ack)
-                elif none_event:
-                    sender.tell(none_event, self._game.texts["none_open"])
-                else:
-                    raise self._game.refusal("none_open")
+                self._find_room(sender, none_event, ack)
             case routing.QuickMatch():
                 if sender.code is not None:
                     self._leave_on_request(sender)
                 self._enqueue(sender)
+                sender.acknowledge(ack)
             case routing.CancelQuickMatch():
                 self._dequeue(sender)
                 sender.tell("salas:cancelled")
+                sender.acknowledge(ack)
             case routing.LeaveRoom():
                 self._leave_on_request(sender)
+                sender.acknowledge(ack)
             case routing.Refuse(game, refusal, fault):
                 if fault:
                     raise fault
@@ -139,8 +143,9 @@ class MemoryServer:
     def _refuse(
         self, sender: Connection, refusal: Refusal, game: GameDefinition | None, ack: Callback | None
     ) -> None:
-        text, is_ack = refusal_text(refusal, game.error_event if game else None, has_callback=bool(ack))
-        sender.receive(text, is_ack=is_ack)
+        event, answer = refusal_texts(refusal, game.error_event if game else None, has_callback=bool(ack))
+        for text in filter(None, (event, answer)):
+            sender.receive(text, is_ack=text is answer)
 
     # Seats
 
@@ -209,8 +214,21 @@ class MemoryServer:
         for connection in connections:
             self._join(connection, code, play.MATCHED, b"null", None)
 
+    def _find_room(self, sender: Connection, none_event: str | None, ack: Callback | None) -> None:
+        for code in [code for code in self.lobby() if code != sender.code]:
+            with suppress(Refusal):
+                return self._join(sender, code, play.FOUND, b"null", ack)
+        if none_event is None:
+            raise self._game.refusal("none_open")
+        sender.tell(none_event, self._game.texts["none_open"])
+        return sender.acknowledge(ack)
+
     def _enqueue(self, connection: Connection) -> None:
         self._dequeue(connection)
+        for other in self._queue:
+            if connection.player.user and other.player.user == connection.player.user:
+                self._dequeue(other)
+                other.tell("salas:cancelled")
         self._queue.append(connection)
         connection.wants_rival = True
         connection.tell("salas:queued", {"game": self._game.name})
@@ -222,7 +240,13 @@ class MemoryServer:
     def _pair_queued(self) -> None:
         while len(self._queue) >= 2:
             pair, self._queue = self._queue[:2], self._queue[2:]
-            self.seat_together(pair)
+            code = self._new_code()
+            for connection in pair:
+                try:
+                    self._join(connection, code, play.MATCHED, b"null", None)
+                except Refusal as refusal:
+                    self._refuse(connection, refusal, self._game, None)
+                    connection.tell("salas:cancelled")
 
     def _new_code(self) -> str:
         while (code := self._game.new_code(self._config.random)) in self.rooms:
@@ -242,12 +266,12 @@ class MemoryServer:
                 self.disconnect(what)
             else:
                 with self._transaction(what) as runner:
-                    play.fire_timers(runner, self._hold_until)
+                    play.fire_timers(runner, self._grace_until)
         self._now = end
 
     def outage(self, milliseconds: int) -> None:
         self._now += milliseconds
-        self._hold_until = self._now + _GRACE_MS
+        self._grace_until = self._now + _GRACE_MS
         self.advance(0)
 
     def _deadlines(self) -> Iterator[tuple[int, str | Connection]]:
@@ -256,7 +280,7 @@ class MemoryServer:
             yield from ((due, code) for due in stored.state.timers.values())
         for stored in self.rooms.values():
             away = [connection for connection in stored.connections.values() if connection.away_until]
-            yield from ((max(connection.away_until, self._hold_until), connection) for connection in away)
+            yield from ((max(connection.away_until, self._grace_until), connection) for connection in away)
 
     # Rooms
 
@@ -284,7 +308,7 @@ class MemoryServer:
             if not stored.state.exists:
                 del self.rooms[code]
             if runner.faults:
-                raise runner.faults[0] from None
+                raise runner.faults[0][1] from None
 
     def _deliver(self, stored: StoredRoom, runner: RuleRunner, changed: bool) -> None:
         for event in runner.events:

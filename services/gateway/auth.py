@@ -18,6 +18,10 @@ from shared.settings import Settings
 MIN_KEY_LENGTH = 16
 MAX_FLAGS = 8
 MAX_FLAG_LENGTH = 32
+CLOCK_SKEW_SECONDS = 30
+"""How far the clock of a token's issuer may be from ours."""
+
+_WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 
 
 class Denied(Exception):
@@ -33,11 +37,23 @@ class ClientInfo:
     flags: tuple[str, ...]
     recovery: bool
     test: bool
+    subject: str | None
+    """That of its token. None where no token is required."""
 
 
 def public_id(kind: str, secret: str) -> str:
     """An id that anyone may know, and from which nobody can get back to the secret."""
     return urlsafe_b64encode(hashlib.sha256(f"{kind}:{secret}".encode()).digest()[:15]).decode()
+
+
+def new_pid(client: ClientInfo, secret: str) -> str:
+    """Under a token, the pid names its subject. The seat goes by the hash of all of it, so that stays."""
+    return secret if client.subject is None else f"{secret}.{public_id(secret, client.subject)}"
+
+
+def may_use_pid(client: ClientInfo, pid: str) -> bool:
+    secret, bound, _ = pid.partition(".")
+    return not bound or client.subject is None or pid == new_pid(client, secret)
 
 
 class Authenticator:
@@ -55,15 +71,19 @@ class Authenticator:
     def origin_allowed(self, request: web.Request) -> bool:
         """The gateway's own page is always allowed, and so is a client that is no browser and names none."""
         origin, allowed = request.headers.get("Origin", "").lower(), self._settings.origins
-        if (
-            not origin
-            or "*" in allowed
-            or origin in allowed
-            or origin.partition("://")[2] == request.host.lower()
-        ):
+        if "*" in allowed or origin in allowed or _is_same_origin(request):
             return True
         count_refusal("origin")
         return False
+
+    def is_recovering_browser(self, request: web.Request) -> bool:
+        """Whether to offer recovery unasked. A Flutter web app looks like any page, but for its origin."""
+        origins, headers = self._settings.recovery_origins, request.headers
+        if "recovery" in request.query:
+            return _is_true(request.query["recovery"])
+        return headers.get("User-Agent", "").startswith("Mozilla/") and (
+            "*" in origins or _is_same_origin(request) or headers.get("Origin", "").lower() in origins
+        )
 
     def address(self, request: web.Request) -> str:
         """The nearest hop that is not one of our proxies. Anything beyond it is the client's own claim."""
@@ -79,7 +99,8 @@ class Authenticator:
     def admit(self, handshake: Handshake) -> ClientInfo:
         settings, auth = self._settings, handshake.auth
         test = self._is_load_test(auth.get("loadtest"))
-        user = self._user(auth.get("token"), auth.get("key"), test)
+        subject = None if test or self._jwt_key is None else self._subject(auth.get("token"))
+        user = "" if test else _user(subject, auth.get("key"))
         if not isinstance(typed := auth.get("name"), str | int | None):
             raise Denied("auth.name must be text")
         name = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", "" if typed is None else str(typed)).split())
@@ -96,6 +117,7 @@ class Authenticator:
             recovery=handshake.can_recover
             and (wants_recovery if settings.recovery == "auto" else settings.recovery == "on"),
             test=test,
+            subject=subject,
         )
 
     def _is_load_test(self, token: object) -> bool:
@@ -107,33 +129,38 @@ class Authenticator:
             raise Denied("auth.loadtest is not this server's SALAS_LOADTEST_TOKEN")
         return True
 
-    def _user(self, token: object, key: object, test: bool) -> str:
-        if test:
-            return ""
-        if self._jwt_key is not None:
-            subject = self._subject(token)
-            return public_id("subject", subject) if subject else ""
-        if key is None or key == "":
-            return ""
-        if not isinstance(key, str) or len(key.strip()) < MIN_KEY_LENGTH:
-            raise Denied(f"auth.key must be at least {MIN_KEY_LENGTH} random characters")
-        return public_id("key", key.strip())
-
     def _subject(self, token: object) -> str:
         settings = self._settings
         try:
             claims = jwt.decode(
-                str(token or "").strip().removeprefix("Bearer "),
+                re.sub(r"(?i)^\s*bearer\s+", "", str(token or "")).strip(),
                 self._jwt_key or "",
                 algorithms=[settings.jwt_algorithm],
                 audience=settings.jwt_audience,
                 issuer=settings.jwt_issuer,
-                options={"verify_aud": bool(settings.jwt_audience)},
+                leeway=CLOCK_SKEW_SECONDS,
+                # As in Node.js's jsonwebtoken, `iat` only informs, and `sub` may be a number.
+                options={"verify_aud": bool(settings.jwt_audience), "verify_iat": False, "verify_sub": False},
             )
         except jwt.PyJWTError as error:
             count_refusal("token")
             raise Denied(f"auth.token is not valid: {error}" if token else "auth.token is required") from None
-        return str(claims.get("sub", ""))
+        return "" if claims.get("sub") is None else str(claims["sub"])
+
+
+def _user(subject: str | None, key: object) -> str:
+    if subject is not None:
+        return public_id("subject", subject) if subject else ""
+    if key is None or key == "":
+        return ""
+    if not isinstance(key, str) or len(key.strip()) < MIN_KEY_LENGTH:
+        raise Denied(f"auth.key must be at least {MIN_KEY_LENGTH} random characters")
+    return public_id("key", key.strip())
+
+
+def _is_same_origin(request: web.Request) -> bool:
+    origin = request.headers.get("Origin", "").lower()
+    return not origin or origin.partition("://")[2] == request.host.lower()
 
 
 def _is_true(value: object) -> bool:
@@ -141,8 +168,12 @@ def _is_true(value: object) -> bool:
 
 
 def _parse(text: str) -> IPv4Address | IPv6Address | None:
+    """Some balancers write the client's port too."""
+    text = text.strip(' \t"')
+    if found := _WITH_PORT.fullmatch(text):
+        text = found[1] or found[2]
     try:
-        address = ip_address(text.strip())
+        address = ip_address(text)
     except ValueError:
         return None
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

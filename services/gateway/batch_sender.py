@@ -8,8 +8,9 @@ from itertools import islice, takewhile
 from msgspec import Raw
 
 from services.gateway.metrics import RESENDS
+from services.gateway.throttle import Throttle, Waiting
 from shared.bus import RESEND_SECONDS, Bus
-from shared.messages import FORMAT, ArrayStruct, Envelope, encode
+from shared.messages import FORMAT, ArrayStruct, Envelope, HandleEvents, Join, encode
 
 WINDOW = 4
 """Unanswered batches, resends included."""
@@ -34,16 +35,29 @@ class BatchSender:
         self._unsent: dict[Hashable, ArrayStruct] = {}
         self._unanswered: dict[Hashable, tuple[ArrayStruct, float]] = {}
         """Oldest first."""
+        self._throttles: dict[str, Throttle] = {}
+        """For the games that are overloaded, which is usually none."""
         self._window: dict[int, float] = {}
         self._has_work = asyncio.Event()
         self._backlog_since: float | None = None
         self._now = asyncio.get_running_loop().time
 
-    def post(self, key: Hashable, message: ArrayStruct) -> None:
-        """Send a message until `cancel(key)`. It replaces any other under that key."""
-        self._unanswered.pop(key, None)
-        self._unsent[key] = message
-        self._has_work.set()
+    def post(self, key: Hashable, message: ArrayStruct, since: float = 0) -> None:
+        """Send a message until `cancel(key)`. It replaces any other under that key.
+
+        `since` is when the client sent what it carries.
+        """
+        was_sent = self._unanswered.pop(key, None) is not None
+        if (
+            self._throttles
+            and isinstance(message, HandleEvents | Join)
+            and (throttle := self._throttles.get(message.game))
+        ):
+            throttle.add(key, Waiting(message, since, was_sent), self._now())
+            self._release(throttle)
+        else:
+            self._unsent[key] = message
+            self._has_work.set()
 
     def post_once(self, message: ArrayStruct) -> None:
         """Send a message that needs no answer."""
@@ -52,6 +66,17 @@ class BatchSender:
     def cancel(self, key: Hashable) -> None:
         if self._unanswered.pop(key, None) is None:
             self._unsent.pop(key, None)
+        for throttle in self._throttles.values():
+            throttle.remove(key, self._now())
+            self._release(throttle)
+
+    def withdraw(self, key: Hashable, *, even_if_sent: bool) -> bool:
+        """Cancel a message if a throttle is holding it back, and say whether one was."""
+        return any(throttle.withdraw(key, even_if_sent=even_if_sent) for throttle in self._throttles.values())
+
+    def throttle(self, game: str) -> None:
+        """Send this game's events and joins only as fast as they are answered."""
+        self._throttles.setdefault(game, Throttle()).renewed_at = self._now()
 
     def answered(self, batch: int) -> None:
         if self._window.pop(batch, None) is not None and self._unsent:
@@ -62,10 +87,12 @@ class BatchSender:
         self._window.clear()
         self._resend_older_than(self._now())
 
-    @property
-    def overloaded(self) -> bool:
-        """Whether messages have been waiting for room in the window for a while."""
-        return self._backlog_since is not None and self._now() - self._backlog_since > OVERLOAD_SECONDS
+    def is_overloaded(self, game: str) -> bool:
+        """Whether messages have been waiting a while: for room in the window, or in this game's throttle."""
+        now, throttle = self._now(), self._throttles.get(game)
+        if self._backlog_since is not None and now - self._backlog_since > OVERLOAD_SECONDS:
+            return True
+        return throttle is not None and throttle.is_falling_behind(now)
 
     async def run(self) -> None:
         await asyncio.gather(self._send_batches(), self._resend_overdue())
@@ -107,6 +134,15 @@ class BatchSender:
             cutoff = self._now() - RESEND_SECONDS
             self._window = {batch: sent for batch, sent in self._window.items() if sent > cutoff}
             self._resend_older_than(cutoff)
+            for game, throttle in list(self._throttles.items()):
+                self._release(throttle)
+                if throttle.has_expired(self._now()):
+                    del self._throttles[game]
+
+    def _release(self, throttle: Throttle) -> None:
+        for key, message in throttle.release(self._now()):
+            self._unsent[key] = message
+            self._has_work.set()
 
     def _resend_older_than(self, cutoff: float) -> None:
         overdue = list(takewhile(lambda item: item[1][1] <= cutoff, self._unanswered.items()))

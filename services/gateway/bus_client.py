@@ -14,6 +14,7 @@ from shared.messages import (
     FORMAT,
     NOTICES,
     Envelope,
+    Overloaded,
     Question,
     Reply,
     RoomNotice,
@@ -77,10 +78,12 @@ class BusClient:
             return
         for notice in items(envelope, NOTICES):
             try:
-                if isinstance(notice, WritesLost):
-                    self._writes_lost(notice)
-                elif not isinstance(notice, Reply):
+                if isinstance(notice, RoomNotice):
                     self._on_notice(notice)
+                elif isinstance(notice, WritesLost):
+                    self._writes_lost(notice)
+                elif isinstance(notice, Overloaded):
+                    self.to_rooms.throttle(notice.game)
                 elif (reply := self._questions.get(notice.id)) and not reply.done():
                     reply.set_result(notice)
             except Exception:

@@ -2,7 +2,7 @@
 
     CONNECTING  The client waits for its CONNECT reply, while its seat is resumed.
     OPEN        Events flow both ways.
-    CLOSING     The gateway has closed the transport, and waits for it to end.
+    CLOSING     The gateway has given up on the client, ignores its events, and waits for its transport.
     LEAVING     The client has gone. Its last events, and then a Leave, are still on their way to its room.
     CLOSED      Nothing is left to do.
 
@@ -28,7 +28,7 @@ from services.gateway.auth import ClientInfo, public_id
 from services.gateway.context import Context
 from services.gateway.cursor import LogCursor
 from services.gateway.input_queue import InputQueue
-from services.gateway.offsets import Place
+from services.gateway.offsets import ResumePoint
 from services.gateway.peer import Peer
 from services.gateway.stream import EventStream
 from shared.bus import RESEND_SECONDS
@@ -104,7 +104,7 @@ class Connection:
         self._last_number = 0
         self._in_flight: NumberedCommand | None = None
         self._sent_at = 0.0
-        self._request: tuple[asyncio.Future[Answer], Place | None] | None = None
+        self._request: tuple[asyncio.Future[Answer], ResumePoint | None] | None = None
         """Set if an operation waits for the answer to the command in flight."""
         self._operation: asyncio.Task[None] | None = None
         self._scheduled: list[Operation] = []
@@ -133,11 +133,17 @@ class Connection:
         self.player = Player(public_id("pid", pid), client.name, client.flags, client.user)
         self.stream.peer.accept(self.player.id, pid if client.recovery else None)
 
-    def disconnect(self) -> None:
+    def disconnect(self, *, discard_input: bool = False) -> None:
         """Close the transport. The client connects again, and recovers or starts afresh."""
+        if discard_input:
+            self._input.clear()
         if self.state in (CONNECTING, OPEN):
             self._become(CLOSING)
             self.stream.peer.close()
+
+    def let_go(self) -> None:
+        """For a drain: close the transport, but stay OPEN, so that what the client has sent still counts."""
+        self.stream.peer.close()
 
     def close(self, *, dropped: bool) -> None:
         """The transport has ended: on the client's wish, or `dropped`."""
@@ -152,6 +158,10 @@ class Connection:
         self._dropped = dropped
         self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.abandon)
         self.cancel_quick_match()
+        if not self._operation and self.context.bus.to_rooms.withdraw(self.id, even_if_sent=True):
+            # Its game is overloaded, and the time is better spent on players who are still here.
+            self._in_flight = None
+            self._input.clear()
         self._advance()
 
     def abandon(self) -> None:
@@ -172,7 +182,7 @@ class Connection:
     # From the client
 
     def receive(self, event: ClientEvent, size: int) -> None:
-        if self.state is OPEN or self.state is CONNECTING:
+        if self.state is OPEN:
             self._input.add(event, size, self.context.now())
             self._advance()
 
@@ -186,23 +196,25 @@ class Connection:
         if self._in_flight is None or self._in_flight.number != answer.number:
             return
         self.context.bus.to_rooms.cancel(self.id)
-        self._in_flight = None
+        command, self._in_flight = self._in_flight, None
         if self._request is None:
             metrics.LATENCY.observe(self.context.now() - self._sent_at)
-            if isinstance(answer, Refused):
+            if isinstance(answer, Refused) and isinstance(command, HandleEvents):
                 self.stream.refuse_with(answer.code)
+                for event in command.events:
+                    self.stream.acknowledge(event)
             self._advance()
             return
-        (future, place), self._request = self._request, None
+        (future, point), self._request = self._request, None
         self.stream.join_answered()
         # Now, and not in the operation: the room's first update follows in this same message.
         if (
             isinstance(answer, Seated)
-            and place
-            and not (self.cursor and self.cursor.is_for(place.room, answer.seat))
+            and point
+            and not (self.cursor and self.cursor.is_for(point.room, answer.seat))
         ):
-            game = self.namespace.games[place.room.game]
-            self.stream.follow(LogCursor(game, place, answer.since, answer.seat, answer.number))
+            game = self.namespace.games[point.room.game]
+            self.stream.follow(LogCursor(game, point, answer.since, answer.seat, answer.number))
         future.set_result(answer)
 
     def on_update(self, cursor: LogCursor, update: Update) -> None:
@@ -251,10 +263,10 @@ class Connection:
         self._last_number += 1
         return self._last_number
 
-    def request(self, command: NumberedCommand, place: Place | None = None) -> asyncio.Future[Answer]:
-        """Send a command until it is answered. If it seats us, the stream starts at `place`."""
+    def request(self, command: NumberedCommand, point: ResumePoint | None = None) -> asyncio.Future[Answer]:
+        """Send a command until it is answered. If it seats us, the stream starts at `point`."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._request = answer, place
+        self._request = answer, point
         self._post(command)
         return answer
 
@@ -312,6 +324,8 @@ class Connection:
             self._input.clear()
         elif operation:
             self._start(operation)
+        else:
+            self.stream.acknowledge(event)
 
     def _start(self, operation: Operation) -> None:
         async def run() -> None:
@@ -327,7 +341,7 @@ class Connection:
 
     def _post(self, command: NumberedCommand) -> None:
         self._in_flight, self._sent_at = command, self.context.now()
-        self.context.bus.to_rooms.post(self.id, command)
+        self.context.bus.to_rooms.post(self.id, command, self._input.last_arrival)
 
     async def _leave_on_close(self, cursor: LogCursor) -> None:
         """A Leave that goes unanswered gives up its slot, and is still resent."""

@@ -9,27 +9,27 @@ Invariants:
 from salas.engine import play
 from salas.engine.definition import GameDefinition
 from services.gateway import offsets
-from services.gateway.offsets import Place
+from services.gateway.offsets import ResumePoint
 from services.gateway.peer import Peer
 from shared.messages import Commit, LogPage, Position, RoomId
 
 
 class LogCursor:
     def __init__(
-        self, game: GameDefinition, place: Place, since: Position, seat: int, seated_by: int
+        self, game: GameDefinition, point: ResumePoint, since: Position, seat: int, seated_by: int
     ) -> None:
         self.game = game
-        self.room: RoomId = place.room
+        self.room: RoomId = point.room
         self.seat = seat
         self.seated_by = seated_by
         """The number of the command that took the seat."""
-        self.position = place.position or since
+        self.position = point.position or since
         self.dismissal = ""
         """Why the seat has ended, once the log says that it has."""
         self.offset_is_stale = False
         """Whether the position has moved on since the client was last sent an offset."""
-        self._skip, self._next_id = place.skip, place.next_id
-        self._name = offsets.name(place.room)
+        self._skip, self._next_id = point.skip, point.next_id
+        self._name = offsets.name(point.room)
 
     @property
     def offset(self) -> bytes:

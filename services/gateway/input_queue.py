@@ -15,6 +15,7 @@ GROUP_BYTES = 128 << 10
 class InputQueue:
     def __init__(self, settings: Settings, rate: Rate, stream: EventStream) -> None:
         self.waiting: list[ClientEvent] = []
+        self.last_arrival = 0.0
         self._settings = settings
         self._rate = rate
         self._stream = stream
@@ -34,6 +35,7 @@ class InputQueue:
             self._refuse_flood("waiting_commands", event, now)
         else:
             self.waiting.append(event)
+            self.last_arrival = now
             self._bytes += len(event.payload) + len(event.name)
 
     def reject(self, code: str, event: ClientEvent, now: float) -> None:

@@ -3,7 +3,7 @@
     ROOM.NUMBER.ID              all events of that commit have been sent
     ROOM.NUMBER.ID.SKIP.NEXT    and so have the first SKIP events of the following commit, whose id is NEXT
     -                           in no room
-    ...~ROOM                    and an entry into this other room has been forwarded
+    ...~ROOM                    and a join to this other room has been forwarded
 
 An offset is untrusted. It only says where to look: the `pid` is what proves a right to a seat.
 """
@@ -22,7 +22,7 @@ _OFFSET = re.compile(
 )
 
 
-class Place(NamedTuple):
+class ResumePoint(NamedTuple):
     room: RoomId
     position: Position | None = None
     skip: int = 0
@@ -33,16 +33,16 @@ def name(room: RoomId) -> bytes:
     return urlsafe_b64encode(str(room).encode())
 
 
-def places(offset: object) -> list[Place]:
+def resume_points(offset: object) -> list[ResumePoint]:
     """Where the client's seat may be, the likelier first."""
     if not isinstance(offset, str) or not (found := _OFFSET.fullmatch(offset)):
         return []
-    room, number, commit, skip, next_id, entering = found.groups()
+    room, number, commit, skip, next_id, joining = found.groups()
     try:
-        candidates = [Place(_room(entering))] if entering else []
+        candidates = [ResumePoint(_room(joining))] if joining else []
         if room:
             position = Position(int(number), int(commit))
-            candidates.append(Place(_room(room), position, int(skip or 0), int(next_id or 0)))
+            candidates.append(ResumePoint(_room(room), position, int(skip or 0), int(next_id or 0)))
     except ValueError:
         return []
     return candidates

@@ -7,10 +7,11 @@ from random import Random
 import structlog
 
 from services.gateway import metrics, router
-from services.gateway.auth import Authenticator
+from services.gateway.auth import Authenticator, may_use_pid
 from services.gateway.bus_client import BusClient
 from services.gateway.connection import Connection, Handlers
 from services.gateway.context import Context
+from services.gateway.fan_out import FanOut
 from services.gateway.flows import resume
 from services.gateway.limits import Limits
 from services.gateway.peer import Handshake, Peer
@@ -40,6 +41,7 @@ class ConnectionRegistry:
         self.limits = Limits(settings)
         self.bus_client = BusClient(bus, self.id, self._deliver, self._catch_up)
         self.connections: dict[str, Connection] = {}
+        self._fan_out = FanOut(self._deliver_update)
         config = catalogue.config(settings, random)
         self._context = Context(settings, config, self.limits, self.bus_client, random, self.now)
         self._handlers = Handlers(router.operation_for, router.after_dismissal, self._remove)
@@ -48,7 +50,11 @@ class ConnectionRegistry:
 
     async def run(self) -> None:
         await asyncio.gather(
-            self.bus_client.run(), self._clean_up_quotas(), self._check_quiet_rooms(), self._watch_link()
+            self.bus_client.run(),
+            self._fan_out.run(),
+            self._clean_up_quotas(),
+            self._check_quiet_rooms(),
+            self._watch_link(),
         )
 
     def connect(self, peer: Peer, handshake: Handshake) -> Connection:
@@ -58,7 +64,7 @@ class ConnectionRegistry:
         connection = Connection(self._context, self._handlers, peer, client, namespace)
         self.connections[connection.id] = connection
         pid = handshake.auth.get("pid")
-        if client.recovery and isinstance(pid, str) and pid:
+        if client.recovery and isinstance(pid, str) and pid and may_use_pid(client, pid):
             connection.schedule(partial(resume.resume, pid=pid, offset=handshake.auth.get("offset")))
         else:
             resume.start_afresh(connection)
@@ -69,7 +75,7 @@ class ConnectionRegistry:
 
     def _deliver(self, notice: RoomNotice) -> None:
         if isinstance(notice, Update):
-            self._deliver_update(notice)
+            self._fan_out.add(notice)
         elif isinstance(notice, Answer):
             if connection := self.connections.get(notice.connection):
                 connection.on_answer(notice)
@@ -91,7 +97,7 @@ class ConnectionRegistry:
                 self.bus_client.to_rooms.post_once(leave)
 
     def _catch_up(self) -> None:
-        """The link to the broker is back, or Redis has lost writes: any room may be elsewhere by now."""
+        """The link to the broker is back, or Redis has lost writes: any room's log may have changed."""
         for connection in self.connections.values():
             connection.stream.catch_up()
 

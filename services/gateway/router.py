@@ -17,14 +17,32 @@ from services.gateway.flows import join, quick_match
 from shared.logs import describe
 from shared.messages import ClientEvent
 from shared.metrics import RULE_ERRORS, count_refusal
+from shared.time_limit import OutOfTime, cpu_time_limit
+
+CODE_SECONDS = 0.05
 
 log = structlog.get_logger()
 
 
 def operation_for(connection: Connection, event: ClientEvent) -> Operation | None:
     """None for an event that no game knows, or that is for a room which the client is not in."""
-    route = connection.namespace.route(event.name, event.payload, connection.context.config)
+    context = connection.context
+    try:
+        # A game's `read_code` runs here, on a player's text.
+        with cpu_time_limit(CODE_SECONDS if context.settings.rule_seconds else 0):
+            route = connection.namespace.route(event.name, event.payload, context.config)
+    except OutOfTime as error:
+        log.error(
+            "reading a room code ran past its budget", rule=event.name, cause="timeout", **describe(error)
+        )
+        connection.stream.refuse_with("rule_error", event)
+        return _drop
     return None if route is None else partial(_follow, route=route, event=event)
+
+
+async def _drop(connection: Connection) -> None:
+    """Disconnect a client whose code timed out, so that it cannot repeat it hundreds of times a second."""
+    connection.disconnect(discard_input=True)
 
 
 async def after_dismissal(connection: Connection, cursor: LogCursor) -> None:
@@ -45,10 +63,13 @@ async def _follow(connection: Connection, route: routing.Route, event: ClientEve
                 await join.find_room(connection, game, event, none_event)
             case routing.LeaveRoom():
                 await join.leave_room(connection)
+                connection.stream.acknowledge(event)
             case routing.QuickMatch(game):
                 await quick_match.start(connection, game)
+                connection.stream.acknowledge(event)
             case routing.CancelQuickMatch():
                 quick_match.cancel(connection)
+                connection.stream.acknowledge(event)
             case routing.Refuse():
                 _report(connection, route)
                 connection.stream.refuse(route.refusal, event, route.game)

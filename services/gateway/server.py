@@ -87,7 +87,7 @@ class Gateway:
             overdue = elapsed > spread + LAST_COMMANDS_SECONDS
             going = {connection for connection in staying[:due] if overdue or not connection.busy}
             for connection in going:
-                connection.stream.peer.close()
+                connection.let_go()
             staying = [connection for connection in staying if connection not in going]
         for socket in list(self._socket_io.eio.sockets.values()):
             socket.start_closing()

@@ -4,7 +4,7 @@ import asyncio
 
 from salas import Refusal
 from salas.engine.definition import GameDefinition
-from salas.engine.encoding import NOTHING, event_text, refusal_text
+from salas.engine.encoding import NOTHING, ack_text, event_text, refusal_texts
 from salas.engine.routing import Namespace
 from salas.refusal import ENGLISH
 from services.gateway import metrics, offsets
@@ -18,6 +18,7 @@ OFFSET_REFRESH_SECONDS = 10
 """A client that hears nothing is sent a newer offset this often, or the log would be trimmed past its own."""
 
 NO_EVENT = ClientEvent("", b"", None)
+EMPTY_ACK = ack_text(None)
 
 
 class EventStream:
@@ -70,7 +71,7 @@ class EventStream:
             self._fetch(self.cursor)
 
     def catch_up_if_quiet(self) -> None:
-        """Ask, if the room has said nothing since the last call. One that Redis has lost never will."""
+        """Ask a room that has sent no update since the last call: one that Redis has lost sends none."""
         if not self._heard:
             self.catch_up()
         self._heard = self.cursor is None
@@ -136,7 +137,8 @@ class EventStream:
             self.send("salas:entering")
 
     def join_answered(self) -> None:
-        self._suffix = self._suffix and b""
+        if self._suffix is not None:
+            self._suffix = b""
 
     def send(self, event: str, payload: object = NOTHING) -> None:
         self._send_text(event_text(event, payload))
@@ -149,10 +151,15 @@ class EventStream:
 
     def refuse(self, refusal: Refusal, event: ClientEvent, game: GameDefinition | None) -> None:
         error_event = game.error_event if game else None
-        text, is_ack = refusal_text(refusal, error_event, has_callback=event.ack is not None)
-        if not is_ack or event.ack is None:
+        text, answer = refusal_texts(refusal, error_event, has_callback=event.ack is not None)
+        if text:
             self._send_text(text)
-        elif not self.muted:
+        if answer:
+            self.acknowledge(event, answer)
+
+    def acknowledge(self, event: ClientEvent, text: bytes = EMPTY_ACK) -> None:
+        """Every callback is answered, or a client with `retries` would send its event again."""
+        if event.ack is not None and not self.muted:
             self.peer.send([self.peer.ack(event.ack, text)])
 
     def _send_text(self, text: bytes) -> None:

@@ -1,8 +1,15 @@
 """The rooms service: runs commands against rooms' rules, and keeps the rooms in Redis.
 
-worker       the loop: load, decide, commit, publish. The only file with I/O
-commands     what each command does to a room; `joins` has Join and Resume
-transaction  one room while its commands are applied
-seats        which connection holds which seat, and the memory of commands
+From the outside in:
+
+worker       takes batches from the bus, and hands each room's commands to its game's scheduler
+scheduler    chooses which rooms run next, and moves a slow one aside; it has two `work_queue`s
+pipeline     load, decide, commit, publish
+executors    where `decide` runs, in this process or a child, under a `watchdog`
+decide       one transaction for each room. From here on there is no I/O
+commands     what each command does to a room, with `joins`, `wakes` and `quarantine`
+transaction  one room while its commands are applied; `seats` ties its seats to connections
 commit       turns a transaction into one write; `log` and `schedule` do parts of that
+
+`health` follows heartbeats, and `incidents` logs what went wrong in rooms.
 """

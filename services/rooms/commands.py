@@ -7,8 +7,11 @@ Gateways resend a command until it is answered, so any of them may be a repeat. 
 """
 
 from salas.engine import play
-from services.rooms import joins, log
+from services.rooms import joins, log, quarantine, wakes
+from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
+from services.rooms.watchdog import RuleFailed
+from shared.logs import describe
 from shared.messages import (
     ClientEvent,
     Close,
@@ -25,24 +28,28 @@ from shared.messages import (
     Unseated,
     Wake,
 )
-from shared.store.records import SeatBinding, UnknownFormat
-
-IDLE_DEADLINES = 11
-"""A room is not idle before its longest running timer could have run out this many times."""
+from shared.store.records import SeatBinding
 
 RoomCommands = list[tuple[str, Command]]
 """Commands for one room, each with the gateway that sent it."""
 
 
 def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
-    """Raises UnknownFormat for a command that only a newer release can run."""
     runner = transaction.runner
+    # A room is closed before any of its rules can run, since they may be why it is closed.
+    if any(type(command) is Close for _, command in commands):
+        transaction.dirty = True
+        runner.close("room_closed")
+    if not runner.game.is_known and runner.room.exists:
+        wakes.wait_for_game(transaction)
+        return
+
     for gateway, command in commands:
         match command:
             case HandleEvents():
                 _handle_events(transaction, gateway, command)
-            case Wake():
-                _wake(transaction)
+            case Wake() if not transaction.unfinished:  # It must not overtake a move that has to wait.
+                wakes.wake(transaction)
             case Join():
                 joins.join(transaction, gateway, command)
             case Resume():
@@ -51,9 +58,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
                 _leave(transaction, gateway, command)
             case FetchLog():
                 _fetch_log(transaction, gateway, command)
-            case Close():
-                transaction.dirty = True
-                runner.close("room_closed")
+        transaction.watchdog.sender = None
         runner.close_if_empty()
         if runner.faults:
             sender = transaction.seats.of_connection(getattr(command, "connection", "-"))
@@ -61,8 +66,8 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     play.finish(runner)
     if runner.faults:
         _take_faults(transaction, "")
-    transaction.record.state = runner.room
-    _postpone_idleness(transaction)
+    quarantine.count_failures(transaction)
+    wakes.postpone_idleness(transaction)
 
 
 def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEvents) -> None:
@@ -82,8 +87,12 @@ def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEv
     for number, event in enumerate(command.events, start=command.number - len(command.events) + 1):
         if number <= binding.last_command:
             continue  # A repeat.
-        if transaction.is_full:
+        if transaction.stop_if_full():
             return None
+        if not play.knows_event(transaction.runner.game, event.name):
+            # The gateway is of a newer release, and its resend will find a worker that is too.
+            return transaction.incidents.append(Incident("unknown", event.name))
+        transaction.watchdog.sender = (command.connection, number)
         if not _handle_event(transaction, binding, event):
             answer = Refused(command.connection, command.number, "room_bytes", "")
         binding.last_command, transaction.dirty = number, True
@@ -94,8 +103,6 @@ def _handle_event(transaction: RoomTransaction, binding: SeatBinding, event: Cli
     """Returns False for a spectator who must be refused outside the log, which they would otherwise fill."""
     runner, game = transaction.runner, transaction.runner.game
     rule = game.events.get(event.name)
-    if rule is None and not play.knows_event(game, event.name):
-        raise UnknownFormat
     if (seat := runner.room.seat(binding.seat)) is None:
         return True
     if seat.spectator and transaction.log_exceeds(log.SPECTATORS_SHARE):
@@ -132,30 +139,10 @@ def _fetch_log(transaction: RoomTransaction, gateway: str, command: FetchLog) ->
         transaction.notify(gateway, LogPage(command, None, record.log.head, "" if record.version else "room"))
 
 
-def _wake(transaction: RoomTransaction) -> None:
-    runner = transaction.runner
-    if not all(play.knows_timer(runner.game, timer) for timer in runner.room.timers):
-        raise UnknownFormat
-    transaction.woken = transaction.dirty = True
-    runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
-    transaction.seats.sweep()
-    grace_until = transaction.seats.grace_until()
-    runner.close_if_empty()
-    transaction.lateness += play.fire_timers(runner, grace_until)
-    is_idle = not transaction.player_acted and transaction.now >= max(transaction.record.idle_at, grace_until)
-    if is_idle and runner.room.exists:
-        runner.refusal_codes.append("room_idle")
-        runner.close("room_idle")
-
-
-def _postpone_idleness(transaction: RoomTransaction) -> None:
-    record, now = transaction.record, transaction.now
-    if transaction.player_acted:
-        record.acted_at, record.idle_at = now, now + transaction.policy.idle_ms
-    if timers := record.state.timers:
-        record.idle_at = max(record.idle_at, record.acted_at + IDLE_DEADLINES * (max(timers.values()) - now))
-
-
 def _take_faults(transaction: RoomTransaction, player: str) -> None:
-    transaction.faults += [(player, fault) for fault in transaction.runner.faults]
+    for rule, fault in transaction.runner.faults:
+        if isinstance(fault, RuleFailed):
+            transaction.incidents.append(Incident(fault.cause, rule, player, {"stack": fault.stack}))
+        else:
+            transaction.incidents.append(Incident("exception", rule, player, describe(fault)))
     transaction.runner.faults.clear()

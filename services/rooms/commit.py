@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import cast
 
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from services.rooms import log, schedule
+from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
-from shared.messages import Commit, FetchLog, Position, RoomId, Update, encode
+from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Update, encode
 from shared.store import Keys
 from shared.store.records import FORMAT, Match
 from shared.store.rooms import Operation, Write
@@ -21,7 +22,7 @@ WAKE_SLACK_MS = 1000
 """Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
 
 
-class PendingCommit(Struct, gc=False):
+class PendingCommit(ArrayStruct, tag=True):
     """All that is left of a transaction while its write is on the way.
 
     A batch has hundreds of rooms. Keeping only this, mostly bytes, lets each room be run in the memory that
@@ -35,12 +36,15 @@ class PendingCommit(Struct, gc=False):
     notices: list[tuple[str, bytes]]
     """Encoded, each with the gateway that it is for."""
     log_requests: list[tuple[str, FetchLog]]
+    unfinished: bool
+    seconds: float
+    """How long the transaction took."""
 
     # For metrics and logs
     handled: list[str]
     lateness: list[int]
     refusal_codes: list[str]
-    faults: list[tuple[str, Exception]]
+    incidents: list[Incident]
 
 
 class CommitBuilder:
@@ -54,6 +58,7 @@ class CommitBuilder:
 
     def build(self) -> PendingCommit:
         transaction = self._transaction
+        self._record.state = transaction.runner.room
         write = self._write()
         notices = [(gateway, encode(notice)) for gateway, notice in transaction.notices]
         # A page of the log says where the log stands. To tell the others too would only make them ask.
@@ -66,10 +71,12 @@ class CommitBuilder:
             self._record.log.head,
             notices,
             transaction.log_requests,
+            transaction.unfinished,
+            transaction.watchdog.elapsed,
             transaction.handled,
             transaction.lateness,
             transaction.runner.refusal_codes,
-            transaction.faults,
+            transaction.incidents,
         )
 
     def _write(self) -> Write:

@@ -19,6 +19,8 @@ log = structlog.get_logger()
 class HealthMonitor:
     def __init__(self, store: Store) -> None:
         self.current = ClusterHealth()
+        self.delays: set[str] = set()
+        """Games and rooms in which a move has been kept waiting here. All workers hear of them soon."""
         self._store = store
         self._now = asyncio.get_running_loop().time
         self._read_at = 0.0
@@ -46,7 +48,9 @@ class HealthMonitor:
 
     async def _record(self, gateways: set[str]) -> None:
         asked_at, before = self._now(), self.current
-        self.current = health = await heartbeats.record(self._store, gateways, before)
+        delays = sorted(self.delays)
+        self.delays.clear()
+        self.current = health = await heartbeats.record(self._store, gateways, delays, before)
         self._read_at = asked_at
         metrics.HELD.set(health.now < health.grace_until)
         if health.lost_writes_at == health.now != before.lost_writes_at:

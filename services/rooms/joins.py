@@ -9,17 +9,20 @@ from salas import Refusal
 from salas.engine import play
 from salas.engine.routing import WATCH
 from services.rooms import log
+from services.rooms.incidents import Incident
 from services.rooms.seats import SeatState, state_of
 from services.rooms.transaction import RoomTransaction
 from shared.messages import OVERTAKEN, TAKEN, Join, Refused, Resume, Seated, Unseated
-from shared.store.records import SeatBinding, UnknownFormat
+from shared.store.records import SeatBinding
 
 
 def join(transaction: RoomTransaction, gateway: str, command: Join) -> None:
     if not play.knows_entry(transaction.runner.game, command.event.name):
-        raise UnknownFormat
-    if _answer_if_repeat(transaction, gateway, command) or transaction.is_full:
+        transaction.incidents.append(Incident("unknown", command.event.name))
         return
+    if _answer_if_repeat(transaction, gateway, command) or transaction.stop_if_full():
+        return
+    transaction.watchdog.sender = (command.connection, command.number)
     try:
         binding, created = _admit(transaction, command)
     except Refusal as refusal:

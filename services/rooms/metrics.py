@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from shared.metrics import SECONDS
+from shared.metrics import RULE_ERRORS, SECONDS
 
 COMMANDS = Counter(
     "salas_commands_total", "Players' events that took effect or were refused.", ["game", "event"]
@@ -19,6 +19,33 @@ LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rul
 HELD = Gauge("salas_deadlines_held", "1 while deadlines wait for the grace after an outage to end.")
 OUTAGES = Counter("salas_outages_total", "Times that this worker saw all deadlines put off.")
 SILENT_GATEWAYS = Counter("salas_silent_gateways_total", "Times that this worker saw a gateway fall silent.")
+RULE_FAILURES = Counter(
+    "salas_rule_failures_total",
+    "Rules that ran past their budget, or ended their process.",
+    ["game", "cause"],
+)
+QUARANTINED = Counter(
+    "salas_quarantined_rooms_total", "Rooms closed because their rules kept failing.", ["game"]
+)
+SLOW_ROOMS = Counter(
+    "salas_slow_rooms_total", "Times that a room was moved to its game's slow queue.", ["game"]
+)
+ORPHANED = Counter(
+    "salas_orphaned_total", "Rooms and timers given up because no worker knows them.", ["what"]
+)
+OVERLOADS = Counter(
+    "salas_overloads_total", "Times that a game's rules came to need more time than there is.", ["game"]
+)
 
-for _reason in ("stale", "conflict", "unknown", "error"):
+for _what in ("game", "timer"):
+    ORPHANED.labels(_what)
+for _reason in ("stale", "conflict", "unknown", "error", "overload"):
     SKIPPED.labels(_reason)
+
+
+def start_at_zero(game: str) -> None:
+    """Prometheus cannot see the increase by which a series first appears."""
+    for counter in (RULE_ERRORS, QUARANTINED, SLOW_ROOMS, OVERLOADS):
+        counter.labels(game)
+    for cause in ("timeout", "crash"):
+        RULE_FAILURES.labels(game, cause)

@@ -26,6 +26,8 @@ from shared.store.records import DedupEntry, Record, SeatBinding
 
 MAX_DEDUP_ENTRIES = 500
 """Past this the oldest are forgotten, so that many refused joins cannot bloat a room."""
+CHANGES_PER_SWEEP = 500
+"""The seats of thousands of spectators end over several wakes, each well within a rule's budget."""
 
 
 class SeatState(Enum):
@@ -78,6 +80,7 @@ class Seats:
 
     def connect(self, binding: SeatBinding, gateway: str, connection: str, last_command: int) -> None:
         """Give the seat to this connection, in place of any other."""
+        check_transition(TRANSITIONS, state_of(binding), SeatState.CONNECTED)
         if binding.connection != connection:
             self._keep_grace(binding)
             self._release(binding)
@@ -103,6 +106,7 @@ class Seats:
         self._start_absence(binding, self._away_ms)
 
     def end(self, binding: SeatBinding) -> None:
+        check_transition(TRANSITIONS, state_of(binding), SeatState.ENDED)
         self._release(binding)
         self._record.bindings.remove(binding)
         self._runner.leave(binding.seat)
@@ -111,7 +115,11 @@ class Seats:
         """Follow gateways' deaths and returns, and end what has expired, unless an outage may be to blame."""
         record, health, now = self._record, self._health, self._runner.now
         in_grace = now < health.grace_until
+        changes = 0
         for binding in list(record.bindings):
+            if changes == CHANGES_PER_SWEEP:
+                break
+            before = binding.expires, len(record.bindings)
             if binding.connection and binding.gateway in health.gateways:
                 self.mark_reachable(binding)
             elif state_of(binding) is SeatState.CONNECTED:
@@ -121,6 +129,7 @@ class Seats:
                 binding.expires = max(binding.expires, health.grace_until)
             elif binding.expires <= now:
                 self._expire(binding)
+            changes += not in_grace and before != (binding.expires, len(record.bindings))
         if record.dedup and not in_grace:
             record.dedup = {key: entry for key, entry in record.dedup.items() if entry.expires > now}
 

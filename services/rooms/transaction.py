@@ -11,7 +11,9 @@ from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Seat
+from services.rooms.incidents import Incident
 from services.rooms.seats import Seats
+from services.rooms.watchdog import Watchdog
 from shared.catalogue import Catalogue
 from shared.messages import FetchLog, Notice, RoomId
 from shared.settings import Settings
@@ -19,7 +21,8 @@ from shared.store.heartbeats import ClusterHealth
 from shared.store.records import Record
 
 COMMIT_BYTES = 2 << 20
-"""Once a transaction has produced this much, its other commands wait for their resend."""
+COMMIT_SECONDS = 0.02
+"""Once a transaction has produced or taken this much, its other commands wait for the room's next one."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,17 @@ class RoomTransaction:
         policy: Policy,
         health: ClusterHealth,
         pinned: list[bytes] | None,
+        watchdog: Watchdog,
     ) -> None:
         self.room = room
         self.record = record
         self.now = now
         self.policy = policy
         self.health = health
+        self.watchdog = watchdog
         revision = record.log.head.number + 1
         self.runner = RuleRunner(game, room.code, record.state, now, policy.config, pinned, revision)
+        self.runner.before_rule = watchdog.before_rule
         self.seats = Seats(record, self.runner, health, policy.away_ms, policy.retention_ms)
         self.phase_before = record.state.phase if record.state.exists else None
         """None if the room did not exist."""
@@ -68,6 +74,8 @@ class RoomTransaction:
         """Whether the record must be written."""
         self.woken = False
         self.player_acted = False
+        self.unfinished = False
+        """Whether commands were left for another transaction."""
 
         # For gateways, each with the gateway that it is for
         self.notices: list[tuple[str, Notice]] = []
@@ -77,9 +85,9 @@ class RoomTransaction:
         self.handled: list[str] = []
         """The names of the clients' events that were run."""
         self.lateness: list[int] = []
-        self.faults: list[tuple[str, Exception]] = []
-        """What rules raised, and for which player."""
+        self.incidents: list[Incident] = []
 
+        self._has_begun = False
         self._output = 0
         self._events_measured = 0
 
@@ -90,9 +98,12 @@ class RoomTransaction:
         self.handled.append(name)
         self.player_acted |= not seat.spectator
 
-    @property
-    def is_full(self) -> bool:
-        return self._output_bytes() > COMMIT_BYTES
+    def stop_if_full(self) -> bool:
+        """Whether the next event must wait. The first one never does."""
+        if self._has_begun:
+            self.unfinished |= self._output_bytes() > COMMIT_BYTES or self.watchdog.elapsed > COMMIT_SECONDS
+        self._has_begun = True
+        return self.unfinished
 
     def log_exceeds(self, share: float) -> bool:
         """Whether the log, with what this transaction adds, is past a share of its cap."""

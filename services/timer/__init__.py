@@ -1,1 +1,1 @@
-"""Wakes rooms whose deadline has come."""
+"""Wakes rooms whose deadline has come (`timer`), and reports figures from Redis (`gauges`)."""

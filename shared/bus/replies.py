@@ -31,6 +31,9 @@ class ReplyBatch:
         if envelope.batches:
             self._batches[envelope.gateway] += envelope.batches
 
+    def forget_answered(self) -> None:
+        self._batches.clear()
+
     async def send(self) -> None:
         for gateway in {**self._notices, **self._batches}:
             items: list[Raw] = []
@@ -41,7 +44,9 @@ class ReplyBatch:
                     await self._send(gateway, [], items)
                     items, size = [], len(item)
                 items.append(Raw(item))
-            await self._send(gateway, self._batches.pop(gateway, []), items)
+            # Another task may have sent this gateway's meanwhile.
+            if (batches := self._batches.pop(gateway, [])) or items:
+                await self._send(gateway, batches, items)
 
     async def _send(self, gateway: str, batches: list[int], items: list[Raw]) -> None:
         await self._bus.send_to_gateway(gateway, encode(Envelope(FORMAT, "", time.time(), batches, items)))

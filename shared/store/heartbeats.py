@@ -1,6 +1,6 @@
 """Heartbeats: the evidence that commands get through, that a gateway serves, and that Redis keeps writes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ GRACE_MS = 10_000
 SILENT_MS = 5000
 """The players of a gateway with no heartbeat for this long are away."""
 REMEMBER_SILENT_MS = 600_000
+DELAY_MS = 2000
+"""After a move has been kept waiting, its room's deadlines are put off by this much at a time."""
 
 _HEARTBEAT = Script("heartbeat")
 
@@ -29,6 +31,8 @@ class ClusterHealth(NamedTuple):
     """When Redis was last found to have lost writes."""
     maintenance: bool = False
     short_of_memory: bool = False
+    delayed: frozenset[str] = frozenset()
+    """The games, and the rooms as GAME:CODE, in which some worker has just kept a move waiting."""
 
     def is_late(self, gateway: str) -> bool:
         """Such a gateway's grace has yet to begin. A silent one is late too."""
@@ -40,14 +44,25 @@ class ClusterHealth(NamedTuple):
         return self.now < self.lost_writes_at + RECENT_LOSS_MS
 
 
-async def record(store: Store, gateways: Iterable[str], previous: ClusterHealth) -> ClusterHealth:
-    """Record each gateway's heartbeat, and that something got through."""
+async def record(
+    store: Store, gateways: Iterable[str], delays: Collection[str], previous: ClusterHealth
+) -> ClusterHealth:
+    """Record each gateway's heartbeat, this worker's delays, and that something got through."""
     keys = store.keys
-    now, grace_until, lost_writes_at, alive, held, maintenance = await store.run_one(
+    names = [keys.heartbeats, keys.gateways, keys.maintenance, keys.silent_gateways, keys.returned_gateways]
+    now, grace_until, lost_writes_at, alive, graces, maintenance, delayed = await store.run_one(
         _HEARTBEAT,
-        [keys.heartbeats, keys.gateways, keys.maintenance, keys.silent_gateways, keys.returned_gateways],
-        *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now),
+        [*names, keys.delayed],
+        *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now, DELAY_MS, len(delays)),
+        *delays,
         *gateways,
     )
-    graces = {name.decode(): until for name, until in zip(alive, held, strict=True)}
-    return ClusterHealth(now, grace_until, graces, lost_writes_at, bool(maintenance), store.short_of_memory)
+    return ClusterHealth(
+        now,
+        grace_until,
+        {name.decode(): until for name, until in zip(alive, graces, strict=True)},
+        lost_writes_at,
+        bool(maintenance),
+        store.short_of_memory,
+        frozenset(name.decode() for name in delayed),
+    )

@@ -63,6 +63,11 @@ class Keys:
         return f"{self.prefix}:{{pulse}}:returned"
 
     @property
+    def delayed(self) -> str:
+        """A sorted set of the games and rooms whose moves are kept waiting, by when that is forgotten."""
+        return f"{self.prefix}:{{pulse}}:delayed"
+
+    @property
     def maintenance(self) -> str:
         """Exists while no new rooms may open."""
         return f"{self.prefix}:{{pulse}}:maintenance"

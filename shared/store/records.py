@@ -69,6 +69,10 @@ class Record(ArrayStruct):
     """When a player last did anything."""
     grace_until: int = 0
     """Until then no deadline costs a turn, because a player is just back from a gateway that was silent."""
+    failures: tuple[int, ...] = ()
+    """When its rules last failed in a way that counts towards its quarantine."""
+    unknown_since: int = 0
+    """Since when it has met only workers that do not know its game, or a timer that is due."""
 
 
 class Match(msgspec.Struct):

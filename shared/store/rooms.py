@@ -1,13 +1,11 @@
 """Loading rooms, and committing them with a compare-and-set."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from msgspec import Struct
-
-from shared.messages import Commit, RoomId, decode_commit
+from shared.messages import ArrayStruct, Commit, RoomId, decode_commit
 from shared.store.client import Argument, Call, Script, Store
 
-CLAIM_MS = 50
 PAGE_BYTES = 256 << 10
 
 _LOAD = Script("load")
@@ -15,11 +13,11 @@ _CLAIM = Script("claim")
 _COMMIT = Script("commit")
 _FIELDS = Script("fields")
 
-Operation = tuple[Argument, ...]
+Operation = tuple[Any, ...]
 """A Redis command: its name, one key, and its arguments."""
 
 
-class Write(Struct, gc=False):
+class Write(ArrayStruct):
     """One room's part of a commit. All of it happens, if the room is still at the `expected` version."""
 
     room: RoomId
@@ -47,11 +45,11 @@ class Rooms:
             for room, record in zip(group, records, strict=True)
         }
 
-    async def claim(self, rooms: Iterable[RoomId], version: int) -> None:
+    async def claim(self, rooms: Iterable[RoomId], version: int, milliseconds: int) -> None:
         """Turn other writers away for a moment, unless one of them has done so first."""
         groups = self._store.split(rooms, self._keys.tag)
         await self._store.run(
-            _CLAIM, [([self._keys.room(r) for r in g], (version, CLAIM_MS)) for g in groups]
+            _CLAIM, [([self._keys.room(r) for r in g], (version, milliseconds)) for g in groups]
         )
 
     async def commit(self, writes: Sequence[Write], version: int) -> set[RoomId]:

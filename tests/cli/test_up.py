@@ -7,7 +7,7 @@ import psutil
 
 from salas_cli.launcher import free_port
 from tests.support import pica
-from tests.support.observe import alive, eventually
+from tests.support.observe import alive, eventually, status
 
 
 async def test_up_needs_nothing_else_and_says_where_to_connect(salas, clients, tmp_path):
@@ -19,6 +19,14 @@ async def test_up_needs_nothing_else_and_says_where_to_connect(salas, clients, t
     up.signal(signal.SIGINT)
     assert await up.wait() == 0
     assert "Traceback" not in up.log()
+
+
+async def test_a_second_up_needs_only_another_port(salas):
+    first, second = [salas("up", admin_port=None, ready_text="Salas is up") for _ in range(2)]
+    await first.wait_ready()
+    await second.wait_ready()
+    port = re.search(r'"admin_port": (\d+)', first.log() + second.log())[1]
+    assert await status(f"http://127.0.0.1:{port}/readyz") == 200
 
 
 async def test_up_uses_the_real_servers_when_given_their_urls(deploy, servers, clients):

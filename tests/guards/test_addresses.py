@@ -101,6 +101,8 @@ async def test_api_requests_are_limited(proxied, http):
             ["192.0.2.8", "192.0.2.8, 10.0.0.1", "192.0.2.8,10.0.0.2, 10.0.0.3"], id="several proxies"
         ),
         pytest.param(["192.0.2.9", "::ffff:192.0.2.9", " 192.0.2.9 "], id="spellings"),
+        pytest.param(["192.0.2.12:51234", '"192.0.2.12:51235"', "192.0.2.12, 10.0.0.1:80"], id="ports"),
+        pytest.param(["[2001:db8:1::1]:443", "[2001:db8:1::1]", "2001:db8:1::1"], id="brackets"),
         pytest.param(["2001:db8::1", "2001:db8::2", "2001:DB8::ffff:3"], id="one IPv6 network"),
         pytest.param(["unknown", "", "192.0.2.10, nonsense"], id="no address"),
     ],
@@ -108,6 +110,11 @@ async def test_api_requests_are_limited(proxied, http):
 async def test_these_forwarded_headers_name_one_client(proxied, clients, chains):
     players = clients.on(proxied)
     assert [await may_create(await players.ws(**forwarded(hops))) for hops in chains] == [True, True, False]
+
+
+async def test_clients_that_are_forwarded_with_ports_are_told_apart(proxied, clients):
+    for hops in ("192.0.2.20:1", "192.0.2.21:1", "192.0.2.22:1", "[2001:db8:2::1]:1", "[2001:db8:3::1]:1"):
+        assert await may_create(await clients.on(proxied).ws(**forwarded(hops)))
 
 
 async def test_forwarded_headers_are_not_believed_by_default(deploy, clients):

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from tests.support import pica
 from tests.support.limits import counted
 from tests.support.stock import POLLING, UPGRADE, WEBSOCKET, Refused
+from tests.support.wire import ENGINE_IO, RawClient
 
 KEY = "a-signing-key-of-thirty-two-bytes-or-more-" * 2
 CLAIMS = {"sub": "ada", "aud": "salas", "iss": "login"}
@@ -93,6 +94,54 @@ async def test_a_bad_token_is_refused_with_its_reason(guarded, clients, auth, re
         plain = await players.ws(auth=auth, handshake=False)
         assert reason in (await plain.expect("connect_error"))["message"]
         await plain.closed()
+
+
+@pytest.mark.parametrize("claims", [{"iat": 2}, {"iat": 3600}, {"iat": 2, "nbf": 2}], ids=str)
+async def test_a_token_from_a_clock_that_is_ahead_connects(guarded, clients, claims):
+    ahead = token(**{claim: int(time.time()) + seconds for claim, seconds in claims.items()})
+    await (await clients.on(guarded).raw(auth={"token": ahead})).expect("salas:hello")
+
+
+async def test_a_subject_may_be_a_number_and_the_scheme_in_any_case(guarded, clients):
+    spellings = (token(sub="7"), f"bearer  {token(sub=7)}")
+    first, second = [await clients.on(guarded).raw(auth={"token": text}) for text in spellings]
+    assert await first.expect("salas:hello") == await second.expect("salas:hello")
+
+
+async def test_a_pid_resumes_only_under_its_own_subject(guarded, clients):
+    players = clients.on(guarded)
+    ada = await players.raw(auth={"token": token(), "recovery": True})
+    ada.emit("crearSala")
+    await ada.until("salaCreada")
+    secret, offset = ada.pid.partition(".")[0], ada.history[-1].args[-1]
+
+    async def resumes(subject, pid):
+        auth = {"token": token(sub=subject, jti="new"), "recovery": True, "pid": pid, "offset": offset}
+        return (await players.raw(auth=auth)).id == ada.id
+
+    assert not await resumes("bo", ada.pid)
+    assert not await resumes("bo", secret)
+    assert await resumes("ada", ada.pid)
+
+
+async def test_a_page_that_cannot_take_offsets_is_spared_them(deploy, clients, http):
+    """Flutter's client hands a listener `[payload, offset]`, and on the web it connects as any page does."""
+    deployment = await deploy(recovery_origins="https://js.example")
+    [url] = deployment.urls
+
+    async def gets_offsets(page, query=""):
+        headers = {"User-Agent": "Mozilla/5.0", "Origin": page}
+        client = RawClient(await http.ws_connect(f"{url}{ENGINE_IO}websocket{query}", headers=headers))
+        await client.handshake()
+        client.emit("crearSala")
+        await client.until("salaCreada")
+        await client.close()
+        return len(client.history[-1].args) == 2
+
+    assert await gets_offsets("https://js.example")
+    assert await gets_offsets(url)
+    assert not await gets_offsets("https://flutter.example")
+    assert not await gets_offsets("https://js.example", "&recovery=false")
 
 
 async def test_a_refused_client_cannot_play_on(guarded, clients):

@@ -193,9 +193,11 @@ async def test_a_history_that_a_failover_rewrote_is_not_passed_off_as_the_same(p
     await redis.restore(key, 60_000, lagging_replica, replace=True)
 
     host.burst([("game_event", n) for n in range(3)])
-    assert await guest.disconnected() == "transport close"
-    assert not (await guest.reconnect()).recovered
-    await assert_has_no_seat(guest)
+    for player in (host, guest):
+        await player.expect("salas:rollback")
+        await player.until("salas:view")
+    guest.emit("game_event", "play goes on")
+    assert await host.until("game_event") == "play goes on"
 
 
 async def test_a_room_whose_host_is_away_is_not_offered_until_the_host_is_back(clients, up):

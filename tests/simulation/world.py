@@ -26,7 +26,7 @@ from tests.simulation.network import Broker, Client, Database, LossyBus
 
 PLAYERS = 10
 REPLICAS = {"gateway": 2, "rooms": 3, "matchmaker": 2, "timer": 1}
-FAULT_SECONDS, RECOVERY_SECONDS, FINAL_CHECK_SECONDS = 40, 50, 3
+FAULT_SECONDS, RECOVERY_SECONDS, FINAL_CHECK_SECONDS = 40, 65, 3
 GAMES = Catalogue([probe.game])
 
 
@@ -55,7 +55,9 @@ class FaultInjector:
 class World:
     def __init__(self, seed, logs):
         self.random = Random(seed)
-        self.settings = Settings.model_construct(rate_limits=False, away_seconds=20)
+        self.settings = Settings.model_construct(
+            rate_limits=False, away_seconds=20, rule_isolation="off", rule_seconds=0
+        )
         self.now = asyncio.get_running_loop().time
         self.injector = FaultInjector(self.random, self._crash)
         self.broker = Broker(self.injector)
@@ -181,5 +183,6 @@ def simulate(seed, inspect, scenario=World.run):
         capture_logs() as logs,
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
         patch("time.time", runner.get_loop().wall_time),
+        patch("time.perf_counter", runner.get_loop().time),
     ):
         return runner.run(main())

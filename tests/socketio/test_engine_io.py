@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from services.gateway.transport import engine_socket
-from services.gateway.transport.engine_socket import State
+from services.gateway.transport.engine_socket import TransportState
 from tests.support.observe import eventually
 from tests.support.wire import ENGINE_IO
 
@@ -206,7 +206,7 @@ class TestUpgrade:
         await websocket.send(*frames)
         while await websocket.receive():
             pass
-        assert server.sockets[polling.sid].state is State.POLLING
+        assert server.sockets[polling.sid].state is TransportState.POLLING
         await polling.post('42["say",1]')
         assert await polling.take(1) == ['42["said",1]']
 

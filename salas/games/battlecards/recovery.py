@@ -42,14 +42,14 @@ def resume(room: Room, player: Player, seen: int) -> None:
         break_match(room)
     elif player.id == state.on_turn and seen >= turn.revision:
         turn.resumed, turn.flushed = True, False
-        room.start_timer(clock.TIMER, FLUSH_SECONDS, clock.RECOVERY)
+        room.start_timer(clock.RECOVERY, FLUSH_SECONDS)
 
 
 def confirm_move(room: Room, turn: Turn) -> None:
     """The turn's one move has come, so none was lost before it."""
     if turn.resumed:
         turn.resumed = False
-        room.stop_timer(clock.TIMER, clock.RECOVERY)
+        room.stop_timer(clock.RECOVERY)
 
 
 def hides_a_lost_move(room: Room, turn: Turn) -> bool:

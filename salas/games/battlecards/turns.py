@@ -44,7 +44,7 @@ def end_turn(room: Room, player: Player) -> None:
 def change_turn(room: Room) -> None:
     state = room.state
     if state.turn and state.turn.resumed:
-        room.stop_timer(clock.TIMER, clock.RECOVERY)
+        room.stop_timer(clock.RECOVERY)
     state.turn_number += 1
     state.turn = Turn(room.now, room.revision)
     room.broadcast("turn_changed", {"currentTurn": ROLES[state.side], "turnNumber": state.turn_number})
@@ -58,15 +58,12 @@ def start_clock(room: Room) -> None:
 
 
 @game.timer(clock.TIMER)
-def deadline(room: Room, key: str) -> None:
+def deadline(room: Room) -> None:
     turn, player = room.state.turn, room.players[room.state.on_turn]
-    if turn is None or not recovery.is_old_client(room, player):
-        if key != clock.RECOVERY:
-            change_turn(room)
-    elif key == clock.RECOVERY:
-        end_recovery(room, turn, player)
-    else:
+    if turn and recovery.is_old_client(room, player):
         time_out(room, turn, player)
+    else:
+        change_turn(room)
 
 
 def time_out(room: Room, turn: Turn, player: Player) -> None:
@@ -79,10 +76,15 @@ def time_out(room: Room, turn: Turn, player: Player) -> None:
         change_turn(room)
 
 
-def end_recovery(room: Room, turn: Turn, player: Player) -> None:
+@game.timer(clock.RECOVERY)
+def end_recovery(room: Room) -> None:
     """The player on turn has changed connection, and has sent nothing since."""
+    turn = room.state.turn
+    if room.phase != "playing" or turn is None or not turn.resumed:
+        return  # An older release has run the room meanwhile, and did not know to stop this timer.
+    player = room.players[room.state.on_turn]
     if player.away:
-        room.start_timer(clock.TIMER, recovery.FLUSH_SECONDS, clock.RECOVERY)
+        room.start_timer(clock.RECOVERY, recovery.FLUSH_SECONDS)
     elif recovery.only_end_turn_was_lost(room, turn):
         room.state.sides[room.state.side].skips = 0
         change_turn(room)
@@ -91,4 +93,4 @@ def end_recovery(room: Room, turn: Turn, player: Player) -> None:
     else:
         # A client that is still choosing ends the turn by its own clock. One that has moved waits for ever.
         turn.flushed = True
-        room.start_timer(clock.TIMER, recovery.CLIENT_TURN_SECONDS, clock.RECOVERY)
+        room.start_timer(clock.RECOVERY, recovery.CLIENT_TURN_SECONDS)

@@ -4,21 +4,23 @@ If the gateway dies during a join, the room may have committed it while the clie
 `request_seat` first puts the room's name in the client's offset, and the next gateway resumes the seat there.
 """
 
+import asyncio
 from typing import Literal
 
 import structlog
 
 from salas import Refusal
-from salas.engine import play
+from salas.engine import play, routing
 from salas.engine.definition import GameDefinition
 from services.gateway import metrics
 from services.gateway.connection import Connection
-from services.gateway.offsets import Place
+from services.gateway.offsets import ResumePoint
 from shared.messages import TAKEN, Answer, ClientEvent, Find, Join, Offer, Refused, RoomId, Seated
 from shared.metrics import count_refusal
 
 MAX_DRAWS = 20
 MAX_OFFERS = 100
+JOIN_PATIENCE_SECONDS = 0.7
 
 log = structlog.get_logger()
 
@@ -41,7 +43,9 @@ async def join_room(
     is_own = connection.cursor is not None and connection.cursor.room == (game.name, code)
     if not is_own and not limits.wrong_codes.allows(address):
         raise _counted_refusal(game, "wrong_codes")
-    if_missing = _why_no_new_room(connection) if may_create else "no_room"
+    if not is_own and event.name == routing.WATCH:
+        refuse_if_overloaded(connection, game)
+    if_missing = _why_no_new_room(connection, game) if may_create else "no_room"
     answer = await request_seat(
         connection, game, code, event, "existing" if if_missing else "any", if_missing
     )
@@ -57,6 +61,7 @@ async def find_room(
 ) -> None:
     """Try the rooms that the matchmaker offers, until one has a seat. Its commit decides who gets that."""
     context, cursor = connection.context, connection.cursor
+    refuse_if_overloaded(connection, game)
     started = context.now()
     tried = [cursor.room.code] if cursor and cursor.game is game else []
     while len(tried) < MAX_OFFERS and not connection.closed:
@@ -68,11 +73,13 @@ async def find_room(
             metrics.MATCHMAKING.labels(game.name, "lobby", "seated").inc()
             metrics.MATCHMAKING_WAIT.labels(game.name, "lobby").observe(context.now() - started)
             return
+        refuse_if_overloaded(connection, game)
         tried.append(offer.code)
     metrics.MATCHMAKING.labels(game.name, "lobby", "none").inc()
     if none_event is None:
         raise game.refusal("none_open")
     connection.stream.send(none_event, game.texts["none_open"])
+    connection.stream.acknowledge(event)
 
 
 async def leave_room(connection: Connection) -> None:
@@ -89,9 +96,9 @@ async def request_seat(
     if_missing: str = "no_room",
 ) -> Answer:
     """Send the Join. The present seat is given up only when the new room has accepted."""
-    client, before, place = connection.client, connection.cursor, Place(RoomId(game.name, code))
-    if before is None or before.room != place.room:
-        connection.stream.announce_join(place.room)
+    client, before, point = connection.client, connection.cursor, ResumePoint(RoomId(game.name, code))
+    if before is None or before.room != point.room:
+        connection.stream.announce_join(point.room)
     command = Join(
         game=game.name,
         code=code,
@@ -104,18 +111,36 @@ async def request_seat(
         test=client.test,
         if_missing=if_missing,
     )
-    answer = await connection.request(command, place)
-    if isinstance(answer, Seated) and not (before and before.is_for(place.room, answer.seat)):
-        log.debug("entered", room=str(place.room), socket=connection.player.id)
+    answer = await _send_join(connection, game, command, point)
+    if isinstance(answer, Seated) and not (before and before.is_for(point.room, answer.seat)):
+        log.debug("entered", room=str(point.room), socket=connection.player.id)
         connection.cancel_quick_match()
         await connection.leave(before)
     return answer
 
 
+async def _send_join(
+    connection: Connection, game: GameDefinition, command: Join, point: ResumePoint
+) -> Answer:
+    """Under overload, a newcomer is refused rather than kept waiting behind the matches in progress."""
+    answer, sender = connection.request(command, point), connection.context.bus.to_rooms
+    while not (await asyncio.wait([answer], timeout=JOIN_PATIENCE_SECONDS))[0]:
+        # If a copy does open the room, nobody holds its seat, and so it closes.
+        if sender.withdraw(connection.id, even_if_sent=command.room == "new"):
+            refusal = _counted_refusal(game, "overloaded")
+            connection.on_answer(Refused(connection.id, command.number, refusal.code, refusal.message))
+    return answer.result()
+
+
 def charge_for_new_room(connection: Connection, game: GameDefinition) -> None:
-    if code := _why_no_new_room(connection):
+    if code := _why_no_new_room(connection, game):
         raise _counted_refusal(game, code)
     connection.context.limits.creations.charge(connection.client.address)
+
+
+def refuse_if_overloaded(connection: Connection, game: GameDefinition) -> None:
+    if connection.context.bus.to_rooms.is_overloaded(game.name):
+        raise _counted_refusal(game, "overloaded")
 
 
 def raise_if_refused(answer: Answer) -> None:
@@ -123,10 +148,10 @@ def raise_if_refused(answer: Answer) -> None:
         raise Refusal(answer.message, answer.code)
 
 
-def _why_no_new_room(connection: Connection) -> str:
+def _why_no_new_room(connection: Connection, game: GameDefinition) -> str:
     """The code of the refusal that a new room would meet, if any."""
     context = connection.context
-    if context.bus.to_rooms.overloaded:
+    if context.bus.to_rooms.is_overloaded(game.name):
         return "overloaded"
     return "" if context.limits.creations.allows(connection.client.address) else "creation_rate"
 

@@ -6,9 +6,9 @@ import time
 import structlog
 
 from services.gateway import metrics, offsets
-from services.gateway.auth import public_id
+from services.gateway.auth import new_pid, public_id
 from services.gateway.connection import CONNECTING, Connection
-from services.gateway.offsets import Place
+from services.gateway.offsets import ResumePoint
 from shared.messages import OVERTAKEN, Refused, Resume, Seated
 
 RESUME_SECONDS = 15
@@ -18,7 +18,7 @@ log = structlog.get_logger()
 
 def start_afresh(connection: Connection) -> None:
     client = connection.client
-    connection.accept(pid=connection.context.random.randbytes(16).hex())
+    connection.accept(new_pid(client, connection.context.random.randbytes(16).hex()))
     if client.user:
         connection.stream.send("salas:hello", {"user": client.user, "name": client.name})
 
@@ -28,28 +28,30 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
 
     They count as wrong codes, but no quota stops a resume: a classmate's guessing must not cost a seat.
     """
-    places = [place for place in offsets.places(offset) if place.room.game in connection.namespace.games]
+    points = [
+        point for point in offsets.resume_points(offset) if point.room.game in connection.namespace.games
+    ]
     deadline = asyncio.get_running_loop().call_later(RESUME_SECONDS, _postpone, connection)
     try:
-        for place in places:
-            await _resume_at(connection, pid, place)
+        for point in points:
+            await _resume_at(connection, pid, point)
             if connection.state is not CONNECTING:
                 return
     finally:
         deadline.cancel()
-    if places:
+    if points:
         metrics.RECOVERIES.labels("failed").inc()
         connection.context.limits.wrong_codes.charge(connection.client.address)
     if connection.state is CONNECTING:
         start_afresh(connection)
 
 
-async def _resume_at(connection: Connection, pid: str, place: Place) -> None:
+async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> None:
     """Leaves the connection CONNECTING if the seat is not here."""
     # Take the seat over from the old connection.
     player, number = public_id("pid", pid), connection.next_number()
-    command = Resume(*place.room, connection.id, number, player, place.position, time.time())
-    answer = await connection.request(command, place)
+    command = Resume(*point.room, connection.id, number, player, point.position, time.time())
+    answer = await connection.request(command, point)
     if isinstance(answer, Refused) and answer.code == OVERTAKEN:
         return _postpone(connection)
     if not isinstance(answer, Seated) or (cursor := connection.cursor) is None:
@@ -70,7 +72,7 @@ async def _resume_at(connection: Connection, pid: str, place: Place) -> None:
     else:
         connection.replay(cursor, page)
     metrics.RECOVERIES.labels("recovered").inc()
-    log.debug("recovered", room=str(place.room), socket=player)
+    log.debug("recovered", room=str(point.room), socket=player)
     return None
 
 

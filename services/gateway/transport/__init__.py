@@ -4,7 +4,7 @@
     session.py        a transport's connections, one to a namespace, and the fast path for plain text events
     packets.py        Socket.IO packets, with and without attachments
     engine.py         python-engineio's server, which routes HTTP requests to transports
-    engine_socket.py  one transport: its states, the upgrade and the heartbeat
+    engine_socket.py  one transport: its states, the upgrade and the pings
     polling.py        the queue for polls, and the reading of a POST
     plain.py          /ws
     websocket.py      WebSocket frames, for both

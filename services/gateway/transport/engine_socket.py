@@ -42,7 +42,7 @@ CLOSE, PING, NOOP = b"1", b"2", b"6"
 log = structlog.get_logger()
 
 
-class State(Enum):
+class TransportState(Enum):
     OPENING = auto()
     POLLING = auto()
     PROBING = auto()
@@ -56,16 +56,32 @@ class State(Enum):
 
 
 TRANSITIONS = {
-    State.OPENING: {State.POLLING, State.WEBSOCKET, State.CLOSING, State.CLOSED},
-    State.POLLING: {State.PROBING, State.CLOSING, State.CLOSED},
-    State.PROBING: {State.UPGRADING, State.WEBSOCKET, State.POLLING, State.CLOSING, State.CLOSED},
-    State.UPGRADING: {State.WEBSOCKET, State.POLLING, State.CLOSING, State.CLOSED},
-    State.WEBSOCKET: {State.CLOSING, State.CLOSED},
-    State.CLOSING: {State.CLOSED},
-    State.CLOSED: set(),
+    TransportState.OPENING: {
+        TransportState.POLLING,
+        TransportState.WEBSOCKET,
+        TransportState.CLOSING,
+        TransportState.CLOSED,
+    },
+    TransportState.POLLING: {TransportState.PROBING, TransportState.CLOSING, TransportState.CLOSED},
+    TransportState.PROBING: {
+        TransportState.UPGRADING,
+        TransportState.WEBSOCKET,
+        TransportState.POLLING,
+        TransportState.CLOSING,
+        TransportState.CLOSED,
+    },
+    TransportState.UPGRADING: {
+        TransportState.WEBSOCKET,
+        TransportState.POLLING,
+        TransportState.CLOSING,
+        TransportState.CLOSED,
+    },
+    TransportState.WEBSOCKET: {TransportState.CLOSING, TransportState.CLOSED},
+    TransportState.CLOSING: {TransportState.CLOSED},
+    TransportState.CLOSED: set(),
 }
-_ENDING = (State.CLOSING, State.CLOSED)
-_MID_UPGRADE = (State.PROBING, State.UPGRADING)
+_ENDING = (TransportState.CLOSING, TransportState.CLOSED)
+_MID_UPGRADE = (TransportState.PROBING, TransportState.UPGRADING)
 
 
 class Socket(AsyncSocket):  # type: ignore[misc]
@@ -73,7 +89,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         # The library's constructor would only add a queue, and the flags that `state` stands for.
         self.server = server
         self.sid = sid
-        self.state = State.OPENING
+        self.state = TransportState.OPENING
         self.fast_path: Callable[[str], bool] | None = None
         """Is offered each text packet before the library, and says whether it has dealt with it."""
         self._websocket: WebSocket | None = None
@@ -96,15 +112,15 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     def start_closing(self) -> None:
         if self.state in _ENDING:
             return
-        self._move_to(State.CLOSING)
+        self._move_to(TransportState.CLOSING)
         self._send_close(CLOSE)
         if not self._websocket:
             self._set_timer(LAST_POLL_SECONDS, self.close_now)
 
     def close_now(self, last_packet: bytes = CLOSE) -> None:
-        if self.state is State.CLOSED:
+        if self.state is TransportState.CLOSED:
             return
-        self._move_to(State.CLOSED)
+        self._move_to(TransportState.CLOSED)
         self._send_close(last_packet)
         self._timer.cancel()
         self.fast_path = None
@@ -121,7 +137,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         else:
             self._queue.add([last_packet])
 
-    def _move_to(self, state: State) -> None:
+    def _move_to(self, state: TransportState) -> None:
         self.state = check_transition(TRANSITIONS, self.state, state)
 
     async def _receive(self, frame: str | bytes) -> bool:
@@ -138,7 +154,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     @property
     def connected(self) -> bool:
-        return self.state is not State.OPENING
+        return self.state is not TransportState.OPENING
 
     @property
     def upgraded(self) -> bool:
@@ -146,7 +162,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     @property
     def closed(self) -> bool:
-        return self.state is State.CLOSED
+        return self.state is TransportState.CLOSED
 
     async def send(self, pkt: packet.Packet) -> None:
         self.write([pkt.encode().encode()])
@@ -155,7 +171,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         """A client that has closed the transport itself needs only to have its poll ended."""
         self.close_now(NOOP if reason == self.server.reason.CLIENT_DISCONNECT else CLOSE)
 
-    # The heartbeat, on one timer where the library has a task
+    # Pings, on one timer where the library has a task
 
     def schedule_ping(self) -> None:
         if self.state not in _ENDING:
@@ -172,18 +188,18 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     # Polling. The library answers an EngineIOError with 400, and closes the transport.
 
     async def serve_polling(self) -> list[packet.Packet]:
-        self._move_to(State.POLLING)
+        self._move_to(TransportState.POLLING)
         self.server.polling.add(self.sid)
         return await self._queue.poll()
 
     async def handle_get_request(self, environ: dict[str, Any]) -> list[packet.Packet]:
-        if self.state is State.UPGRADING:
+        if self.state is TransportState.UPGRADING:
             return [packet.Packet(packet.NOOP)]
         try:
             return await self._queue.poll()
         except asyncio.CancelledError:
             # The client has gone, unless it has only given up the poll for the sake of its WebSocket.
-            if self.state is State.POLLING:
+            if self.state is TransportState.POLLING:
                 self.close_now()
             raise
 
@@ -212,7 +228,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     async def serve_websocket(self, request: web.Request) -> web.StreamResponse:
         try:
             websocket = await WebSocket.open(request, self._queue_limit)
-            if self.state is State.OPENING:
+            if self.state is TransportState.OPENING:
                 await self._run_on(websocket)
             return websocket.response
         finally:
@@ -221,7 +237,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     async def upgrade(self, request: web.Request) -> web.StreamResponse:
         """aiohttp closes a WebSocket that is not taken, and the transport goes on as it was."""
         websocket = await WebSocket.open(request, self._queue_limit)
-        if self.state is State.POLLING and await self._probe(websocket):
+        if self.state is TransportState.POLLING and await self._probe(websocket):
             try:
                 await self._run_on(websocket)
             finally:
@@ -230,24 +246,24 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     async def _probe(self, websocket: WebSocket) -> bool:
         """The client tries the WebSocket and then asks to switch. Node.js lets it skip the first step."""
-        self._move_to(State.PROBING)
+        self._move_to(TransportState.PROBING)
         frame = None
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(UPGRADE_SECONDS):
                     frame = await websocket.receive()
-                    if frame == "2probe" and self.state is State.PROBING:
-                        self._move_to(State.UPGRADING)
+                    if frame == "2probe" and self.state is TransportState.PROBING:
+                        self._move_to(TransportState.UPGRADING)
                         websocket.send([b"3probe"])
                         self._queue.end_poll()
                         frame = await websocket.receive()
         finally:
             if frame != "5" and self.state in _MID_UPGRADE:
-                self._move_to(State.POLLING)
+                self._move_to(TransportState.POLLING)
         return self.state in _MID_UPGRADE
 
     async def _run_on(self, websocket: WebSocket) -> None:
-        self._move_to(State.WEBSOCKET)
+        self._move_to(TransportState.WEBSOCKET)
         self._websocket = websocket
         self.server.polling.discard(self.sid)
         websocket.send(self._queue.take())

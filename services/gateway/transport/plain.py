@@ -14,7 +14,7 @@ from services.gateway.transport.decoding import UNREADABLE, decode_mending, read
 from services.gateway.transport.websocket import WebSocket
 from shared.messages import ClientEvent
 
-HEARTBEAT_SECONDS = 25
+PING_SECONDS = 25
 _NULL = msgspec.Raw(b"null")
 
 
@@ -52,7 +52,7 @@ class _Peer:
 
 
 async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
-    websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, HEARTBEAT_SECONDS)
+    websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, PING_SECONDS)
     peer = _Peer(websocket)
     namespace = "/" + request.query.get("namespace", "").strip().removeprefix("/")
     try:

@@ -97,7 +97,7 @@ class Session:
         """Of the packet that the library is reading, with its attachments so far."""
         self._registry = registry
         self._address = registry.auth.address(request)
-        self._browser = request.headers.get("User-Agent", "").startswith("Mozilla/")
+        self._browser = registry.auth.is_recovering_browser(request)
         self._deadline: asyncio.TimerHandle | None = None
         self._close_if_unused(CONNECT_SECONDS)
 

@@ -1,0 +1,107 @@
+"""The second of the pipeline's steps: from stored rooms and their commands to writes. No I/O.
+
+What goes in and what comes out is plain data, so this can run in another process.
+"""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from salas import Game
+from salas.engine.draft import PinsNeeded
+from salas.game import definition_of
+from services.rooms import commands, quarantine
+from services.rooms.commands import RoomCommands
+from services.rooms.commit import CommitBuilder, PendingCommit
+from services.rooms.transaction import Policy, RoomTransaction
+from services.rooms.watchdog import Failure, Watchdog
+from shared.catalogue import Catalogue
+from shared.logs import describe
+from shared.messages import ArrayStruct, RoomId
+from shared.store import Keys
+from shared.store.heartbeats import DELAY_MS, ClusterHealth
+from shared.store.records import Record, UnknownFormat, decode_record
+
+SLICE_SECONDS = 0.1
+"""No further room is begun after this long, so that the results so far can be published."""
+
+_UNKNOWN_GAME = replace(definition_of(Game("unknown", Struct)), is_known=False)
+
+
+class Job(ArrayStruct):
+    room: RoomId
+    stored: bytes | None
+    now: int
+    """By Redis's clock."""
+    commands: RoomCommands
+    pinned: list[bytes] | None
+    failures: list[Failure]
+    """Rules that have failed on these commands, and are not to be run again."""
+
+
+class DecideRequest(ArrayStruct):
+    jobs: list[Job]
+    version: int
+    health: ClusterHealth
+    suspects: dict[str, list[str]] | None
+    """By game, the rules that get only a short try. None in the slow queue."""
+
+
+class Deferred(ArrayStruct, tag=True):
+    """A room that was not run."""
+
+    reason: Literal["pins", "suspect", "unknown", "error"]
+    details: dict[str, Any] | None = None
+
+
+Decision = PendingCommit | Deferred
+
+
+class Decider:
+    def __init__(self, catalogue: Catalogue, policy: Policy, keys: Keys) -> None:
+        self.random = policy.config.random
+        self._games = catalogue.games
+        self._policy = policy
+        self._keys = keys
+
+    def decide(self, request: DecideRequest, watchdog: Watchdog) -> list[Decision]:
+        """A decision for each job in order, as far as the time slice reaches."""
+        decisions: list[Decision] = []
+        suspects, deadline = request.suspects or {}, 0.0
+        for number, job in enumerate(request.jobs):
+            now = watchdog.start_job(number, job.failures, suspects.get(job.room.game, ()))
+            if number == 0:
+                deadline = now + SLICE_SECONDS
+            elif now > deadline:
+                break
+            try:
+                decisions.append(self._run_room(job, request, watchdog))
+            except PinsNeeded:
+                # A canvas is large and seldom read, so it is loaded only once a rule asks for it.
+                decisions.append(Deferred("pins"))
+            except MemoryError:
+                raise  # Another room may have taken the memory, so this one is tried in a new process.
+            except UnknownFormat:
+                decisions.append(Deferred("unknown"))
+            except Exception as error:
+                decisions.append(Deferred("error", describe(error)))
+        watchdog.stop()
+        return decisions
+
+    def _run_room(self, job: Job, request: DecideRequest, watchdog: Watchdog) -> Decision:
+        record = decode_record(job.stored) if job.stored else Record()
+        has_slow_queue = request.suspects is not None and watchdog.seconds
+        if record.failures and has_slow_queue and quarantine.recent_failures(record, job.now):
+            return Deferred("suspect")
+        game = self._games.get(job.room.game, _UNKNOWN_GAME)
+        health = request.health
+        if health.delayed and not health.delayed.isdisjoint((job.room.game, str(job.room))):
+            health = health._replace(grace_until=max(health.grace_until, job.now + DELAY_MS))
+        transaction = RoomTransaction(
+            game, job.room, record, job.now, self._policy, health, job.pinned, watchdog
+        )
+        if len(job.failures) >= quarantine.MAX_FAILURES:
+            quarantine.close(transaction, job.failures[-1].rule)
+        commands.apply(transaction, job.commands)
+        return CommitBuilder(transaction, self._keys, request.version).build()

@@ -1,0 +1,47 @@
+"""What went wrong in a room. A transaction collects incidents, and they are logged once it is committed."""
+
+from typing import Any, Literal
+
+import structlog
+
+from services.rooms import metrics
+from shared.messages import ArrayStruct, RoomId
+from shared.metrics import RULE_ERRORS
+
+Cause = Literal["exception", "timeout", "crash", "quarantine", "unknown", "unknown_game", "unknown_timer"]
+
+log = structlog.get_logger()
+
+
+class Incident(ArrayStruct):
+    cause: Cause
+    rule: str = ""
+    """The name of the event, the timer or the hook."""
+    player: str = ""
+    details: dict[str, Any] | None = None
+
+
+def report(room: RoomId, incident: Incident) -> None:
+    game, cause = room.game, incident.cause
+    known = {"rule": incident.rule, "socket": incident.player, **(incident.details or {})}
+    entry = log.bind(cause=cause, game=game, room=str(room), **{k: v for k, v in known.items() if v})
+    match cause:
+        case "exception":
+            entry.error("a rule raised")
+            RULE_ERRORS.labels(game).inc()
+        case "timeout" | "crash":
+            entry.error("a rule ran past its budget" if cause == "timeout" else "a rule ended its process")
+            RULE_ERRORS.labels(game).inc()
+            metrics.RULE_FAILURES.labels(game, cause).inc()
+        case "quarantine":
+            entry.error("closed a room whose rules keep failing")
+            metrics.QUARANTINED.labels(game).inc()
+        case "unknown":
+            entry.warning("left a room to a worker that knows its game, events and format")
+            metrics.SKIPPED.labels("unknown").inc()
+        case "unknown_game":
+            entry.error("closed a room whose game no worker knows")
+            metrics.ORPHANED.labels("game").inc()
+        case "unknown_timer":
+            entry.error("dropped a timer that no worker knows")
+            metrics.ORPHANED.labels("timer").inc()

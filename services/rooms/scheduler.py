@@ -1,0 +1,179 @@
+"""Chooses which rooms run next, so that no room can keep the others waiting.
+
+There are two queues, each with its own executor. The main queue runs many rooms at a time, and gives up on
+one after MAIN_SECONDS. The slow queue runs one room at a time in a child process, with the operator's whole
+budget. It takes the rooms that the main queue gave up on, and those that use more than their share.
+
+Invariants:
+- Only a failure in the slow queue counts against a room. The first may be a freeze, or a kill from outside.
+- Nothing sleeps in a queue. A room that lost a race waits outside.
+- Any work may be dropped, since whoever sent it sends it again.
+"""
+
+import asyncio
+import math
+from collections.abc import Iterable
+
+import structlog
+
+from services.rooms import incidents, metrics, quarantine
+from services.rooms.budget import WorkBudget
+from services.rooms.commit import PendingCommit
+from services.rooms.decide import Deferred
+from services.rooms.executors import Executor, Interrupted
+from services.rooms.health import HealthMonitor
+from services.rooms.overload import EPISODE_SECONDS, OverloadReporter
+from services.rooms.pipeline import CLAIM_MS, LOSSES_BEFORE_CLAIM, Pipeline, PipelineResult
+from services.rooms.work_queue import Slice, Work, WorkQueue
+from shared.bus import ReplyBatch
+from shared.messages import RoomId
+from shared.store import StoreError
+
+MAIN_SECONDS = 0.2
+MAX_SLICE = 4096
+ATTEMPTS = 12
+FREE_SECONDS = 0.002
+"""A transaction as short as this is not charged to its room."""
+SLOW_BACKLOG = 8
+"""With this many rooms in the slow queue, none of them failing, it is the game that is overloaded."""
+
+log = structlog.get_logger()
+
+
+class Scheduler:
+    def __init__(
+        self, pipeline: Pipeline, replies: ReplyBatch, health: HealthMonitor, main: Executor, slow: Executor
+    ) -> None:
+        self.main = WorkQueue(self._run_main, self._late_in_main, MAX_SLICE)
+        self.slow = WorkQueue(self._run_slow, self._late_in_slow, 1)
+        self.budget = WorkBudget()
+        self._overload = OverloadReporter(replies, health)
+        self._failed_at = -math.inf
+        self._pipeline = pipeline
+        self._replies = replies
+        self._main_executor, self._slow_executor = main, slow
+        self._loop = asyncio.get_running_loop()
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self._overload.is_active(self._loop.time())
+
+    def submit(self, room: RoomId, work: Work, *, first: bool = False) -> None:
+        (self.slow if room in self.budget.slow_until else self.main).put(room, work, first=first)
+
+    def close(self) -> None:
+        for queue in (self.main, self.slow):
+            if queue.task:
+                queue.task.cancel()
+        self._main_executor.close()
+        self._slow_executor.close()
+
+    async def _run_main(self, rooms: Slice) -> None:
+        self._overload.tell_gateways()
+        try:
+            result = await self._pipeline.run(rooms, self._main_executor, self.budget.suspects)
+        except StoreError:
+            # The store has logged why. With their windows full, gateways stop opening rooms.
+            self._replies.forget_answered()
+        except Interrupted as interruption:
+            if interruption.job < 0:
+                # It was killed from outside, or the slice did not fit in its memory.
+                log.warning(
+                    "the process that runs rules ended between rules", cause="crash", rooms=len(rooms)
+                )
+                self.main.slice_size = max(1, len(rooms) // 2)
+            else:
+                culprit = list(rooms)[interruption.job]
+                self._move_aside(culprit, rooms.pop(culprit), interruption.failure.rule)
+            self._put_back(rooms.items())
+        else:
+            reached = len(result.decisions)
+            # What is loaded and not reached has to be loaded again.
+            wanted = 2 * reached if reached < len(rooms) else 2 * self.main.slice_size
+            self.main.slice_size = min(wanted, MAX_SLICE)
+            self._put_back(list(rooms.items())[reached:])
+            self.main.rule_seconds += self._follow_up(rooms, result)
+
+    async def _run_slow(self, rooms: Slice) -> None:
+        [(room, work)], started = rooms.items(), self._loop.time()
+        self._overload.tell_gateways()
+        try:
+            self._follow_up(rooms, await self._pipeline.run(rooms, self._slow_executor, None))
+        except StoreError:
+            return
+        except Interrupted as interruption:
+            if interruption.job >= 0:
+                # The next try refuses that rule without running it.
+                work.failures.append(interruption.failure)
+                work.since = self._failed_at = self._loop.time()
+                self._mark_slow(room)
+            if len(work.failures) <= quarantine.MAX_FAILURES:
+                self.slow.put(room, work, first=True)
+        self.slow.rule_seconds += self._loop.time() - started
+
+    def _late_in_main(self, room: RoomId, work: Work) -> None:
+        self._overload.game_waited(room.game, work, self._loop.time())
+
+    def _late_in_slow(self, room: RoomId, work: Work) -> None:
+        now = self._loop.time()
+        if len(self.slow) >= SLOW_BACKLOG and now - self._failed_at > EPISODE_SECONDS:
+            self._overload.game_waited(room.game, work, now)
+        else:
+            self._overload.room_waited(room, work)
+
+    def _move_aside(self, room: RoomId, work: Work, rule: str) -> None:
+        work.since = self._loop.time()
+        self.budget.note_failure(room, rule, work.since)
+        self._mark_slow(room)
+        self.slow.put(room, work)
+
+    def _follow_up(self, rooms: Slice, result: PipelineResult) -> float:
+        """Charge rooms for their time, and see to those that are not done. Returns the time of all."""
+        total = 0.0
+        for (room, work), decision in zip(rooms.items(), result.decisions, strict=False):
+            if not isinstance(decision, PendingCommit):
+                self._defer(room, work, decision)
+                continue
+            total += (seconds := decision.seconds)
+            if seconds > FREE_SECONDS and self.budget.charge(room, seconds, self._loop.time()):
+                self._mark_slow(room)
+            if room in result.losers:
+                work.seconds = seconds
+                self._retry(room, work)
+            elif decision.unfinished:
+                # The commands that are done will be dropped as repeats. Its failures have counted.
+                work.losses, work.failures = 0, []
+                self.submit(room, work)
+        return total
+
+    def _defer(self, room: RoomId, work: Work, deferred: Deferred) -> None:
+        match deferred.reason:
+            case "pins":
+                work.needs_pins = True
+                self.submit(room, work, first=True)
+            case "suspect":
+                self.slow.put(room, work)
+            case "unknown":
+                incidents.report(room, incidents.Incident("unknown"))
+            case "error":
+                log.error("could not run a room", room=str(room), **(deferred.details or {}))
+                metrics.SKIPPED.labels("error").inc(len(work.commands))
+
+    def _retry(self, room: RoomId, work: Work) -> None:
+        work.losses += 1
+        if work.losses <= LOSSES_BEFORE_CLAIM:
+            self.submit(room, work, first=True)
+        elif work.losses < ATTEMPTS:
+            # Another worker has claimed the room.
+            self._loop.call_later(CLAIM_MS / 1000 / (ATTEMPTS - work.losses), self.submit, room, work)
+        else:
+            metrics.SKIPPED.labels("conflict").inc()
+
+    def _put_back(self, rooms: Iterable[tuple[RoomId, Work]]) -> None:
+        for room, work in reversed(list(rooms)):
+            self.submit(room, work, first=True)
+
+    def _mark_slow(self, room: RoomId) -> None:
+        if self.budget.mark_slow(room, self._loop.time()):
+            log.warning("moved a room to the slow queue", cause="slow_room", game=room.game, room=str(room))
+            metrics.SLOW_ROOMS.labels(room.game).inc()

@@ -1,0 +1,101 @@
+"""Times each room's transaction, and notes which rule is running, so that the one at fault can be named."""
+
+import marshal
+import math
+import mmap
+import signal
+import time
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from shared.messages import ArrayStruct
+
+NAME_LENGTH = 200
+NOTE_BYTES = 2048
+REARM_SECONDS = 0.01
+"""Most transactions are far shorter than this, and share one setting of the timer."""
+SUSPECT_SECONDS = 0.025
+"""The main queue's patience with a rule that has been failing in other rooms."""
+
+Sender = tuple[str, int] | None
+"""The connection, and the number of its event. None for a timer, a hook or a view."""
+
+
+class Failure(ArrayStruct):
+    """A rule ran past its budget, or ended its process."""
+
+    cause: Literal["timeout", "crash"]
+    rule: str
+    sender: Sender
+    stack: list[str]
+
+
+class RuleFailed(Exception):
+    """Stands for a rule that is known to fail, and so is not run again."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.cause, self.stack = failure.cause, failure.stack
+
+
+class Progress(NamedTuple):
+    job: int
+    """Its place in the request, or -1 between requests."""
+    rule: str
+    sender: Sender
+
+
+class Watchdog:
+    def __init__(self, timer: int, seconds: float) -> None:
+        """`timer` is the kind of interval timer, whose signal ends a transaction that takes `seconds`."""
+        self.seconds = seconds and seconds + REARM_SECONDS
+        self.sender: Sender = None
+        self.failed_senders: set[Sender] = set()
+        """Those whose rules were refused in this job, for having failed before."""
+        self._timer = timer
+        self._note = mmap.mmap(-1, NOTE_BYTES)
+        """Shared with a child process, so that it can be read after the child's death."""
+        self._job = -1
+        self._failures: Sequence[Failure] = ()
+        self._suspects: Collection[str] = ()
+        self._started = self._armed = 0.0
+        self.stop()
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._started
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(*marshal.loads(self._note))
+
+    def start_job(self, job: int, failures: Sequence[Failure], suspects: Collection[str]) -> float:
+        """Returns the time."""
+        now = self._started = time.perf_counter()
+        if job == 0 or now - self._armed > REARM_SECONDS:
+            self._armed = now
+            signal.setitimer(self._timer, self.seconds)
+        self._job, self._failures, self._suspects, self.sender = job, failures, suspects, None
+        self.failed_senders.clear()
+        self._write("")
+        return now
+
+    def before_rule(self, rule: str) -> None:
+        rule = rule[:NAME_LENGTH]
+        for failure in self._failures:
+            if failure.rule == rule and failure.sender == self.sender:
+                self.failed_senders.add(self.sender)
+                raise RuleFailed(failure)
+        if rule in self._suspects:
+            self._armed = -math.inf
+            signal.setitimer(self._timer, min(self.seconds, SUSPECT_SECONDS))
+        self._write(rule)
+
+    def stop(self) -> None:
+        if self._job >= 0:
+            signal.setitimer(self._timer, 0)
+        self._job = -1
+        self._write("")
+
+    def _write(self, rule: str) -> None:
+        note = marshal.dumps((self._job, rule, self.sender))
+        self._note[: len(note)] = note

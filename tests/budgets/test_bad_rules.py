@@ -1,0 +1,166 @@
+"""A rule that hangs, crashes or raises costs its own room, and is named."""
+
+import signal
+
+import psutil
+import pytest
+
+from tests.budgets.steps import expect_closed, expect_refusal, logged, move, room_of_two
+from tests.support import pica, trouble
+from tests.support.observe import alive, eventually, metric
+
+TIMEOUTS = ["loop", "two seconds", "sleep", "regex", "power", "loop in C", "swallow", "block the signal"]
+CRASHES = ["sys.exit", "os._exit", "segfault", "memory"]
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"), [*((how, "timeout") for how in TIMEOUTS), *((how, "crash") for how in CRASHES)]
+)
+async def test_a_rule_that_fails_is_refused_and_named_and_its_match_goes_on(players, server, how, cause):
+    host, _, code = await room_of_two(players)
+    before = await metric(server, "salas_rule_failures_total", game="trouble", cause=cause)
+    host.emit("move")
+    host.emit("misbehave", how)
+    host.emit("move")
+    await host.expect("moved", 1)
+    assert (await host.expect("salas:error"))["code"] == "rule_error"
+    await host.expect("moved", 2)
+    assert logged(server, f"trouble:{code}", "rule='misbehave'", f"cause='{cause}'")
+    assert await metric(server, "salas_rule_failures_total", game="trouble", cause=cause) == before + 1
+
+
+async def test_the_log_shows_where_a_rule_was_stuck(players, server):
+    host, _, _ = await room_of_two(players)
+    host.emit("misbehave", "regex")
+    await expect_refusal(host, "rule_error")
+    assert logged(server, "trouble.py", "in backtrack")
+
+
+async def test_an_exception_is_only_refused_however_often_and_can_be_logged_as_text(players, server):
+    host, _, code = await room_of_two(players)
+    for _ in range(5):
+        host.emit("misbehave", "raise")
+        await expect_refusal(host, "rule_error")
+    assert await move(host) == 1
+    assert logged(server, f"trouble:{code}", "rule='misbehave'", "ZeroDivisionError")
+
+
+async def test_a_room_that_keeps_failing_is_closed_and_its_players_are_told(players, server):
+    host, guest, code = await room_of_two(players)
+    neighbour, _, _ = await room_of_two(players)
+    for _ in range(3):
+        host.emit("misbehave", "os._exit")
+    await expect_closed([host, guest], "room_failed")
+    assert logged(server, f"trouble:{code}", "rule='misbehave'", "cause='quarantine'")
+    assert await move(neighbour) == 1
+
+
+@pytest.mark.parametrize("how", ["raise", "os._exit"])
+async def test_a_timer_that_fails_is_tried_again_and_then_its_room_is_closed(players, server, how):
+    host, guest, code = await room_of_two(players)
+    host.emit("later", ["alarm", 0, how])
+    await expect_closed([host, guest], "room_failed")
+    assert server.services[0].log().count(f"trouble:{code}' rule='alarm'") == 4
+
+
+async def test_a_view_that_fails_is_named(players, server):
+    host, guest, code = await room_of_two(players, auth={"views": True})
+    host.emit("spoil the view", "segfault")
+    for _ in range(2):
+        await eventually(lambda: logged(server, f"trouble:{code}", "rule='salas:view'", "cause='crash'"))
+        await move(guest)
+    await expect_closed([host, guest], "room_failed")
+
+
+async def test_a_failure_counts_once_though_its_commands_take_several_transactions(players):
+    host, _, _ = await room_of_two(players, auth={"views": True})
+    host.emit("move", 0.03)
+    for event in [
+        ("spoil the view", "segfault"),
+        ("move", 0.03),
+        ("spoil the view", ""),
+        *[("move", 0.03)] * 3,
+    ]:
+        host.emit(*event)
+    await host.until("moved", 5)
+    assert await move(host) == 6
+
+
+async def test_memory_that_one_room_has_leaked_costs_another_nothing(deploy, clients):
+    players = clients.on(await deploy(game=trouble.__file__, rule_memory_bytes=32 << 20))
+    (leaker, _, _), (host, _, _) = await room_of_two(players), await room_of_two(players)
+    leaker.emit("misbehave", "leak")
+    await expect_refusal(leaker, "rule_error")
+    host.emit("shout", 2)
+    await host.expect("shouted")
+
+
+async def test_an_entry_rule_that_hangs_opens_no_room(players):
+    client = await players.raw()
+    client.emit("open", "loop")
+    await expect_refusal(client, "rule_error")
+    client.emit("open", ack=True)
+    assert (await client.expect_ack())["success"]
+
+
+async def test_a_code_that_cannot_be_read_in_time_does_not_hang_the_gateway(players, server):
+    client = await players.raw()
+    client.emit("enter", "regex")
+    await expect_refusal(client, "rule_error")
+    await client.closed()
+    assert logged(server, "rule='enter'", "cause='timeout'")
+    await room_of_two(players)
+
+
+async def test_a_rule_may_not_send_without_bound(players):
+    host, guest, _ = await room_of_two(players)
+    host.emit("shout", 9)
+    await expect_refusal(host, "room_bytes")
+    host.emit("move")
+    await guest.expect("moved", 1)
+
+
+async def test_a_slow_rule_within_the_budget_takes_effect_once(deploy, clients):
+    deployment = await deploy(game=trouble.__file__, rule_seconds=5)
+    host, _, _ = await room_of_two(clients.on(deployment))
+    host.emit("move", 1.3)
+    await host.expect("moved", 1)
+    assert await move(host) == 2
+    assert await metric(deployment, "salas_slow_rooms_total") == 1
+
+
+async def test_without_isolation_a_loop_is_still_interrupted(deploy, clients):
+    deployment = await deploy(game=trouble.__file__, rule_isolation="off")
+    host, _, _ = await room_of_two(clients.on(deployment))
+    assert psutil.Process(deployment.services[0].pid).children() == []
+    for how in ("regex", "sys.exit"):
+        host.emit("misbehave", how)
+        await expect_refusal(host, "rule_error")
+    assert await move(host) == 1
+
+
+async def test_with_isolation_for_all_a_built_in_game_plays_in_a_child_process(deploy, clients):
+    deployment = await deploy(rule_isolation="on")
+    await pica.play(*await clients.on(deployment).many(2))
+    assert len(psutil.Process(deployment.services[0].pid).children()) == 1
+
+
+async def test_killing_the_process_that_runs_rules_costs_no_move(players, server):
+    host, _, _ = await room_of_two(players)
+    for count in (1, 2, 3, 4):
+        for child in psutil.Process(server.services[0].pid).children():
+            child.kill()
+        host.emit("move")
+        await host.expect("moved", count)
+
+
+@pytest.mark.parametrize(("signum", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
+async def test_a_worker_stops_with_a_rule_stuck_and_leaves_no_child(deploy, clients, signum, status):
+    deployment = await deploy(game=trouble.__file__, drain_seconds=0)
+    [service], (host, _, _) = deployment.services, await room_of_two(clients.on(deployment))
+    host.emit("misbehave", "loop in C")
+    await eventually(lambda: logged(deployment, "slow_room"))
+    children = psutil.Process(service.pid).children()
+    service.signal(signum)
+    await eventually(lambda: alive([*children]), [])
+    assert await service.wait() == status
