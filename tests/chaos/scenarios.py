@@ -5,7 +5,7 @@ from functools import partial
 from time import monotonic
 
 from salas_cli.launcher import SERVICES
-from tests.chaos import redis_topologies, sick_servers
+from tests.chaos import bad_rooms, overload, redis_topologies, sick_servers
 from tests.chaos.scenario import Scenario
 from tests.chaos.system import Setup
 
@@ -86,5 +86,7 @@ SCENARIOS = {
     "cluster-node": Scenario(
         kill_cluster_node, 3, "its return", Setup(redis_topologies.cluster), stalls=True
     ),
+    **bad_rooms.SCENARIOS,
+    **overload.SCENARIOS,
     **sick_servers.SCENARIOS,
 }
