@@ -38,8 +38,9 @@ class HealthMonitor:
                 replies.add(gateway, WritesLost(self.current.lost_writes_at))
 
     async def refresh_if_old(self) -> None:
-        """This worker may have been held up by an outage that the rooms must hear of."""
-        if self._now() - self._read_at > GAP_MS / 1000:
+        """This worker may have been held up by an outage, or have found Redis full, since it last asked."""
+        is_old = self._now() - self._read_at > GAP_MS / 1000
+        if is_old or self.current.short_of_memory != self._store.short_of_memory:
             await self._record(set())
 
     def _needs_fresh_health(self, envelope: Envelope) -> bool:

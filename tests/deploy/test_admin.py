@@ -109,7 +109,11 @@ async def test_a_close_that_nobody_carries_out_is_a_failure(admin, players, depl
         (["rooms", "chess"], {}, "'chess' is not one of the games: battlecards, pica, sketchrace"),
         (["show", "ABC123"], {}, "name the room as GAME:CODE"),
         (["rooms"], {"redis_url": None}, "set SALAS_REDIS_URL"),
-        (["show", "pica:A"], {"redis_url": f"redis://:hunter2@127.0.0.1:{free_port()}"}, "cannot use Redis"),
+        (
+            ["show", "pica:A"],
+            {"redis_url": f"redis://:hunter2@127.0.0.1:{free_port()}"},
+            "cannot reach Redis",
+        ),
     ],
 )
 async def test_a_mistake_gets_one_line(admin, arguments, settings, message):

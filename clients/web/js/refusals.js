@@ -9,6 +9,7 @@ const REFUSALS = [
   ["No public room is open", "No hay salas públicas disponibles"],
   ["The room has been closed", "La sala se ha cerrado"],
   ["The server has lost this room", "El servidor perdió esta sala"],
+  ["The room was closed after repeated errors", "La sala se cerró por errores repetidos"],
   ["The room was closed for inactivity", "La sala se cerró por inactividad"],
   ["You were away too long and lost your seat", "Estuviste ausente y perdiste tu lugar"],
   ["Your opponent did not arrive", "Tu oponente no llegó"],
