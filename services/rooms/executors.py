@@ -10,10 +10,10 @@ import resource
 import signal
 import socket
 import stat
-import tempfile
+from io import FileIO
 from pathlib import Path
 from traceback import format_tb
-from typing import IO, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 import psutil
@@ -73,7 +73,8 @@ class _Child(NamedTuple):
     pid: int
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
-    traceback: IO[bytes]
+    traceback: FileIO
+    """A pipe, to which it writes its stack as it dies."""
 
 
 class ProcessExecutor:
@@ -94,8 +95,7 @@ class ProcessExecutor:
                 length = int.from_bytes(await child.reader.readexactly(LENGTH_BYTES))
                 return _decode_decisions(await child.reader.readexactly(length))
         except (EOFError, OSError) as error:
-            child.traceback.seek(0)
-            frames = _FRAME.findall(child.traceback.read().decode(errors="replace"))
+            frames = _FRAME.findall((child.traceback.read() or b"").decode(errors="replace"))
             timed_out = self._kill(child) == -signal.SIGALRM or isinstance(error, TimeoutError)
         job, rule, sender = self._watchdog.progress
         stack = [f"{file}:{line} in {function}" for file, line, function in reversed(frames)]
@@ -116,7 +116,8 @@ class ProcessExecutor:
     async def _fork(self) -> _Child:
         """A fork has the same rules, and takes milliseconds where a new interpreter would take a second."""
         ours, theirs = socket.socketpair()
-        traceback = tempfile.TemporaryFile()  # noqa: SIM115
+        from_child, traceback = os.pipe()
+        os.set_blocking(from_child, False)
         self._watchdog.stop()
         if (pid := os.fork()) == 0:
             try:
@@ -124,11 +125,12 @@ class ProcessExecutor:
                 self._serve(theirs)
             except BaseException as error:
                 # As faulthandler writes a stack: innermost first.
-                os.write(traceback.fileno(), "".join(reversed(format_tb(error.__traceback__))).encode())
+                os.write(traceback, "".join(reversed(format_tb(error.__traceback__))).encode())
             finally:
                 os._exit(0)
         theirs.close()
-        return _Child(pid, *await asyncio.open_unix_connection(sock=ours), traceback)
+        os.close(traceback)
+        return _Child(pid, *await asyncio.open_unix_connection(sock=ours), FileIO(from_child))
 
     def _serve(self, parent: socket.socket) -> None:
         """In the child, until the parent's end of the socket closes."""
@@ -143,7 +145,7 @@ def _framed(message: bytes) -> bytes:
     return len(message).to_bytes(LENGTH_BYTES) + message
 
 
-def _detach_from_parent(keep: socket.socket, traceback: IO[bytes], memory_bytes: int) -> None:
+def _detach_from_parent(keep: socket.socket, traceback: int, memory_bytes: int) -> None:
     # The parent's objects must not be finalised here, and its servers must see its sockets close with it.
     gc.freeze()
     signal.set_wakeup_fd(-1)

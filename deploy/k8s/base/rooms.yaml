@@ -12,10 +12,11 @@ spec:
       containers:
         - name: main
           args: [rooms]
-          # 90 MB, and the batches at hand. Rooms are kept in Redis.
+          # 90 MB, and the batches at hand. Rooms are kept in Redis. A studio's game has two child processes,
+          # and a bad rule can make each grow by SALAS_RULE_MEMORY_BYTES, so add 512Mi for each further game.
           resources:
             requests: {cpu: 500m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            limits: {memory: 768Mi}
           env:
             - name: SALAS_REDIS_URL
               valueFrom:
