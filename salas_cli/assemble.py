@@ -74,6 +74,7 @@ async def run_all(settings: Settings) -> None:
         from fakeredis import FakeAsyncRedis
 
         store, bus = Store(FakeAsyncRedis(), Keys(settings.prefix, tags=1), url=""), MemoryBus()
+        settings = settings.model_copy(update={"stream": False})
         services = [_build(name, settings, games, bus, store, in_memory=True) for name in SERVICES]
     else:
         services = [

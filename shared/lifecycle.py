@@ -6,7 +6,7 @@ import gc
 import os
 import signal
 import socket
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any, Protocol
 
@@ -37,8 +37,14 @@ class Service(Protocol):
 
 
 async def listen(runner: web.BaseRunner, host: str, port: int, setting: str) -> None:
-    try:
+    with explain_listen_error(host, port, setting):
         await web.TCPSite(runner, host, port, backlog=4096).start()
+
+
+@contextlib.contextmanager
+def explain_listen_error(host: str, port: int, setting: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         why = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
         raise StartupError(f"cannot listen on {host}:{port}: {why} (see {setting} and SALAS_HOST)") from None

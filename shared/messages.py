@@ -4,7 +4,8 @@ Messages are MessagePack arrays. A new field goes last and has a default; a new 
 process that does not know it leaves it for one that does. Anything else needs a new `FORMAT`.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -37,6 +38,17 @@ class ArrayStruct(Struct, array_like=True, gc=False):
     pass
 
 
+class Invitation(ArrayStruct):
+    """From a rooms worker to a gateway: how to open a direct stream, and where to send commands then."""
+
+    queue: str
+    host: str
+    port: int
+    secret: bytes
+    certificate: bytes
+    """Empty if the stream is not encrypted."""
+
+
 class Envelope(ArrayStruct):
     """One message on the bus. With no items it is a heartbeat, or says only that batches were answered."""
 
@@ -47,6 +59,7 @@ class Envelope(ArrayStruct):
     batches: list[int]
     """From a gateway, this batch's id. To a gateway, the batches that it answers."""
     items: list[Raw]
+    invitation: Invitation | None = None
 
 
 class Position(Struct, frozen=True, array_like=True, gc=False):
@@ -99,6 +112,10 @@ class Join(NumberedCommand, tag=1):
 class HandleEvents(NumberedCommand, tag=2):
     events: list[ClientEvent]
     """Numbered consecutively, so that the last has the command's number."""
+    seen: int = 0
+    """The last commit that the gateway has of this room. It tells a worker that its cache is behind."""
+    delivered: int = 0
+    """The client will never ask for the commits up to this one, so the log need not keep them for it."""
 
 
 class Leave(NumberedCommand, tag=3):
@@ -273,6 +290,17 @@ decode_commit = msgspec.msgpack.Decoder(Commit).decode
 COMMANDS = msgspec.msgpack.Decoder(Command)
 QUESTIONS = msgspec.msgpack.Decoder(Question)
 NOTICES = msgspec.msgpack.Decoder(Notice)
+
+
+def pack(
+    items: Sequence[bytes] = (),
+    *,
+    gateway: str = "",
+    batches: Sequence[int] = (),
+    invitation: Invitation | None = None,
+) -> bytes:
+    """An envelope, ready to be sent, of items that are already encoded."""
+    return encode(Envelope(FORMAT, gateway, time.time(), list(batches), list(map(Raw, items)), invitation))
 
 
 def open_envelope(body: bytes) -> Envelope | None:

@@ -96,6 +96,11 @@ class Settings(BaseSettings):
     wait_replicas: int = Field(
         0, ge=0, description="Redis replicas that must hold a move before it is shown."
     )
+    stream: Word[bool] = Field(True, description="off sends all of a worker's events through RabbitMQ.")
+    stream_port: Port | None = Field(None, description="Port of a worker's direct streams; any free one.")
+    stream_address: str | None = Field(
+        None, pattern=r"^[\w.:-]+$", description="The name or address at which gateways reach a worker."
+    )
 
     # What is served
     game: Many[str] = Field((), description="More games to load: modules or .py files.")
@@ -176,6 +181,10 @@ class Settings(BaseSettings):
         if self.admin_port in self.port:
             raise ValueError("SALAS_ADMIN_PORT must differ from PORT")
         return self
+
+    @property
+    def is_bus_encrypted(self) -> bool:
+        return any(url.startswith("amqps:") for url in self.amqp_url)
 
 
 def variable(name: str) -> str:

@@ -37,7 +37,7 @@ groups:
           runbook: docs/operations.md#salasslowmoves
 
       - alert: SalasQueueBacklog
-        # Messages expire after a second and gateways send only four ahead, so a short queue is a full one.
+        # Messages expire after a second and gateways send few ahead, so a short queue is a full one.
         # What workers have prefetched shows only in the wait.
         expr: |
           max by (namespace, queue) (

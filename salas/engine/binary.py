@@ -19,15 +19,20 @@ _MARK = f'{{"{KEY}":"'.encode()
 _BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 _NOTATION = re.compile(re.escape(_MARK) + f'({_BASE64})"}}'.encode())
 _BYTES = (bytes, bytearray, memoryview)
-_MESSAGEPACK_BIN = re.compile(rb"[\xc4-\xc6]")
 
+_find_bytes = re.compile(rb"[\xc4-\xc6]").search
 _to_json = msgspec.json.Encoder().encode
 _to_messagepack = msgspec.msgpack.Encoder().encode
 
 
 def encode(value: object) -> bytes:
     """JSON, with any bytes in the notation."""
-    if _may_hold_bytes(value):
+    try:
+        # msgspec has no hook for bytes, and a walk in Python is slow. MessagePack marks them, at C's speed.
+        may_hold_bytes = _find_bytes(_to_messagepack(value)) is not None
+    except OverflowError:
+        may_hold_bytes = True
+    if may_hold_bytes:
         value = _with_notation(msgspec.to_builtins(value, builtin_types=(*_BYTES, msgspec.Raw)))
     return _to_json(value)
 
@@ -39,7 +44,7 @@ def decode(text: bytes) -> Any:
 
 
 def holds_bytes(text: bytes) -> bool:
-    return _MARK in text
+    return text.find(_MARK) >= 0  # Quicker than `in`, which first tries to read it as a number.
 
 
 def as_base64(text: bytes) -> bytes:
@@ -51,14 +56,6 @@ def fits_attachments(text: bytes) -> bool:
     """Whether a client can read this as a binary packet, in which Socket.IO reserves a key."""
     plain = _to_json(msgspec.json.decode(text))
     return plain.count(_MARK) <= MAX_ATTACHMENTS and b'"_placeholder":' not in plain
-
-
-def _may_hold_bytes(value: object) -> bool:
-    """msgspec has no hook for bytes, and a walk in Python is slow. MessagePack marks them, at C's speed."""
-    try:
-        return _MESSAGEPACK_BIN.search(_to_messagepack(value)) is not None
-    except OverflowError:
-        return True
 
 
 def _with_notation(value: object) -> object:

@@ -7,5 +7,6 @@ flows        join, resume and quick match, each from top to bottom
 connection   one client's state, and its commands on their way to its room
 input_queue  a connection's events that wait to be forwarded
 stream       all that a client is sent, read from its room's log with a `cursor`
-bus_client   the gateway's end of the bus, which sends through `batch_sender`
+bus_client   the gateway's end of the bus, which sends through `batch_sender` to one of the `routes`, and also
+             receives on `worker_streams`
 """

@@ -1,23 +1,21 @@
-"""Carries messages to one queue in batches, and again each second until they are answered."""
+"""Carries messages to workers in batches, and again each second until they are answered."""
 
 import asyncio
-import time
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import islice, takewhile
 
-from msgspec import Raw
-
-from services.gateway.metrics import RESENDS
+from services.gateway import metrics
+from services.gateway.linger import Linger
+from services.gateway.routes import Routes
 from services.gateway.throttle import Throttle, Waiting
 from shared.bus import RESEND_SECONDS, Bus
-from shared.messages import FORMAT, ArrayStruct, Envelope, HandleEvents, Join, encode
+from shared.messages import ArrayStruct, HandleEvents, Join, RoomCommand, encode
 
-WINDOW = 4
-"""Unanswered batches, resends included."""
 BATCH_ITEMS = 1000
 BATCH_BYTES = 1 << 20
-LINGER_SECONDS = 0.008
-"""Under load, the pause in which the next batch fills. An idle gateway sends at once."""
+ITEMS_PER_SHARD = 16
+"""With fewer, a message to each worker would cost more than the loads that their caches save."""
 OVERLOAD_SECONDS = 0.5
 RESEND_CHECK_SECONDS = 0.05
 
@@ -27,17 +25,18 @@ class _Once(bytes):
 
 
 class BatchSender:
-    def __init__(self, bus: Bus, queue: str, gateway: str, batch_ids: Iterator[int]) -> None:
+    def __init__(
+        self, bus: Bus, queue: str, gateway: str, batch_ids: Iterator[int], least_linger: float = 0
+    ) -> None:
+        self.routes = Routes(bus, queue, gateway, batch_ids)
         self._bus = bus
-        self._queue = queue
-        self._gateway = gateway
-        self._batch_ids = batch_ids
+        self._linger = Linger(least_linger)
         self._unsent: dict[Hashable, ArrayStruct] = {}
         self._unanswered: dict[Hashable, tuple[ArrayStruct, float]] = {}
         """Oldest first."""
         self._throttles: dict[str, Throttle] = {}
         """For the games that are overloaded, which is usually none."""
-        self._window: dict[int, float] = {}
+        self._has_resends = False
         self._has_work = asyncio.Event()
         self._backlog_since: float | None = None
         self._now = asyncio.get_running_loop().time
@@ -64,7 +63,9 @@ class BatchSender:
         self.post(_Once(encode(message)), message)
 
     def cancel(self, key: Hashable) -> None:
-        if self._unanswered.pop(key, None) is None:
+        if sent := self._unanswered.pop(key, None):
+            self._linger.latency = self._now() - sent[1]
+        else:
             self._unsent.pop(key, None)
         for throttle in self._throttles.values():
             throttle.remove(key, self._now())
@@ -78,14 +79,19 @@ class BatchSender:
         """Send this game's events and joins only as fast as they are answered."""
         self._throttles.setdefault(game, Throttle()).renewed_at = self._now()
 
+    def note_input(self, key: Hashable) -> None:
+        """The sender of this message has more, which must wait for its answer."""
+        for throttle in self._throttles.values():
+            throttle.note_input(key, self._now())
+
     def answered(self, batch: int) -> None:
-        if self._window.pop(batch, None) is not None and self._unsent:
+        self.routes.answered(batch)
+        if self._unsent:
             self._has_work.set()
 
     def resend_all(self) -> None:
         """The broker is back, and has lost whatever it held."""
-        self._window.clear()
-        self._resend_older_than(self._now())
+        self._expire(self._now())
 
     def is_overloaded(self, game: str) -> bool:
         """Whether messages have been waiting a while: for room in the window, or in this game's throttle."""
@@ -101,39 +107,66 @@ class BatchSender:
         while True:
             await self._has_work.wait()
             self._has_work.clear()
-            while self._unsent and len(self._window) < WINDOW and self._bus.ready:
-                busy = len(self._unsent) > 1 or bool(self._window)
-                await self._bus.send(self._queue, self._next_batch())
-                if busy:
-                    await asyncio.sleep(LINGER_SECONDS)
+            while self._unsent and self._bus.ready and await self._send_next():
+                if self._linger.seconds:
+                    await asyncio.sleep(self._linger.seconds)
             if not self._unsent:
                 self._backlog_since = None
             elif self._backlog_since is None:
                 self._backlog_since = self._now()
 
-    def _next_batch(self) -> bytes:
+    async def _send_next(self) -> bool:
+        """Returns False if every window is full."""
+        batches = [
+            (route, self._take(keys))
+            for shard, keys in self._by_shard().items()
+            if (route := self.routes.choose(shard))
+        ]
+        if not self._unsent:
+            self._backlog_since, self._has_resends = None, False
+        for route, items in batches:
+            await self.routes.send(route, items)
+        return bool(batches)
+
+    def _by_shard(self) -> dict[int | None, list[Hashable]]:
+        """The keys of the next messages. The shard None is the shared queue.
+
+        A resend prefers that, because its worker may be of a release that cannot run it. So does everything
+        while a game is overloaded, because only that queue gives work to whichever worker is free.
+        """
+        keys, routes = list(islice(self._unsent, BATCH_ITEMS)), self.routes
+        if self._has_resends or self._throttles or not routes.shards:
+            return {None: keys}
+        if len(routes.shards) == 1 or len(keys) < ITEMS_PER_SHARD * len(routes.shards):
+            return {self._shard_of(keys[0]): keys}
+        shards = defaultdict(list)
+        for key in keys:
+            shards[self._shard_of(key)].append(key)
+        return shards
+
+    def _shard_of(self, key: Hashable) -> int | None:
+        message = self._unsent[key]
+        return self.routes.shard_of(message.code) if isinstance(message, RoomCommand) else None
+
+    def _take(self, keys: list[Hashable]) -> list[bytes]:
         now, items, size = self._now(), [], 0
-        for key, message in list(islice(self._unsent.items(), BATCH_ITEMS)):
-            item = encode(message)
-            items.append(Raw(item))
-            del self._unsent[key]
+        for key in keys:
+            message = self._unsent.pop(key)
+            items.append(item := encode(message))
             if type(key) is not _Once:
                 self._unanswered[key] = (message, now)
             size += len(item)
             if size > BATCH_BYTES:
                 break
-        if not self._unsent:
-            self._backlog_since = None
-        batch = next(self._batch_ids)
-        self._window[batch] = now
-        return encode(Envelope(FORMAT, self._gateway, time.time(), [batch], items))
+        self._linger.commands += len(items)
+        return items
 
     async def _resend_overdue(self) -> None:
         while True:
+            before = self._now()
             await asyncio.sleep(RESEND_CHECK_SECONDS)
-            cutoff = self._now() - RESEND_SECONDS
-            self._window = {batch: sent for batch, sent in self._window.items() if sent > cutoff}
-            self._resend_older_than(cutoff)
+            self._linger.update(max(RESEND_CHECK_SECONDS, self._now() - before))
+            self._expire(self._now() - RESEND_SECONDS)
             for game, throttle in list(self._throttles.items()):
                 self._release(throttle)
                 if throttle.has_expired(self._now()):
@@ -144,11 +177,14 @@ class BatchSender:
             self._unsent[key] = message
             self._has_work.set()
 
-    def _resend_older_than(self, cutoff: float) -> None:
+    def _expire(self, cutoff: float) -> None:
+        """Give up on the batches, and resend the messages, that were sent no later than this."""
+        self.routes.expire(cutoff)
         overdue = list(takewhile(lambda item: item[1][1] <= cutoff, self._unanswered.items()))
         for key, (message, _) in overdue:
             self.post(key, message)
         if overdue:
-            RESENDS.inc(len(overdue))
+            self._has_resends = True
+            metrics.RESENDS.inc(len(overdue))
         if self._unsent:
             self._has_work.set()

@@ -1,7 +1,6 @@
 """A gateway's end of the bus: commands to rooms, questions to matchmakers, heartbeats, and the answers."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from itertools import count
 
@@ -9,24 +8,25 @@ import structlog
 from msgspec.structs import replace
 
 from services.gateway.batch_sender import BatchSender
+from services.gateway.worker_streams import WorkerStreams
 from shared.bus import MATCHMAKER, ROOMS, Bus
 from shared.messages import (
-    FORMAT,
     NOTICES,
-    Envelope,
     Overloaded,
     Question,
     Reply,
     RoomNotice,
     WritesLost,
-    encode,
     items,
     open_envelope,
+    pack,
 )
 from shared.outages import RECENT_LOSS_MS
 
 HEARTBEAT_SECONDS = 0.5
 """One can be lost without the gateway seeming late."""
+QUESTION_LINGER_SECONDS = 0.025
+"""A search or a page of history is in less of a hurry than a move."""
 
 log = structlog.get_logger()
 
@@ -38,6 +38,8 @@ class BusClient:
         gateway: str,
         on_notice: Callable[[RoomNotice], None],
         catch_up: Callable[[], None],
+        *,
+        accepts_streams: bool,
     ) -> None:
         self._bus = bus
         self._gateway = gateway
@@ -48,8 +50,11 @@ class BusClient:
         self._loss_is_recent_until = 0.0
         self._ids = count(1)
         self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
-        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids)
+        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids, QUESTION_LINGER_SECONDS)
         self._questions: dict[int, asyncio.Future[Reply]] = {}
+        self._streams = (
+            WorkerStreams(gateway, self.to_rooms.routes, self._receive) if accepts_streams else None
+        )
         bus.listen(gateway, self._receive, self._reconnected)
 
     async def run(self) -> None:
@@ -91,6 +96,8 @@ class BusClient:
         for batch in envelope.batches:
             self.to_rooms.answered(batch)
             self._to_matchmaker.answered(batch)
+        if envelope.invitation and self._streams:
+            self._streams.accept(envelope.invitation)
 
     def _reconnected(self) -> None:
         self.to_rooms.resend_all()
@@ -104,5 +111,5 @@ class BusClient:
 
     async def _send_heartbeats(self) -> None:
         while True:
-            await self._bus.send(ROOMS, encode(Envelope(FORMAT, self._gateway, time.time(), [], [])))
+            await self._bus.send(ROOMS, pack(gateway=self._gateway))
             await asyncio.sleep(HEARTBEAT_SECONDS)

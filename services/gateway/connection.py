@@ -184,6 +184,8 @@ class Connection:
     def receive(self, event: ClientEvent, size: int) -> None:
         if self.state is OPEN:
             self._input.add(event, size, self.context.now())
+            if self._in_flight:
+                self.context.bus.to_rooms.note_input(self.id)
             self._advance()
 
     def reject(self, code: str, event: ClientEvent) -> None:
@@ -305,9 +307,8 @@ class Connection:
             elif waiting and cursor and cursor.accepts(waiting[0].name):
                 events = self._input.take(cursor.accepts)
                 self._last_number += len(events)
-                self._post(
-                    HandleEvents(cursor.room.game, cursor.room.code, self.id, self._last_number, events)
-                )
+                seen, delivered = cursor.position.number, cursor.delivered
+                self._post(HandleEvents(*cursor.room, self.id, self._last_number, events, seen, delivered))
             elif waiting:
                 self._route(self._input.take()[0])
             elif self.state is not LEAVING:

@@ -28,6 +28,8 @@ class LogCursor:
         """Why the seat has ended, once the log says that it has."""
         self.offset_is_stale = False
         """Whether the position has moved on since the client was last sent an offset."""
+        self.delivered = 0
+        """The last commit that the client is known to have the offset of."""
         self._skip, self._next_id = point.skip, point.next_id
         self._name = offsets.name(point.room)
 
@@ -52,15 +54,18 @@ class LogCursor:
 
     def is_continued_by(self, page: LogPage) -> bool:
         """Whether the page starts with what the client has missed, and all that it has seen still stands."""
+        if self.position != page.request.position and not page.lost:
+            return True  # Live commits have moved it on, so it no longer matters if the page was trimmed.
         if page.commits is None:
             return False
-        if self.position != page.request.position:
-            return True  # Live commits have moved it on since the page was asked for.
         return self.follows(page.commits[0]) if page.commits else not self._skip
+
+    def note_delivered(self, number: int) -> None:
+        self.delivered = min(number, self.position.number)
 
     def rewind(self, head: Position) -> None:
         """Go on from the end of the log that Redis now has."""
-        self.position, self._skip = head, 0
+        self.position, self._skip, self.delivered = head, 0, 0
 
     def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""

@@ -13,6 +13,11 @@ LATENCY = Histogram(
     buckets=SECONDS,
 )
 RESENDS = Counter("salas_resends_total", "Commands and questions sent again for want of an answer.")
+BATCHES = Counter("salas_batches_total", "Messages of commands or questions that were sent to RabbitMQ.")
+STREAMS = Gauge("salas_streams", "Rooms workers with which this gateway has a direct stream in use.")
+STREAM_FAILURES = Counter(
+    "salas_stream_failures_total", "Direct streams that could not be opened, or that broke.", ["how"]
+)
 GAP_REPAIRS = Counter("salas_gap_repairs_total", "Times that a connection's missed events were fetched.")
 ROOM_LOSSES = Counter(
     "salas_room_losses_total", "Clients told that Redis has lost their room, or its last commits.", ["lost"]
@@ -30,6 +35,8 @@ MATCHMAKING_WAIT = Histogram(
 
 for _outcome in ("recovered", "failed", "postponed"):
     RECOVERIES.labels(_outcome)
+for _how in ("connect", "closed", "timeout"):
+    STREAM_FAILURES.labels(_how)
 for _lost in ("room", "commits"):
     ROOM_LOSSES.labels(_lost)
 

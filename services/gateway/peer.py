@@ -1,6 +1,6 @@
 """A client, as the rest of the gateway sees it, whatever transport it came by."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -25,6 +25,9 @@ class Peer(Protocol):
         """The frame that answers a callback."""
 
     def send(self, frames: list[bytes]) -> None: ...
+
+    def send_with_receipt(self, frames: list[bytes], received: Callable[[], None]) -> None:
+        """Call back once the client has shown that it has these, and all before them. It may never do so."""
 
     def close(self) -> None:
         """Close the transport, which a client takes as its cue to reconnect."""

@@ -39,7 +39,9 @@ class ConnectionRegistry:
         self.now = asyncio.get_running_loop().time
         self.auth = Authenticator(settings)
         self.limits = Limits(settings)
-        self.bus_client = BusClient(bus, self.id, self._deliver, self._catch_up)
+        self.bus_client = BusClient(
+            bus, self.id, self._deliver, self._catch_up, accepts_streams=settings.stream
+        )
         self.connections: dict[str, Connection] = {}
         self._fan_out = FanOut(self._deliver_update)
         config = catalogue.config(settings, random)

@@ -1,6 +1,7 @@
 """All that one client is sent: its room's events, with every gap repaired, and the gateway's own events."""
 
 import asyncio
+from functools import partial
 
 from salas import Refusal
 from salas.engine.definition import GameDefinition
@@ -16,6 +17,9 @@ from shared.metrics import count_refusal
 
 OFFSET_REFRESH_SECONDS = 10
 """A client that hears nothing is sent a newer offset this often, or the log would be trimmed past its own."""
+RECEIPT_COMMITS = 8
+RECEIPT_SECONDS = 3
+"""A client with recovery is asked what it has received after so many commits, and no more often than this."""
 
 NO_EVENT = ClientEvent("", b"", None)
 EMPTY_ACK = ack_text(None)
@@ -39,6 +43,7 @@ class EventStream:
         self._suffix = b"" if recovery else None
         """What follows every offset. None for a client that gets no offsets."""
         self._offset_sent_at = 0.0
+        self._receipt_asked_at = 0.0
         self._heard = True
 
     # The room's events
@@ -113,11 +118,22 @@ class EventStream:
         self.send("salas:rollback")
 
     def _deliver(self, cursor: LogCursor, commit: Commit) -> None:
-        if frames := cursor.advance(commit, self.peer, self._connection, self._suffix):
+        frames = cursor.advance(commit, self.peer, self._connection, self._suffix)
+        if self._suffix is None:
+            cursor.delivered = commit.number  # This client cannot come back for anything.
+        if commit.number >= cursor.delivered + RECEIPT_COMMITS and self._may_ask_for_receipt(cursor):
+            # So that the room can trim its log. What is written to a socket does not always arrive.
+            self._receipt_asked_at = self._context.now()
+            self.peer.send_with_receipt(frames, partial(cursor.note_delivered, commit.number))
+        elif frames:
             self.peer.send(frames)
         if cursor.dismissal:
             self.follow(None)
             self.send("salas:left", {"reason": cursor.dismissal})
+
+    def _may_ask_for_receipt(self, cursor: LogCursor) -> bool:
+        """Only with the frame that carries the client's new offset."""
+        return not cursor.offset_is_stale and self._context.now() - self._receipt_asked_at >= RECEIPT_SECONDS
 
     def _fetch(self, cursor: LogCursor) -> None:
         self._fetching = FetchLog(*cursor.room, self._connection, cursor.seat, cursor.position)

@@ -17,7 +17,7 @@ ROUND_TRIP_SECONDS = 0.45
 RENEWAL_SECONDS = 1
 """Workers repeat `Overloaded` more often than this. Once they stop, the limit grows and then goes."""
 FRESH_SECONDS = 0.5
-BEHIND_SECONDS = 2
+BEHIND_SECONDS = 1.5
 
 
 class Waiting(NamedTuple):
@@ -74,6 +74,11 @@ class Throttle:
             key, waiting = queue.popitem(last=False)
             self._in_flight.add(key)
             yield key, waiting.command
+
+    def note_input(self, key: Hashable, now: float) -> None:
+        """Once every connection has a command in the backlog, this is the only sign that the load goes on."""
+        if key in self._backlog:
+            self._fell_behind_at = max(self._fell_behind_at, now)
 
     def is_falling_behind(self, now: float) -> bool:
         """Whether recent commands are kept waiting. The backlog of an earlier surge does not count."""

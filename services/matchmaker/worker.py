@@ -34,7 +34,8 @@ class Matchmaker:
         self._bus = bus
         self._store = store
         self._random = random
-        self._inbox = Inbox(bus, MATCHMAKER)
+        self._inbox = Inbox()
+        bus.work_on(MATCHMAKER, self._inbox.receive)
         self._read_ratings = read_ratings
         self._on_query = on_query
 

@@ -4,12 +4,13 @@ From the outside in:
 
 worker       takes batches from the bus, and hands each room's commands to its game's scheduler
 scheduler    chooses which rooms run next, and moves a slow one aside; it has two `work_queue`s
-pipeline     load, decide, commit, publish
+pipeline     load (or take from the `cache`), decide, commit, publish
 executors    where `decide` runs, in this process or a child, under a `watchdog`
 decide       one transaction for each room. From here on there is no I/O
 commands     what each command does to a room, with `joins`, `wakes` and `quarantine`
 transaction  one room while its commands are applied; `seats` ties its seats to connections
 commit       turns a transaction into one write; `log` and `schedule` do parts of that
 
-`health` follows heartbeats, and `incidents` logs what went wrong in rooms.
+`stream_server` carries messages to gateways, `health` follows heartbeats, and `incidents` logs what went
+wrong in rooms.
 """

@@ -37,9 +37,10 @@ RoomCommands = list[tuple[str, Command]]
 def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     runner = transaction.runner
     # A room is closed before any of its rules can run, since they may be why it is closed.
-    if any(type(command) is Close for _, command in commands):
-        transaction.dirty = True
-        runner.close("room_closed")
+    for _, command in commands:
+        if type(command) is Close:
+            transaction.dirty = True
+            runner.close("room_closed")
     if not runner.game.is_known and runner.room.exists:
         wakes.wait_for_game(transaction)
         return
@@ -83,6 +84,8 @@ def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEv
         # Its gateway was taken for dead, and has just shown that it is not.
         transaction.seats.mark_reachable(binding)
         transaction.dirty = True
+    if binding.delivered < command.delivered <= transaction.record.log.head.number:
+        binding.delivered = command.delivered
 
     for number, event in enumerate(command.events, start=command.number - len(command.events) + 1):
         if number <= binding.last_command:

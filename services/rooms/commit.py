@@ -15,7 +15,9 @@ from shared.store.records import FORMAT, Match
 from shared.store.rooms import Operation, Write
 
 ROOM_TTL_MS = 7 * 86_400_000
-"""Renewed at every wake. It clears up only after a deployment that has stopped for good."""
+"""It clears up only after a deployment that has stopped for good."""
+RENEWAL_MS = 3_600_000
+"""A wake renews a room's expiry. So does a move this often, for a room that is too busy to be woken."""
 OUTBOX_MATCHES = 2000
 """For each tag. While history does not record them, further matches go unrecorded rather than fill Redis."""
 WAKE_SLACK_MS = 1000
@@ -33,6 +35,7 @@ class PendingCommit(ArrayStruct, tag=True):
     write: Write
     dirty: bool
     head: Position
+    due: int
     notices: list[tuple[str, bytes]]
     """Encoded, each with the gateway that it is for."""
     log_requests: list[tuple[str, FetchLog]]
@@ -69,6 +72,7 @@ class CommitBuilder:
             write,
             transaction.dirty,
             self._record.log.head,
+            self._record.due,
             notices,
             transaction.log_requests,
             transaction.unfinished,
@@ -156,18 +160,20 @@ class CommitBuilder:
         self._operations.append(("LTRIM", outbox, 0, OUTBOX_MATCHES - 1))
 
     def _trim_log(self) -> None:
-        transaction = self._transaction
-        log.checkpoint(self._record.log, transaction.now)
+        transaction, record, now = self._transaction, self._record, self._transaction.now
+        # After a rollback, a receipt may be for a commit of the same number that no longer exists.
+        if log.checkpoint(record.log, now) and not transaction.health.lost_writes_recently:
+            self._delete_fields(log.trim_delivered(record.log, now, record.bindings))
         # Just after an outage the old entries are still needed, and only a wake is sure to know of one.
-        if transaction.woken and transaction.now >= transaction.health.grace_until:
-            self._delete_fields(log.trim(self._record.log, transaction.now, transaction.policy.away_ms))
+        if transaction.woken and now >= transaction.health.grace_until:
+            self._delete_fields(log.trim_expired(record.log, now, transaction.policy.away_ms))
 
     def _schedule_wake(self) -> None:
         record, woken = self._record, self._transaction.woken
         due = schedule.next_wake(self._transaction, sent_events=bool(self._entry))
         if woken or not record.due <= due <= record.due + WAKE_SLACK_MS:
             self._operations.append(("ZADD", self._keys.due(self._tag), due, str(self._room)))
-            if woken or not record.due:
+            if woken or due // RENEWAL_MS != record.due // RENEWAL_MS:
                 self._operations.append(("PEXPIRE", self._key, ROOM_TTL_MS))
             record.due = due
 

@@ -19,7 +19,7 @@ import msgspec
 import psutil
 
 from services.rooms.decide import SLICE_SECONDS, Decider, DecideRequest, Decision
-from services.rooms.watchdog import Failure, Watchdog
+from services.rooms.watchdog import ChildWatchdog, Failure, Watchdog
 from shared.logs import stack_of
 from shared.messages import encode
 from shared.time_limit import CPU_TIMER, OutOfTime, cpu_time_limit
@@ -82,7 +82,7 @@ class ProcessExecutor:
 
     def __init__(self, decider: Decider, seconds: float, memory_bytes: int) -> None:
         self._decider = decider
-        self._watchdog = Watchdog(signal.ITIMER_REAL, seconds)
+        self._watchdog = ChildWatchdog(seconds)
         self._patience = seconds + SLICE_SECONDS + BACKSTOP_SECONDS if seconds else None
         self._memory_bytes = memory_bytes
         self._child: _Child | None = None

@@ -10,7 +10,7 @@ import msgspec
 
 from salas.engine.state import ServerEvent
 from shared.messages import Commit, FetchLog, LogPage, Position, encode
-from shared.store.records import Log
+from shared.store.records import Log, SeatBinding
 
 # The share of the log's cap at which each kind of input is refused. Moves are the last to stop.
 SPECTATORS_SHARE = 0.25
@@ -20,6 +20,12 @@ RELAYS_SHARE = 1
 MOVES_SHARE = 2
 
 CHECKPOINT_MS = 15_000
+BUSY_CHECKPOINT_MS = 2000
+BUSY_CHECKPOINT_COMMITS = 4
+MAX_BUSY_CHECKPOINTS = 8
+"""A busy room has them more often, unless they pile up because some player's receipts do not come."""
+KEEP_DELIVERED_MS = 4000
+"""For a gateway's request that is still on its way, and a page that stores its offset a moment late."""
 UNNOTICED_MS = 65_000
 """How old an offset can be when its client drops: a missed heartbeat (45 s) and its refresh (20 s)."""
 
@@ -34,17 +40,33 @@ def append(log: Log, events: list[ServerEvent], commit_id: int) -> bytes:
     return entry
 
 
-def checkpoint(log: Log, now: int) -> None:
-    """Now and then note where the log stands, so that it can be trimmed without being read."""
+def checkpoint(log: Log, now: int) -> bool:
+    """Now and then note where the log stands, so that it can be trimmed unread. Returns whether it did."""
     at, number, _ = log.checkpoints[-1] if log.checkpoints else (0, log.trimmed, 0)
-    if now - at >= CHECKPOINT_MS and log.head.number > number:
+    commits = log.head.number - number
+    is_busy = commits >= BUSY_CHECKPOINT_COMMITS and len(log.checkpoints) < MAX_BUSY_CHECKPOINTS
+    if is_due := commits > 0 and now - at >= (BUSY_CHECKPOINT_MS if is_busy else CHECKPOINT_MS):
         log.checkpoints.append((now, log.head.number, log.size))
+    return is_due
 
 
-def trim(log: Log, now: int, away_ms: int) -> range:
-    """Drop the entries that no player can still need, and return their numbers."""
+def trim_expired(log: Log, now: int, away_ms: int) -> range:
+    """Drop the entries that are too old for any player to come back for, and return their numbers."""
+    return _trim(log, now - away_ms - UNNOTICED_MS, log.head.number)
+
+
+def trim_delivered(log: Log, now: int, bindings: list[SeatBinding]) -> range:
+    """Drop the entries that every seat is known to have, and return their numbers.
+
+    That becomes known with a seat's next event, so a silent player or a spectator keeps the whole log.
+    """
+    delivered = min(max(binding.delivered, binding.since.number) for binding in bindings)
+    return _trim(log, now - KEEP_DELIVERED_MS, delivered)
+
+
+def _trim(log: Log, before: int, last: int) -> range:
     first = log.trimmed + 1
-    while log.checkpoints and log.checkpoints[0][0] < now - away_ms - UNNOTICED_MS:
+    while log.checkpoints and log.checkpoints[0][0] < before and log.checkpoints[0][1] <= last:
         _, number, size = log.checkpoints.pop(0)
         log.trimmed, log.size = number, log.size - size
         log.checkpoints = [(at, later, held - size) for at, later, held in log.checkpoints]

@@ -1,5 +1,7 @@
 """The rooms service's metrics. Work is counted once it is committed, so sums over replicas are right."""
 
+from functools import cache
+
 from prometheus_client import Counter, Gauge, Histogram
 
 from shared.metrics import RULE_ERRORS, SECONDS
@@ -14,6 +16,18 @@ BATCH_SIZE = Histogram(
     buckets=(1, 2, 5, 10, 25, 50, 100, 250, 500, 1000),
 )
 CONFLICTS = Counter("salas_commit_conflicts_total", "Commits that lost a race and were run again.")
+ROOM_READS = Counter(
+    "salas_room_reads_total", "Rooms that were run, by where their record came from.", ["source"]
+)
+CACHE_READS, REDIS_READS = ROOM_READS.labels("cache"), ROOM_READS.labels("redis")
+STALE_READS = Counter(
+    "salas_stale_reads_total", "Cached records that turned out to be stale, and were loaded."
+)
+GATEWAY_MESSAGES = Counter("salas_gateway_messages_total", "Messages sent to gateways.", ["path"])
+STREAM_MESSAGES, BUS_MESSAGES = GATEWAY_MESSAGES.labels("stream"), GATEWAY_MESSAGES.labels("rabbitmq")
+SILENT_STREAMS = Counter(
+    "salas_silent_streams_total", "Direct streams that were ended for want of a receipt."
+)
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
 LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
 HELD = Gauge("salas_deadlines_held", "1 while deadlines wait for the grace after an outage to end.")
@@ -41,6 +55,11 @@ for _what in ("game", "timer"):
     ORPHANED.labels(_what)
 for _reason in ("stale", "conflict", "unknown", "error", "overload"):
     SKIPPED.labels(_reason)
+
+
+@cache
+def commands_of(game: str, event: str) -> Counter:
+    return COMMANDS.labels(game, event)
 
 
 def start_at_zero(game: str) -> None:

@@ -17,7 +17,9 @@ def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
         due = now + (AFTER_TIMER_MS if sent_events else WHEN_QUIET_MS)
     else:
         due = now + AFTER_COMMAND_MS
-    due = min((due, *record.state.timers.values()))
+    for deadline in record.state.timers.values():
+        if deadline < due:
+            due = deadline
     for binding in record.bindings:
         if binding.expires:
             due = min(due, binding.expires)

@@ -13,6 +13,7 @@ Invariants:
 import asyncio
 import math
 from collections.abc import Iterable
+from itertools import islice
 
 import structlog
 
@@ -23,7 +24,7 @@ from services.rooms.decide import Deferred
 from services.rooms.executors import Executor, Interrupted
 from services.rooms.health import HealthMonitor
 from services.rooms.overload import EPISODE_SECONDS, OverloadReporter
-from services.rooms.pipeline import CLAIM_MS, LOSSES_BEFORE_CLAIM, Pipeline, PipelineResult
+from services.rooms.pipeline import CLAIM_MS, LOSSES_BEFORE_CLAIM, Decided, Pipeline
 from services.rooms.work_queue import Slice, Work, WorkQueue
 from shared.bus import ReplyBatch
 from shared.messages import RoomId
@@ -50,7 +51,6 @@ class Scheduler:
         self._overload = OverloadReporter(replies, health)
         self._failed_at = -math.inf
         self._pipeline = pipeline
-        self._replies = replies
         self._main_executor, self._slow_executor = main, slow
         self._loop = asyncio.get_running_loop()
 
@@ -62,19 +62,17 @@ class Scheduler:
         (self.slow if room in self.budget.slow_until else self.main).put(room, work, first=first)
 
     def close(self) -> None:
-        for queue in (self.main, self.slow):
-            if queue.task:
-                queue.task.cancel()
+        self.main.close()
+        self.slow.close()
         self._main_executor.close()
         self._slow_executor.close()
 
     async def _run_main(self, rooms: Slice) -> None:
         self._overload.tell_gateways()
         try:
-            result = await self._pipeline.run(rooms, self._main_executor, self.budget.suspects)
+            decided = await self._pipeline.load_and_decide(rooms, self._main_executor, self.budget.suspects)
         except StoreError:
-            # The store has logged why. With their windows full, gateways stop opening rooms.
-            self._replies.forget_answered()
+            return  # The store has logged why.
         except Interrupted as interruption:
             if interruption.job < 0:
                 # It was killed from outside, or the slice did not fit in its memory.
@@ -87,18 +85,22 @@ class Scheduler:
                 self._move_aside(culprit, rooms.pop(culprit), interruption.failure.rule)
             self._put_back(rooms.items())
         else:
-            reached = len(result.decisions)
+            reached = len(decided.decisions)
             # What is loaded and not reached has to be loaded again.
             wanted = 2 * reached if reached < len(rooms) else 2 * self.main.slice_size
             self.main.slice_size = min(wanted, MAX_SLICE)
             self._put_back(list(rooms.items())[reached:])
-            self.main.rule_seconds += self._follow_up(rooms, result)
+            self.main.rule_seconds += self._charge(decided)
+            to_commit = dict(islice(rooms.items(), reached))
+            self.main.commit_in_background(to_commit, self._commit(to_commit, decided))
 
     async def _run_slow(self, rooms: Slice) -> None:
         [(room, work)], started = rooms.items(), self._loop.time()
         self._overload.tell_gateways()
         try:
-            self._follow_up(rooms, await self._pipeline.run(rooms, self._slow_executor, None))
+            decided = await self._pipeline.load_and_decide(rooms, self._slow_executor, None)
+            self._charge(decided)
+            await self._commit(rooms, decided)
         except StoreError:
             return
         except Interrupted as interruption:
@@ -127,24 +129,34 @@ class Scheduler:
         self._mark_slow(room)
         self.slow.put(room, work)
 
-    def _follow_up(self, rooms: Slice, result: PipelineResult) -> float:
-        """Charge rooms for their time, and see to those that are not done. Returns the time of all."""
+    def _charge(self, decided: Decided) -> float:
+        """Charge rooms for their time. Returns the time of all."""
         total = 0.0
-        for (room, work), decision in zip(rooms.items(), result.decisions, strict=False):
+        for decision in decided.decisions:
+            if isinstance(decision, PendingCommit):
+                total += (seconds := decision.seconds)
+                if seconds > FREE_SECONDS and self.budget.charge(decision.room, seconds, self._loop.time()):
+                    self._mark_slow(decision.room)
+        return total
+
+    async def _commit(self, rooms: Slice, decided: Decided) -> None:
+        """And then see to the rooms that are not done."""
+        try:
+            losers = await self._pipeline.commit_and_publish(decided)
+        except StoreError:
+            return
+        for (room, work), decision in zip(rooms.items(), decided.decisions, strict=True):
             if not isinstance(decision, PendingCommit):
                 self._defer(room, work, decision)
-                continue
-            total += (seconds := decision.seconds)
-            if seconds > FREE_SECONDS and self.budget.charge(room, seconds, self._loop.time()):
-                self._mark_slow(room)
-            if room in result.losers:
-                work.seconds = seconds
+            elif room in losers and room in decided.cached:
+                self.submit(room, work, first=True)
+            elif room in losers:
+                work.seconds = decision.seconds
                 self._retry(room, work)
             elif decision.unfinished:
                 # The commands that are done will be dropped as repeats. Its failures have counted.
                 work.losses, work.failures = 0, []
                 self.submit(room, work)
-        return total
 
     def _defer(self, room: RoomId, work: Work, deferred: Deferred) -> None:
         match deferred.reason:

@@ -52,8 +52,7 @@ class Watchdog:
         self.failed_senders: set[Sender] = set()
         """Those whose rules were refused in this job, for having failed before."""
         self._timer = timer
-        self._note = mmap.mmap(-1, NOTE_BYTES)
-        """Shared with a child process, so that it can be read after the child's death."""
+        self._note: tuple[int, str, Sender] = (-1, "", None)
         self._job = -1
         self._failures: Sequence[Failure] = ()
         self._suspects: Collection[str] = ()
@@ -66,7 +65,7 @@ class Watchdog:
 
     @property
     def progress(self) -> Progress:
-        return Progress(*marshal.loads(self._note))
+        return Progress(*self._note)
 
     def start_job(self, job: int, failures: Sequence[Failure], suspects: Collection[str]) -> float:
         """Returns the time."""
@@ -97,5 +96,20 @@ class Watchdog:
         self._write("")
 
     def _write(self, rule: str) -> None:
+        self._note = (self._job, rule, self.sender)
+
+
+class ChildWatchdog(Watchdog):
+    """Keeps its progress in memory that is shared with a child, so that it can be read after that dies."""
+
+    def __init__(self, seconds: float) -> None:
+        self._shared = mmap.mmap(-1, NOTE_BYTES)
+        super().__init__(signal.ITIMER_REAL, seconds)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(*marshal.loads(self._shared))
+
+    def _write(self, rule: str) -> None:
         note = marshal.dumps((self._job, rule, self.sender))
-        self._note[: len(note)] = note
+        self._shared[: len(note)] = note

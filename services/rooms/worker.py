@@ -5,6 +5,8 @@ The built-in games share one scheduler, and run in this process.
 """
 
 import asyncio
+import contextlib
+import math
 import time
 from random import Random
 
@@ -16,6 +18,7 @@ from services.rooms.executors import Executor, InlineExecutor, ProcessExecutor
 from services.rooms.health import HealthMonitor
 from services.rooms.pipeline import Pipeline
 from services.rooms.scheduler import MAIN_SECONDS, Scheduler
+from services.rooms.stream_server import StreamServer
 from services.rooms.transaction import Policy
 from services.rooms.work_queue import Work
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
@@ -28,7 +31,9 @@ STALE_SECONDS = 60
 """An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
 ACK_SECONDS = 0.05
 """How long the next batches wait for a child process. If we die after that, gateways resend its commands."""
-CLEANUP_SECONDS = 5
+ANSWER_SECONDS = 0.05
+"""Word that a batch from the worker's own queue is done waits this long for a notice to travel with."""
+CLEANUP_SECONDS = 10
 
 log = structlog.get_logger()
 
@@ -39,12 +44,21 @@ class RoomsWorker:
     ) -> None:
         self._bus = bus
         self._store = store
-        self._inbox = Inbox(bus, ROOMS)
-        self._health = HealthMonitor(store)
-        self._replies = ReplyBatch(bus)
+        self._health = health = HealthMonitor(store)
+        self._has_streams = settings.stream
+        self._streams = StreamServer(
+            settings, bus, random, lambda: health.current.gateways, lambda: not store.is_failing
+        )
+        self._replies = ReplyBatch(self._streams)
         self._now = asyncio.get_running_loop().time
 
-        pipeline = Pipeline(store, self._health, self._replies, random)
+        self._shared_inbox, self._own_inbox = Inbox(), Inbox()
+        self._unanswered: list[Envelope] = []
+        bus.work_on(ROOMS, self._shared_inbox.receive)
+        if settings.stream:
+            bus.work_on_own_queue(self._own_inbox.receive)
+
+        self._pipeline = pipeline = Pipeline(store, self._health, self._replies, random)
         decider = Decider(catalogue, Policy.of(settings, catalogue, random), store.keys)
         seconds, memory = min(MAIN_SECONDS, settings.rule_seconds), settings.rule_memory_bytes
 
@@ -69,44 +83,77 @@ class RoomsWorker:
         try:
             await asyncio.gather(
                 self._bus.run(),
-                self._inbox.serve(self._handle, self._store.wait_until_usable),
+                self._shared_inbox.serve(self._handle_shared, self._store.wait_until_usable),
                 self._clean_up(),
+                *([self._serve_own_queue()] if self._has_streams else []),
             )
         finally:
             for scheduler in self._schedulers:
                 scheduler.close()
 
     async def drain(self) -> None:
-        await self._inbox.stop()
-        while tasks := [queue.task for s in self._schedulers for queue in (s.main, s.slow) if queue.task]:
-            await asyncio.wait(tasks)
+        await self._streams.stop()
+        await self._own_inbox.stop()
+        await self._shared_inbox.stop()
+        for scheduler in self._schedulers:
+            await scheduler.main.finish(math.inf)
+            await scheduler.slow.finish(math.inf)
 
     async def not_ready_reason(self) -> str | None:
         return self._bus.not_ready_reason() or await self._store.not_ready_reason()
 
-    async def _handle(self, envelopes: list[Envelope]) -> None:
+    async def _handle_shared(self, envelopes: list[Envelope]) -> None:
+        """Until this returns, the broker keeps the batches for another worker, and sends us few more."""
+        await self._answer(await self._submit(envelopes))
+        await self._replies.send()
+
+    async def _serve_own_queue(self) -> None:
+        async def handle(envelopes: list[Envelope]) -> None:
+            submitted = await self._submit(envelopes)
+            self._unanswered += submitted
+
+        async def answer() -> None:
+            while True:
+                await asyncio.sleep(ANSWER_SECONDS)
+                await self._replies.send()
+                envelopes, self._unanswered = self._unanswered, []
+                await self._answer(envelopes)
+
+        await asyncio.gather(self._streams.run(), self._own_inbox.serve(handle), answer())
+
+    async def _submit(self, envelopes: list[Envelope]) -> list[Envelope]:
+        """Queue their commands. Returns the batches that were taken."""
         envelopes = [envelope for envelope in envelopes if _is_fresh(envelope)]
         try:
             await self._health.hear(envelopes, self._replies)
         except StoreError:
-            return  # The store has logged why, and the gateways will resend.
-        for envelope in envelopes:
-            self._replies.answered(envelope)
+            return []  # The store has logged why, and the gateways will resend.
         for room, work in _by_room(envelopes, self._now()).items():
             self._isolated.get(room.game, self._inline).submit(room, work)
+        return envelopes
 
-        # Until this returns, the broker keeps the batches for another worker, and sends us few more.
-        if task := self._inline.main.task:
-            await task
-        if tasks := [s.main.task for s in self._isolated.values() if s.main.task and not s.is_overloaded]:
-            await asyncio.wait(tasks, timeout=ACK_SECONDS)
-        await self._replies.send()
+    async def _answer(self, envelopes: list[Envelope]) -> None:
+        """Wait for these batches' commits, and then free their places in their gateways' windows."""
+        # Wakes are no batch of a gateway's. If they are lost, their rooms come due again.
+        if any(envelope.items and envelope.batches for envelope in envelopes):
+            now = self._now()
+            await self._inline.main.finish(now)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(ACK_SECONDS):
+                    for scheduler in self._isolated.values():
+                        if not scheduler.is_overloaded:
+                            await scheduler.main.finish(now)
+        # While Redis fails the windows stay full, so that gateways stop opening rooms.
+        if not self._store.is_failing:
+            for envelope in envelopes:
+                self._replies.answered(envelope)
 
     async def _clean_up(self) -> None:
         while True:
             await asyncio.sleep(CLEANUP_SECONDS)
             for scheduler in self._schedulers:
                 scheduler.budget.forget_old(self._now())
+            self._pipeline.cache.age()
 
 
 def _is_fresh(envelope: Envelope) -> bool:

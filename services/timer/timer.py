@@ -2,14 +2,11 @@
 
 import asyncio
 import contextlib
-import time
-
-from msgspec import Raw
 
 from services.timer.gauges import RedisGauges
 from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
-from shared.messages import FORMAT, Envelope, RoomId, Wake, encode
+from shared.messages import RoomId, Wake, encode, pack
 from shared.store import Script, Store, StoreError
 
 CLAIM_MS = 1000
@@ -56,16 +53,13 @@ class Timer:
     async def _wake_due_rooms(self) -> float:
         """Returns the seconds until the next room is due."""
         replies = await self._store.run(_CLAIM, self._claims)
-        wakes = [Raw(encode(Wake(*RoomId.parse(room.decode())))) for rooms, _ in replies for room in rooms]
+        wakes = [encode(Wake(*RoomId.parse(room.decode()))) for rooms, _ in replies for room in rooms]
         for start in range(0, len(wakes), WAKES_PER_BATCH):
-            await self._send(wakes[start : start + WAKES_PER_BATCH])
+            await self._bus.send(ROOMS, pack(wakes[start : start + WAKES_PER_BATCH]))
         wait_ms: int = min(wait for _, wait in replies)
         return wait_ms / 1000
 
     async def _send_heartbeats(self) -> None:
         while True:
-            await self._send([])
+            await self._bus.send(ROOMS, pack())
             await asyncio.sleep(HEARTBEAT_SECONDS)
-
-    async def _send(self, wakes: list[Raw]) -> None:
-        await self._bus.send(ROOMS, encode(Envelope(FORMAT, "", time.time(), [], wakes)))

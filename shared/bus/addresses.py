@@ -14,9 +14,9 @@ from secrets import token_hex
 from aiormq import spec
 from aiormq.abc import AbstractChannel, DeliveredMessage
 
-from shared.bus.base import RESEND_SECONDS, ROOMS, Bus
-from shared.bus.session import Session
-from shared.messages import FORMAT, Envelope, encode
+from shared.bus.base import ROOMS, Bus
+from shared.bus.session import Properties, Session
+from shared.messages import pack
 
 GATEWAY_EXCHANGE = "amq.direct"
 DIRECT_REPLY_TO = "amq.rabbitmq.reply-to"
@@ -25,12 +25,6 @@ STALE_QUEUE_SECONDS = 90
 BIND_SECONDS = 0.5
 ANNOUNCEMENTS = 100
 ANNOUNCEMENT_SECONDS = 0.05
-
-
-def properties(gateway: str | None = None, reply_to: str | None = None) -> spec.Basic.Properties:
-    # Without a message id, aiormq would draw one for each message.
-    expiration = str(round(RESEND_SECONDS * 1000))
-    return spec.Basic.Properties(expiration=expiration, message_id="-", app_id=gateway, reply_to=reply_to)
 
 
 def routing_key(prefix: str, gateway: str) -> str:
@@ -71,7 +65,7 @@ class GatewayListener:
         connected: Callable[[], None],
     ) -> None:
         self.connected = connected
-        self.properties = properties(gateway)
+        self.properties = Properties(gateway)
         """For all that the gateway publishes."""
         self._bus = bus
         self._gateway = gateway
@@ -83,13 +77,13 @@ class GatewayListener:
         self._stale_until = time.monotonic() + STALE_QUEUE_SECONDS
 
     async def subscribe(self, session: Session) -> None:
-        self.properties = properties(self._gateway)
+        self.properties = Properties(self._gateway)
         binding = session.start(self._bind(session, await session.new_channel()))
         await asyncio.wait([binding], timeout=BIND_SECONDS)
         if not binding.done() or time.monotonic() < self._stale_until:
             # The broker gives the address only to the channel that publishes.
             await session.consume(session.publisher, DIRECT_REPLY_TO, self._deliver, ack=False)
-            self.properties = properties(self._gateway, DIRECT_REPLY_TO)
+            self.properties = Properties(self._gateway, DIRECT_REPLY_TO)
             session.start(self._announce())
             session.start(self._return_to_queue(binding))
 
@@ -104,7 +98,7 @@ class GatewayListener:
         """Workers take messages in turn, so a run of heartbeats shows the address to them all."""
         for _ in range(ANNOUNCEMENTS):
             await asyncio.sleep(ANNOUNCEMENT_SECONDS)
-            await self._bus.send(ROOMS, encode(Envelope(FORMAT, self._gateway, time.time(), [], [])))
+            await self._bus.send(ROOMS, pack(gateway=self._gateway))
 
     async def _return_to_queue(self, binding: asyncio.Task[None]) -> None:
         if not binding.done():
@@ -112,7 +106,7 @@ class GatewayListener:
             # Until now, all that an older worker sent was lost.
             self.connected()
         await asyncio.sleep(self._stale_until - time.monotonic())
-        self.properties = properties(self._gateway)
+        self.properties = Properties(self._gateway)
 
     def _deliver(self, message: DeliveredMessage) -> None:
         self._receive(message.body)

@@ -20,8 +20,8 @@ log = structlog.get_logger()
 
 class Delivery(NamedTuple):
     body: bytes
-    ack: Callable[[], Awaitable[None]]
-    """Acknowledges this delivery and all before it."""
+    ack: Callable[[], Awaitable[None]] | None = None
+    """Acknowledges this delivery and all before it, if the broker waits for that."""
 
 
 class Bus(ABC):
@@ -30,6 +30,8 @@ class Bus(ABC):
     ready: bool = False
     is_silent: bool = False
     """Whether it is not ready because nothing comes back from the broker."""
+    own_queue: str = ""
+    """The name to which others can `send` for this worker alone. It changes with each connection."""
 
     def not_ready_reason(self) -> str | None:
         return None if self.ready else "cannot reach RabbitMQ"
@@ -37,6 +39,9 @@ class Bus(ABC):
     @abstractmethod
     def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         """Compete with other workers for a queue's messages."""
+
+    def work_on_own_queue(self, receive: Callable[[Delivery], None]) -> None:  # noqa: B027
+        """Also take the messages of `own_queue`, if this bus has such queues. They die with the worker."""
 
     @abstractmethod
     def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
@@ -57,13 +62,12 @@ class Bus(ABC):
 class Inbox:
     """Hands a worker all the envelopes at hand, and acknowledges them once it has dealt with them."""
 
-    def __init__(self, bus: Bus, queue: str) -> None:
+    def __init__(self) -> None:
         self._deliveries: list[Delivery] = []
         self._arrival = asyncio.Event()
         self._busy = asyncio.Lock()
-        bus.work_on(queue, self._receive)
 
-    def _receive(self, delivery: Delivery) -> None:
+    def receive(self, delivery: Delivery) -> None:
         self._deliveries.append(delivery)
         self._arrival.set()
 
@@ -86,7 +90,8 @@ class Inbox:
                     )
                 except Exception:
                     log.exception("a batch failed; its senders will repeat it")
-                await deliveries[-1].ack()
+                if ack := deliveries[-1].ack:
+                    await ack()
 
     async def stop(self) -> None:
         """Wait for the batch in hand, and take no more. The broker gives the rest to other workers."""

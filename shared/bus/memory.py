@@ -6,10 +6,6 @@ from collections.abc import Callable
 from shared.bus.base import Bus, Delivery
 
 
-async def _nothing_to_ack() -> None:
-    pass
-
-
 class MemoryBus(Bus):
     ready = True
 
@@ -24,7 +20,7 @@ class MemoryBus(Bus):
         self._gateways[gateway] = receive
 
     async def send(self, queue: str, body: bytes) -> None:
-        self._workers[queue](Delivery(body, _nothing_to_ack))
+        self._workers[queue](Delivery(body))
 
     async def send_to_gateway(self, gateway: str, body: bytes) -> None:
         if receive := self._gateways.get(gateway):

@@ -5,14 +5,15 @@ import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
+from secrets import token_hex
 
 from aiormq.abc import AbstractChannel, DeliveredMessage
 from yarl import URL
 
 from shared.bus import causes
-from shared.bus.addresses import AddressBook, GatewayListener, properties
-from shared.bus.base import RESEND_SECONDS, Bus, Delivery
-from shared.bus.session import SILENT_TICKS, Probe, Session
+from shared.bus.addresses import AddressBook, GatewayListener
+from shared.bus.base import ROOMS, Bus, Delivery
+from shared.bus.session import SILENT_TICKS, Probe, Properties, Session
 from shared.health import Dependency
 
 PREFETCH = 4
@@ -23,8 +24,6 @@ TRIAL_TICKS = SILENT_TICKS + 3
 QUICK_ROUNDS = 3
 """After failing this often at every URL, allow twice as long to connect: the broker may only be slow."""
 
-_PLAIN = properties()
-
 
 class RabbitBus(Bus):
     """Reconnects by itself, to each URL in turn."""
@@ -34,6 +33,7 @@ class RabbitBus(Bus):
         self._prefix = prefix
         self._queue_type = queue_type
         self._work_queues: dict[str, Callable[[Delivery], None]] = {}
+        self._receive_own: Callable[[Delivery], None] | None = None
         self._listener: GatewayListener | None = None
         self._addresses = AddressBook(prefix)
         self._session: Session | None = None
@@ -42,6 +42,9 @@ class RabbitBus(Bus):
 
     def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         self._work_queues[f"{self._prefix}.{queue}"] = receive
+
+    def work_on_own_queue(self, receive: Callable[[Delivery], None]) -> None:
+        self._receive_own = receive
 
     def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
         self._listener = GatewayListener(self, self._prefix, gateway, receive, connected)
@@ -97,7 +100,7 @@ class RabbitBus(Bus):
                     if trial_ticks < 0:
                         self._health.found(url)
         finally:
-            self.ready = False
+            self.ready, self.own_queue = False, ""
 
     def _become_ready(self) -> None:
         if not self.ready:
@@ -113,7 +116,24 @@ class RabbitBus(Bus):
             await channel.basic_qos(prefetch_count=PREFETCH)
             await channel.queue_declare(queue, durable=True, arguments={"x-queue-type": self._queue_type})
             await session.consume(channel, queue, partial(self._deliver, channel, receive), ack=True)
+        if self._receive_own:
+            # In the background, because while a node of a cluster is frozen no queue can be declared.
+            session.start(self._open_own_queue(session, await session.new_channel(), self._receive_own))
         return partial(self._probe_queues, session.consumer) if self._work_queues else None
+
+    async def _open_own_queue(
+        self, session: Session, channel: AbstractChannel, receive: Callable[[Delivery], None]
+    ) -> None:
+        def deliver(message: DeliveredMessage) -> None:
+            self._addresses.learn(message.header.properties)
+            receive(Delivery(message.body))
+
+        name = f"{ROOMS}.{token_hex(6)}"
+        queue = f"{self._prefix}.{name}"
+        await channel.queue_declare(queue, exclusive=True, arguments={"x-queue-type": "classic"})
+        await session.consume(channel, queue, deliver, ack=False)
+        if not session.failure:
+            self.own_queue = name
 
     async def _probe_queues(self, channel: AbstractChannel) -> None:
         """In a cluster, a queue may be on a frozen node while the node that we talk to answers."""
@@ -127,21 +147,9 @@ class RabbitBus(Bus):
         receive(Delivery(message.body, partial(_ack, channel, message.delivery_tag or 0)))
 
     async def _publish(self, exchange: str, routing_key: str, body: bytes) -> None:
-        if (session := self._session) is None or not self.ready:
-            return
-        try:
-            await session.publisher.basic_publish(
-                body,
-                exchange=exchange,
-                routing_key=routing_key,
-                properties=self._listener.properties if self._listener else _PLAIN,
-                timeout=RESEND_SECONDS,
-                wait=False,  # type: ignore[call-arg]  # aiormq's interface omits it.
-            )
-        except TimeoutError:
-            pass  # This process may only have been busy. The probes judge the connection.
-        except Exception as error:
-            session.fail(error)
+        if (session := self._session) and self.ready:
+            properties = self._listener.properties if self._listener else Properties()
+            await session.publish(exchange, routing_key, properties, body)
 
 
 async def _ack(channel: AbstractChannel, tag: int) -> None:

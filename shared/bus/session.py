@@ -3,15 +3,19 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import aio_pika
 from aio_pika.abc import AbstractConnection
 from aiormq import spec
 from aiormq.abc import AbstractChannel, ChannelFrame, DeliveredMessage
+from pamqp.body import ContentBody
+from pamqp.frame import marshal
+from pamqp.header import ContentHeader
 from yarl import URL
 
+from shared.bus.base import RESEND_SECONDS
 from shared.bus.causes import Silence
 
 TICK_SECONDS = 0.25
@@ -20,7 +24,17 @@ PROBE_SECONDS = 0.5
 HEARTBEAT_SECONDS = 5
 """AMQP's own heartbeat, by which the broker gives up on us. The probes are quicker the other way round."""
 
+_BODY_SIZE_AT = 11
+"""In a header frame it follows the type, the channel, the frame's size, the class and the weight."""
+
 Probe = Callable[[], Awaitable[object]]
+
+
+class Properties(NamedTuple):
+    """What a message says of its sender."""
+
+    gateway: str | None = None
+    reply_to: str | None = None
 
 
 class Watchdog:
@@ -82,6 +96,22 @@ class Session:
         channel.on_consumer_cancel_callbacks.add(lambda _: self.fail(gone))
         await channel.basic_consume(queue, deliver, no_ack=not ack)
 
+    async def publish(self, exchange: str, routing_key: str, properties: Properties, body: bytes) -> None:
+        """As `basic_publish`, at a quarter of its cost, most of which is the same for every message."""
+        channel: Any = self.publisher
+        before_size, after_size = _publish_frames(channel.number, exchange, routing_key, properties)
+        parts = [before_size, len(body).to_bytes(8), after_size]
+        for start in range(0, len(body), channel.max_content_size):
+            parts.append(marshal(ContentBody(body[start : start + channel.max_content_size]), channel.number))
+        frames = ChannelFrame(b"".join(parts), should_close=False)
+        try:
+            channel.write_queue.put_nowait(frames)
+        except asyncio.QueueFull:
+            # If it stays full, this process may only have been busy. The probes judge the connection.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(RESEND_SECONDS):
+                    await channel.write_queue.put(frames)
+
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run this until the session ends. An error in it ends the session."""
 
@@ -121,6 +151,20 @@ class Session:
         self._connections.append(await aio_pika.connect(self._url))
         self._consuming.reset()
         return await self.new_channel()
+
+
+@lru_cache(maxsize=4096)
+def _publish_frames(
+    channel: int, exchange: str, routing_key: str, properties: Properties
+) -> tuple[bytes, bytes]:
+    """The method and the header of a message: what comes before its body's size, and what comes after."""
+    expiration = str(round(RESEND_SECONDS * 1000))
+    basic = spec.Basic.Properties(
+        expiration=expiration, app_id=properties.gateway, reply_to=properties.reply_to
+    )
+    method = marshal(spec.Basic.Publish(exchange=exchange, routing_key=routing_key), channel)
+    header = marshal(ContentHeader(properties=basic), channel)
+    return method + header[:_BODY_SIZE_AT], header[_BODY_SIZE_AT + 8 :]
 
 
 async def _keep_probing(probe: Probe, watchdog: Watchdog) -> None:

@@ -43,16 +43,18 @@ class Store:
         self.client = client
         self.keys = keys
         self.wait_replicas = wait_replicas
+        self.is_cluster = isinstance(client, RedisCluster)
+        self.is_failing = False
+        """Whether a call has failed, and no probe has succeeded since."""
         self._url = url
         self._health = Dependency("Redis", causes.ALL)
         self._memory = MemoryWatch(client)
         self._refused_until = 0.0
         self._has_served = False
-        self._failing = False
 
     def split(self, items: Iterable[T], tag: Callable[[T], int]) -> list[list[T]]:
         """Group items into as few calls as can be: one on a single Redis, one for each tag on a Cluster."""
-        if not isinstance(self.client, RedisCluster):
+        if not self.is_cluster:
             return [group] if (group := list(items)) else []
         groups = defaultdict(list)
         for item in items:
@@ -101,8 +103,7 @@ class Store:
         return cause.text
 
     async def wait_until_usable(self) -> None:
-        """Return at once, unless a call has failed and no probe has succeeded since."""
-        while self._failing:
+        while self.is_failing:
             try:
                 await self._probe()
             except StoreError:
@@ -111,19 +112,15 @@ class Store:
     async def _probe(self) -> None:
         probe = self.keys.probe
         calls: list[Call] = [([probe(), probe(0)], ())]
-        if self._is_cluster:
+        if self.is_cluster:
             calls = [([probe()], ()), *(([probe(tag)], ()) for tag in range(self.keys.tags))]
         await self.run(_PROBE, calls, replicated=True)
-        self._has_served, self._failing = True, False
+        self._has_served, self.is_failing = True, False
         if time.monotonic() >= self._refused_until:
             self._health.found(self._url)
 
     def cause_of(self, error: BaseException) -> Cause:
-        return causes.cause_of(error, cluster=self._is_cluster)
-
-    @property
-    def _is_cluster(self) -> bool:
-        return isinstance(self.client, RedisCluster)
+        return causes.cause_of(error, cluster=self.is_cluster)
 
     async def _repeat_refused(
         self, script: Script, commands: list[Any], results: list[Any], replicas: int
@@ -155,7 +152,7 @@ class Store:
         return cause
 
     async def _failed(self, error: Exception) -> StoreError:
-        cause, self._failing = self._report(error), True
+        cause, self.is_failing = self._report(error), True
         if cause is not causes.PERMISSION:
             await self._forget_topology()
         return StoreError(cause.text)

@@ -13,6 +13,9 @@ from shared.errors import StartupError
 
 Client = Redis | RedisCluster
 
+MAX_CONNECTIONS = 1000
+"""The pools for Sentinel and Cluster fail a call at their limit, and each game can have 16 commits open."""
+
 
 def _options() -> dict[str, Any]:
     # No retries: a command that failed may have run, and only its caller knows whether it can run twice.
@@ -37,7 +40,8 @@ def _client(url: str) -> Client:
 
     credentials, at, hosts = parts.netloc.rpartition("@")
     addresses = [urlsplit(f"//{host.strip()}") for host in hosts.split(",")]
-    options: dict[str, Any] = _options() | dict(parse_url(f"{scheme}://{credentials}{at}?{parts.query}"))
+    options: dict[str, Any] = _options() | {"max_connections": MAX_CONNECTIONS}
+    options |= dict(parse_url(f"{scheme}://{credentials}{at}?{parts.query}"))
     if options.pop("connection_class", None):
         options["ssl"] = True
     if topology == "cluster":

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 from hiredis import pack_command
+from redis import exceptions
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import AbstractConnection
-from redis.exceptions import ResponseError
+from redis.exceptions import AskError, RedisError, ResponseError, TryAgainError
 
 from shared.store.causes import TooFewReplicas
 from shared.store.connect import Client
@@ -30,7 +31,7 @@ async def execute(client: Client, commands: Commands, replicas: int) -> list[Any
     if not isinstance(client, RedisCluster):
         return await _replicated(partial(_on_primary, client), commands, replicas)
     await client.initialize()
-    by_node = defaultdict(list)
+    by_node: defaultdict[Any, list[int]] = defaultdict(list)
     for n, command in enumerate(commands):
         by_node[client.get_node_from_key(command[FIRST_KEY])].append(n)
     # A redirected command would run on a node that the WAIT does not cover.
@@ -70,14 +71,54 @@ async def _replicated(
 
 
 async def _on_primary(client: Redis, commands: Commands) -> list[Any]:
-    """Not a pipeline, which spends a microsecond of Python on each of a batch's thousands of arguments."""
-    packed = [pack_command(command) for command in commands]
     connection = await client.connection_pool.get_connection()  # type: ignore[no-untyped-call]
     try:
-        await connection.send_packed_command(packed)
-        return [await _reply(connection) for _ in commands]
+        return await _round_trip(connection, commands)
     finally:
         await client.connection_pool.release(connection)
+
+
+async def _on_cluster_node(
+    client: RedisCluster, node: ClusterNode, commands: Commands, *, redirect: bool
+) -> list[Any]:
+    connection = node.acquire_connection()
+    try:
+        if connection.is_connected and not await _is_idle(connection):
+            await connection.disconnect(nowait=True)
+        results = await _round_trip(connection, commands)
+    finally:
+        node.release(connection)
+    # A command for a slot that has moved did nothing. The library's pipeline follows it, and learns the move.
+    moved = [n for n, result in enumerate(results) if isinstance(result, AskError | TryAgainError)]
+    if moved and redirect:
+        pipeline = client.pipeline(transaction=False)
+        for n in moved:
+            pipeline.execute_command(*commands[n], target_nodes=node)
+        for n, result in zip(moved, await pipeline.execute(raise_on_error=False), strict=True):
+            results[n] = result
+    return results
+
+
+async def _is_idle(connection: AbstractConnection) -> bool:
+    """False if the server has closed it, as on a restart."""
+    try:
+        return not await connection.can_read()
+    except RedisError:
+        return False
+
+
+async def _round_trip(connection: AbstractConnection, commands: Commands) -> list[Any]:
+    """Not a pipeline, which spends a microsecond of Python on each of a batch's thousands of arguments."""
+    # One timeout for all. The library's own would start a task for the write, and a timer for each reply.
+    seconds, connection.socket_timeout = connection.socket_timeout, None
+    try:
+        async with asyncio.timeout(seconds):
+            await connection.send_packed_command([b"".join(map(pack_command, commands))])
+            return [await _reply(connection) for _ in commands]
+    except TimeoutError:
+        raise exceptions.TimeoutError(f"no reply within {seconds} s") from None
+    finally:
+        connection.socket_timeout = seconds
 
 
 async def _reply(connection: AbstractConnection) -> Any:
@@ -86,12 +127,3 @@ async def _reply(connection: AbstractConnection) -> Any:
         return await connection.read_response()
     except ResponseError as error:
         return error
-
-
-async def _on_cluster_node(
-    client: RedisCluster, node: ClusterNode | None, commands: Commands, *, redirect: bool
-) -> list[Any]:
-    pipeline = client.pipeline(transaction=False)
-    for command in commands:
-        pipeline.execute_command(*command, target_nodes=node)
-    return await pipeline.execute(raise_on_error=False, allow_redirections=redirect)

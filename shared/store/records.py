@@ -27,6 +27,8 @@ class SeatBinding(ArrayStruct):
     """When the seat ends, if its player is away."""
     resumed: float = 0
     """When the latest resume was issued."""
+    delivered: int = 0
+    """The player is known to have all commits up to this one."""
 
 
 class DedupEntry(ArrayStruct):

@@ -1,10 +1,12 @@
 """Loading rooms, and committing them with a compare-and-set."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from shared.messages import ArrayStruct, Commit, RoomId, decode_commit
 from shared.store.client import Argument, Call, Script, Store
+from shared.store.clock import ServerClock, local_ms
 
 PAGE_BYTES = 256 << 10
 
@@ -32,13 +34,19 @@ class Rooms:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._keys = store.keys
+        self._clocks: defaultdict[int, ServerClock] = defaultdict(ServerClock)
+
+    def times(self, rooms: Collection[RoomId]) -> list[int]:
+        """For each room, the time by the Redis that holds it, or 0 if none has been loaded from there."""
+        if self._store.is_cluster:
+            return [self._clock(room).now() for room in rooms]
+        return [self._clocks[0].now()] * len(rooms)
 
     async def load(self, rooms: Iterable[RoomId]) -> dict[RoomId, tuple[bytes | None, int]]:
         """Each room's record, and the time by the clock of the Redis that holds it."""
         groups = self._store.split(rooms, self._keys.tag)
-        replies = await self._store.run(
-            _LOAD, [([self._keys.room(r) for r in group], ()) for group in groups]
-        )
+        calls: list[Call] = [([self._keys.room(room) for room in group], ()) for group in groups]
+        replies = await self._run_timed(_LOAD, calls, [group[0] for group in groups])
         return {
             room: (record, now)
             for group, (now, records) in zip(groups, replies, strict=True)
@@ -55,10 +63,23 @@ class Rooms:
     async def commit(self, writes: Sequence[Write], version: int) -> set[RoomId]:
         """Write the rooms as `version`, and return those that lost the race."""
         groups = self._store.split(writes, lambda write: self._keys.tag(write.room))
-        replies = await self._store.run(
-            _COMMIT, [self._call(group, version) for group in groups], replicated=True
-        )
-        return {group[n - 1].room for group, losers in zip(groups, replies, strict=True) for n in losers}
+        calls = [self._call(group, version) for group in groups]
+        replies = await self._run_timed(_COMMIT, calls, [group[0].room for group in groups], replicated=True)
+        return {group[n - 1].room for group, (_, losers) in zip(groups, replies, strict=True) for n in losers}
+
+    async def _run_timed(
+        self, script: Script, calls: list[Call], rooms: list[RoomId], *, replicated: bool = False
+    ) -> list[Any]:
+        """For a script whose reply begins with the time. `rooms` has one room of each call."""
+        sent = local_ms()
+        replies = await self._store.run(script, calls, replicated=replicated)
+        received = local_ms()
+        for room, reply in zip(rooms, replies, strict=True):
+            self._clock(room).observe(reply[0], sent, received)
+        return replies
+
+    def _clock(self, room: RoomId) -> ServerClock:
+        return self._clocks[self._keys.tag(room) if self._store.is_cluster else 0]
 
     def _call(self, writes: Sequence[Write], version: int) -> Call:
         keys = {self._keys.room(write.room): n for n, write in enumerate(writes, start=1)}

@@ -20,6 +20,15 @@ async def test_a_flooding_room_moves_aside_and_loses_nothing(players, server):
     assert logged(server, f"trouble:{code}", "slow_room")
 
 
+def test_input_behind_a_command_in_the_backlog_shows_that_the_load_goes_on():
+    held = Throttle()
+    held.add("connection", Waiting("command", since=0, was_sent=False), now=10)
+    held.note_input("another", now=10)
+    assert not held.is_falling_behind(now=11)
+    held.note_input("connection", now=10)
+    assert held.is_falling_behind(now=11)
+
+
 async def test_under_overload_newcomers_are_refused_and_every_move_is_made_once(deploy, clients):
     deployment = await deploy(game=trouble.__file__, rate_limits="off")
     players = clients.on(deployment)

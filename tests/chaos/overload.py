@@ -16,7 +16,7 @@ from tests.support.wire import Poller
 
 ROOMS = 2000
 RULE_SECONDS = 0.025
-PEAK_ROOMS = 30
+PEAK_ROOMS = 12
 """Enough to keep the workers busy, and few enough that nothing is held back."""
 PEAK_SECONDS = 5
 LOAD_SECONDS = 20
@@ -68,8 +68,8 @@ async def overload(system, factor):
     async with players_of(system) as players:
         hosts = [host for host, _ in await in_groups(partial(open_room, players), ROOMS)]
         newcomers = [await players.raw() for _ in range(2)]
-        peak = await measure_peak(hosts[:PEAK_ROOMS])
         async with neighbours(players, waits):
+            peak = await measure_peak(hosts[:PEAK_ROOMS])
             before, began = moves_made(hosts), monotonic()
             load = asyncio.create_task(offer(hosts, factor * peak))
             await asyncio.sleep(LOAD_SECONDS / 4)
@@ -80,8 +80,7 @@ async def overload(system, factor):
             ended = monotonic()
             share = (moves_made(hosts) - before) / (ended - began) / peak
             # The senders stay, with their backlog of moves.
-            for newcomer in newcomers:
-                await eventually(partial(try_to_play, newcomer))
+            await asyncio.gather(*(eventually(partial(try_to_play, newcomer)) for newcomer in newcomers))
             recovery = monotonic() - ended
             leaving = iter(hosts)
             await in_groups(lambda: next(leaving).close(), ROOMS)

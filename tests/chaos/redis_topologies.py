@@ -1,56 +1,30 @@
 """Redis in each of its three topologies, set up as docs/reliability.md asks."""
 
 import asyncio
-from dataclasses import dataclass, field
+from functools import partial
 
-from redis.asyncio import Redis
-
-from salas_cli.launcher import free_port, start_redis
+from bench import topologies
+from bench.topologies import Topology, addresses, cluster_ready, command
+from salas_cli.launcher import start_redis
 from tests.support.observe import eventually
 
-DURABLE = ["appendfsync always", "repl-diskless-sync-delay 0"]
+__all__ = ["cluster_ready", "command"]
+
+DURABLE = ["appendfsync always"]
 PRIMARY = "salas"
-SLOTS = 16_384
 LEAST_ACL = "~salas:* +eval +evalsha +time +set +del +exists +pexpire +@hash +@list +@sortedset -@dangerous"
 """The least that docs/reliability.md asks for."""
 
 
-async def command(server, *words, **options):
-    async with Redis(
-        host="127.0.0.1", port=server.port, decode_responses=True, protocol=2, **options
-    ) as redis:
-        return await redis.execute_command(*words)
-
-
-@dataclass
-class Topology:
-    settings: dict
-    nodes: list
-    """The first is a primary."""
-    sentinels: list = field(default_factory=list)
-
-
-async def single(launcher):
-    redis = await start_redis(launcher, DURABLE)
-    return Topology({"redis_url": redis.url}, [redis])
+single = partial(topologies.single, config=DURABLE)
+replicated = partial(topologies.replicated, config=DURABLE)
+cluster = partial(topologies.cluster, config=DURABLE)
 
 
 async def managed(launcher):
     """Salas's user may do only what `LEAST_ACL` allows, which leaves out INFO."""
     redis = await start_redis(launcher, [*DURABLE, f"user narrow on >narrow {LEAST_ACL}"])
     return Topology({"redis_url": redis.url.replace("//", "//narrow:narrow@")}, [redis])
-
-
-async def replicated(launcher, replicas=1):
-    primary = await start_redis(launcher, DURABLE)
-    follow = [*DURABLE, f"replicaof 127.0.0.1 {primary.port}"]
-    nodes = [primary, *[await start_redis(launcher, follow) for _ in range(replicas)]]
-
-    async def in_sync():
-        return await command(primary, "WAIT", replicas, 100)
-
-    await eventually(in_sync, replicas)
-    return Topology({"redis_url": primary.url, "wait_replicas": 1}, nodes)
 
 
 async def loosely_replicated(launcher):
@@ -76,7 +50,7 @@ async def sentinel(launcher):
         return all(each["num-slaves"] == each["num-other-sentinels"] == "2" for each in facts)
 
     await eventually(all_discovered)
-    topology.settings["redis_url"] = f"redis+sentinel://{_addresses(topology.sentinels)}/{PRIMARY}"
+    topology.settings["redis_url"] = f"redis+sentinel://{addresses(topology.sentinels)}/{PRIMARY}"
     return topology
 
 
@@ -88,30 +62,3 @@ async def failed_over(topology):
         return any(int(port) != topology.nodes[0].port for _, port in await asyncio.gather(*asked))
 
     await eventually(moved, timeout=60)
-
-
-async def cluster(launcher, shards=3):
-    buses = [free_port() for _ in range(shards)]
-    nodes = [
-        await start_redis(launcher, [*DURABLE, "cluster-enabled yes", f"cluster-port {bus}"]) for bus in buses
-    ]
-    for number, node in enumerate(nodes):
-        slots = SLOTS * number // shards, SLOTS * (number + 1) // shards - 1
-        await command(node, "CLUSTER", "ADDSLOTSRANGE", *slots)
-        await command(node, "CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
-    topology = Topology({"redis_url": f"redis+cluster://{_addresses(nodes)}"}, nodes)
-    await cluster_ready(topology)
-    return topology
-
-
-async def cluster_ready(topology):
-    """Wait until every node of a Cluster serves."""
-
-    async def serving():
-        return all(["cluster_state:ok" in await command(node, "CLUSTER", "INFO") for node in topology.nodes])
-
-    await eventually(serving)
-
-
-def _addresses(servers):
-    return ",".join(f"127.0.0.1:{server.port}" for server in servers)

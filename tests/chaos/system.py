@@ -5,12 +5,14 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
-from salas_cli.launcher import SERVICES, Deployment
+from salas_cli.launcher import SERVICES, Deployment, free_port
 from tests.chaos import brokers, redis_topologies
 from tests.chaos.workload import Workload
 from tests.recovery.proxy import TcpProxy
 
 SHORT_TURN_SECONDS = 5
+STREAM_PROXY_HOST = "127.0.0.2"
+"""A worker is reached at its own port, so the proxy before it needs another loopback address."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class System:
     amqp_links: dict = field(default_factory=dict)
     """For each process of a proxied setup, the proxies of its two URLs."""
     redis_links: dict = field(default_factory=dict)
+    stream_links: dict = field(default_factory=dict)
 
     @classmethod
     @asynccontextmanager
@@ -58,5 +61,10 @@ class System:
             return
         servers = self.redis.nodes[0], self.rabbitmq.nodes[0], self.rabbitmq.nodes[0]
         redis, *amqp = [await proxies.enter_async_context(TcpProxy(server.port)) for server in servers]
-        service = self.deployment.spawn(kind, redis_url=redis.redis_url, amqp_url=[p.amqp_url for p in amqp])
+        urls, port = {"redis_url": redis.redis_url, "amqp_url": [p.amqp_url for p in amqp]}, free_port()
+        service = self.deployment.spawn(kind, **urls, stream_address=STREAM_PROXY_HOST, stream_port=port)
         self.redis_links[service], self.amqp_links[service] = redis, amqp
+        if kind == "rooms":
+            self.stream_links[service] = await proxies.enter_async_context(
+                TcpProxy(port, STREAM_PROXY_HOST, port)
+            )

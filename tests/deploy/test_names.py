@@ -157,6 +157,8 @@ def environment(objects, name):
                 env[entry["name"]] = expand(value, env)
             case {"valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}:
                 env[entry["name"]] = "salas"
+            case {"valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}:
+                env[entry["name"]] = "203.0.113.7"
             case {"valueFrom": {"secretKeyRef": {"name": secret, "key": key, **options}}}:
                 if key in secrets[secret] or not options.get("optional"):
                     env[entry["name"]] = secrets[secret][key]
@@ -268,6 +270,7 @@ def test_the_network_lets_through_what_is_needed_and_no_more(manifests):
         *((source, "edge", port) for source in ("anyone", "monitoring") for port in (8080, 8443)),
         *(("edge", "gateway", port) for port in (PLAYERS_PORT, ADMIN_PORT)),
         ("loadtest", "gateway", PLAYERS_PORT),
+        ("gateway", "rooms", int(environment(objects, "rooms")["SALAS_STREAM_PORT"])),
         *((name, "rabbitmq", 5672) for name in SERVICES),
         *((name, "redis", 6379) for name in SERVICES if name != "gateway"),
         *(("monitoring", name, ADMIN_PORT) for name in SERVICES),

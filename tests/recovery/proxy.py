@@ -7,8 +7,8 @@ from salas_cli.launcher import free_port
 
 
 class TcpProxy:
-    def __init__(self, target):
-        self.port = free_port()
+    def __init__(self, target, host="127.0.0.1", port=None):
+        self.host, self.port = host, port or free_port()
         self.redis_url = f"redis://127.0.0.1:{self.port}"
         self.amqp_url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
         self.drops_replies = self.stays_half_open = False
@@ -26,7 +26,7 @@ class TcpProxy:
         self.close()
 
     async def open(self):
-        self._server = await asyncio.start_server(self._relay, "127.0.0.1", self.port)
+        self._server = await asyncio.start_server(self._relay, self.host, self.port)
 
     def close(self):
         self._server.close()

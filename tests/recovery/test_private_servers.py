@@ -5,7 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from salas_cli.launcher import Deployment, find_program, free_port, start_rabbitmq, start_redis
+from bench import tls
+from salas_cli.launcher import Deployment
 from shared.bus.causes import ALARM
 from tests.chaos import brokers, redis_topologies
 from tests.chaos.sick_servers import admin, expect_readiness
@@ -24,38 +25,23 @@ async def run(*command, env=None):
 
 
 @pytest.fixture(scope="module")
-async def certificate(tmp_path_factory):
-    """Self-signed, with its key in the same file."""
-    path = tmp_path_factory.mktemp("tls") / "server.pem"
-    options = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=salas -addext subjectAltName=IP:127.0.0.1"
-    await run(find_program("openssl", package="openssl"), *options.split(), "-keyout", path, "-out", path)
-    return path
+def certificate(launcher):
+    return tls.new_certificate(launcher)
 
 
 @pytest.fixture(scope="module")
 async def broker(launcher, certificate):
-    port = free_port()
-    config = {
-        "listeners.ssl.default": f"127.0.0.1:{port}",
-        "ssl_options.certfile": certificate,
-        "ssl_options.keyfile": certificate,
-        "default_user": "salas",
-        "default_pass": PASSWORD,
-    }
-    broker = await start_rabbitmq(launcher, config)
-    broker.tls_url = f"amqps://{LOGIN}@127.0.0.1:{port}/"
+    login = {"default_user": "salas", "default_pass": PASSWORD}
+    broker, address = await tls.start_secure_rabbitmq(launcher, certificate, login)
+    broker.tls_url = f"amqps://{LOGIN}@{address}/"
     broker.url = f"{broker.tls_url}?cafile={certificate}"
     yield broker
     await broker.kill()
 
 
 async def start_secure_redis(launcher, certificate, *config, sentinel=False):
-    """Returns its address."""
-    port = free_port()
-    files = [f"tls-{name}-file {certificate}" for name in ("cert", "key", "ca-cert")]
-    tls = ["port 0", f"tls-port {port}", "tls-auth-clients no", "tls-replication yes", *files]
-    await start_redis(launcher, [*tls, *config], sentinel=sentinel)
-    return f"127.0.0.1:{port}"
+    """Returns its address, which is its only one."""
+    return (await tls.start_secure_redis(launcher, certificate, "port 0", *config, sentinel=sentinel))[1]
 
 
 @pytest.fixture
@@ -78,6 +64,7 @@ async def test_tls_and_passwords(clients, own, up, broker, redis, certificate, t
         sentinel = await start_secure_redis(own, certificate, *watch, sentinel=True)
         url = f"rediss+sentinel://{LOGIN}@{sentinel}/main?ssl_ca_certs={certificate}&sentinel_password=other"
     deployment = await up(redis_url=url, amqp_url=broker.url)
+    await eventually(lambda: metric(deployment, "salas_streams"), 1)
     await pica.play(*await pair(clients.on(deployment)))
     assert "s3cret" not in deployment.services[0].log()
 

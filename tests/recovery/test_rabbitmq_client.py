@@ -41,21 +41,21 @@ async def test_a_stuck_worker_holds_only_its_prefetch_and_the_rest_expire(buses,
 
 
 async def test_a_batch_that_raises_is_acknowledged_all_the_same(buses):
-    handled, inboxes = [], []
+    handled, inbox = [], Inbox()
 
     async def handle(envelopes):
         handled.extend(envelope.batches[0] for envelope in envelopes)
         raise RuntimeError
 
-    bus = await buses.start(lambda bus: inboxes.append(Inbox(bus, ROOMS)))
-    buses.run(inboxes[0].serve(handle))
+    bus = await buses.start(lambda bus: bus.work_on(ROOMS, inbox.receive))
+    buses.run(inbox.serve(handle))
     for n in range(3 * PREFETCH):
         await bus.send(ROOMS, numbered(n))
         await eventually(lambda: handled[-1:], [n])
 
 
 async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_raise(buses, servers, proxy_to):
-    proxy, inboxes, finished = await proxy_to(servers.rabbitmq), [], []
+    proxy, inbox, finished = await proxy_to(servers.rabbitmq), Inbox(), []
 
     async def handle(envelopes):
         if not finished:
@@ -65,8 +65,8 @@ async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_ra
             await proxy.open()
         finished.extend(envelope.batches[0] for envelope in envelopes)
 
-    bus = await buses.start(lambda bus: inboxes.append(Inbox(bus, ROOMS)), proxy.amqp_url)
-    buses.run(inboxes[0].serve(handle))
+    bus = await buses.start(lambda bus: bus.work_on(ROOMS, inbox.receive), proxy.amqp_url)
+    buses.run(inbox.serve(handle))
     await bus.send(ROOMS, numbered(1))
     await eventually(lambda: finished[:1] == [1] and bus.ready)
     await bus.send(ROOMS, numbered(2))

@@ -82,6 +82,20 @@ async def test_forgotten_scripts_are_sent_again_and_never_asked_after(own, open_
         assert used["cmdstat_evalsha"]["calls"] > used["cmdstat_evalsha"]["failed_calls"] > 0
 
 
+async def test_a_script_follows_a_slot_that_has_moved(own, open_store):
+    redis_setup = await redis_topologies.cluster(own, shards=2)
+    store, command = open_store(**redis_setup.settings), redis_topologies.command
+    assert await store.run_one(COUNT, ["{moved}"]) == 1
+    port = store.client.get_node_from_key("{moved}").port
+    old, new = sorted(redis_setup.nodes, key=lambda node: node.port != port)
+    slot, new_id = store.client.keyslot("{moved}"), await command(new, "CLUSTER", "MYID")
+    await command(old, "DEL", "{moved}")
+    for node in (new, old):
+        await command(node, "CLUSTER", "SETSLOT", slot, "NODE", new_id)
+    assert [await store.run_one(COUNT, ["{moved}"]) for _ in range(2)] == [1, 2]
+    assert await command(new, "GET", "{moved}") == "2"
+
+
 async def test_replica_wait_covers_what_another_connection_wrote(own, open_store):
     redis_setup = await redis_topologies.replicated(own)
     store = open_store(**redis_setup.settings)

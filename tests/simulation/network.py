@@ -8,7 +8,7 @@ import hiredis
 from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import ConnectionError, RedisError
 
-from shared.bus import Bus, Delivery
+from shared.bus import ROOMS, Bus, Delivery
 from shared.bus.rabbit import PREFETCH
 from tests.simulation.loop import PROCESS
 
@@ -81,6 +81,14 @@ class LossyBus(Bus):
 
         broker.consumers[queue].append((process, deliver))
 
+    def work_on_own_queue(self, receive):
+        self._own_queue = f"{ROOMS}.{len(self._broker.consumers)}"
+        self._broker.consumers[self._own_queue].append((self._process, lambda body: receive(Delivery(body))))
+
+    @property
+    def own_queue(self):
+        return self._own_queue if self.ready else ""
+
     def listen(self, gateway, receive, connected):
         self._broker.consumers[gateway].append((self._process, receive))
         self._broker.on_return.append((self._process, connected))
@@ -151,6 +159,8 @@ class Client:
 
 
 class Connection:
+    socket_timeout = None
+
     def __init__(self, database):
         self._database = database
         self._replies = []

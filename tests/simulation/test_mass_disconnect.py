@@ -51,7 +51,9 @@ def test_a_move_does_not_wait_for_all_the_leaves_of_a_mass_disconnect():
         mover.receive(ClientEvent("salas:view", b"null", None), 0)
         await asyncio.sleep(1)
 
-        batches = [open_envelope(call.args[1]) for call in publish.call_args_list if call.args[0] == ROOMS]
+        batches = [
+            open_envelope(call.args[1]) for call in publish.call_args_list if call.args[0].startswith(ROOMS)
+        ]
         sent = [type(command) for batch in batches for command in items(batch, COMMANDS)]
         assert sent[: sent.index(HandleEvents)].count(Leave) == AT_ONCE
         assert sent.count(Leave) == len(others)

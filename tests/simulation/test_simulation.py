@@ -33,7 +33,7 @@ def test_the_first_seeds_have_every_kind_of_fault_and_of_play():
         return set(+world.injector.counts) | {name for name, _ in world.events()} | rated
 
     missing = {"lost", "repeated", "delayed long", "killed", "dropped amid events", "recovered"}
-    missing |= {"crash of gateway", "crash of rooms"}
+    missing |= {"crash of gateway", "crash of rooms", "stream opened", "stream cut", "stream silent"}
     missing |= {"said", "rang", "away", "back", "left", "bot moved", "rated"}
     for seed in range(6):
         missing = missing and missing - simulate(seed, happened)

@@ -31,7 +31,7 @@ class Transport:
         self._client, self._process = client, process
         self._up, self._down = Pipe(process, client.random), Pipe(client.process, client.random)
         self._connection = None
-        self._closed = False
+        self._closed = self.deaf = False
         self._up.put(self._connect, registry, Handshake("203.0.113.1", False, True, auth))
         process.on_death.append(self.close)
 
@@ -62,10 +62,14 @@ class Transport:
             name, *arguments = json.decode(text)
             self._tell(self._client.on_event, name, arguments + ([offset.decode()] if offset else []))
 
+    def send_with_receipt(self, frames, received):
+        self.send(frames)
+        self._tell(self._up.put, received)
+
     def close(self):
         self._tell(self._client.drop)
         self._closed = True
 
     def _tell(self, callback, *args):
-        if not self._closed:
+        if not self._closed and not self.deaf:
             self._down.put(lambda: self._client.transport is self and callback(*args))

@@ -23,6 +23,7 @@ from tests.simulation import probe
 from tests.simulation.client import Player
 from tests.simulation.loop import PROCESS, Process, VirtualLoop
 from tests.simulation.network import Broker, Client, Database, LossyBus
+from tests.simulation.streams import Network
 
 PLAYERS = 10
 REPLICAS = {"gateway": 2, "rooms": 3, "matchmaker": 2, "timer": 1}
@@ -62,6 +63,12 @@ class World:
         self.injector = FaultInjector(self.random, self._crash)
         self.broker = Broker(self.injector)
         self.database = Database(self.injector, self._watch)
+        self.network = Network(self.injector)
+        loop = asyncio.get_running_loop()
+        loop.create_server, loop.create_connection = (
+            self.network.create_server,
+            self.network.create_connection,
+        )
         self.outside = Process("players")
         self.processes, self.registries = [], {}
         self.players = [Player(self, number) for number in range(PLAYERS)]
@@ -130,6 +137,7 @@ class World:
         else:
             worker = RoomsWorker if kind == "rooms" else MatchmakerWithHistory
             service = worker(self.settings, GAMES, bus, store, random)
+        process.service = service
         process.task = asyncio.create_task(service.run(), context=process.context)
 
     def _crash(self, process):

@@ -29,7 +29,7 @@ async def samples(service):
     return [sample for family in families for sample in family.samples]
 
 
-async def metric(source, name, **labels):
+async def metric(source, name, /, **labels):
     """The sum of the samples with this name and these labels, in a service or a deployment's running ones."""
     services = source.services if isinstance(source, Deployment) else [source]
     scrapes = await asyncio.gather(*(samples(service) for service in services if service.running))

@@ -1,6 +1,7 @@
 """Matches go on while each service in turn is replaced by the new version, and then by the old one."""
 
 import asyncio
+from functools import partial
 from secrets import token_hex
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from salas_cli.launcher import SERVICES
 from tests.features.steps import Api, known, queue, seated
 from tests.support import pica
-from tests.support.observe import metric
+from tests.support.observe import eventually, metric
 from tests.upgrade.matches import BattlecardsMatch, IdleMatch, PicaMatch, SketchRaceMatch, TimedOutMatch
 
 RECOVERING = {"auth": {"recovery": True}}
@@ -24,9 +25,13 @@ async def test_matches_survive_a_rolling_upgrade_and_a_rollback(mixed, clients, 
     keys, recorded = [token_hex(12), token_hex(12)], []
 
     async def play():
-        """Every worker must take part, so that each version reads what the other wrote."""
-        before = {worker: await metric(worker, "salas_commands_total") for worker in deployment.of("rooms")}
         await asyncio.gather(*(match.move() for match in matches))
+
+    async def play_on_every_worker():
+        """So that each version reads what the other wrote. The old gateway's commands reach both."""
+        before = {worker: await metric(worker, "salas_commands_total") for worker in deployment.of("rooms")}
+        await eventually(partial(metric, deployment, "salas_streams"), 1)
+        await play()
         for worker, count in before.items():
             assert await metric(worker, "salas_commands_total") > count
 
@@ -57,7 +62,7 @@ async def test_matches_survive_a_rolling_upgrade_and_a_rollback(mixed, clients, 
 
         # Both versions of every service run, and the two players of a match are on different gateways.
         await move_players(0, running["gateway"])
-        await play()
+        await play_on_every_worker()
         await play_a_quick_match()
 
         await move_players(1, running["gateway"])

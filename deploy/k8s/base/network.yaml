@@ -57,9 +57,27 @@ spec:
         - podSelector:
             matchLabels: {app.kubernetes.io/name: loadtest}
       ports: [{port: 9090}]
-  # By port, since the servers may be anywhere: AMQP, with and without TLS.
   egress:
+    # By port, since the servers may be anywhere: AMQP, with and without TLS.
     - ports: [{port: 5671}, {port: 5672}]
+    - to:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: rooms}
+      ports: [{port: 9105}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: direct-streams
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: rooms}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: gateway}
+      ports: [{port: 9105}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -12,8 +12,10 @@ spec:
       containers:
         - name: main
           args: [rooms]
-          # 90 MB, and the batches at hand. Rooms are kept in Redis. A studio's game has two child processes,
-          # and a bad rule can make each grow by SALAS_RULE_MEMORY_BYTES, so add 512Mi for each further game.
+          ports:
+            - {name: stream, containerPort: 9105}
+          # 90 MB, the batches at hand, and at most 32 MB of cached rooms. A studio's game has two child
+          # processes, and a bad rule can make each grow by SALAS_RULE_MEMORY_BYTES: add 512Mi for each further game.
           resources:
             requests: {cpu: 500m, memory: 128Mi}
             limits: {memory: 768Mi}
@@ -21,6 +23,10 @@ spec:
             - name: SALAS_REDIS_URL
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_REDIS_URL}
+            - {name: SALAS_STREAM_PORT, value: "9105"}
+            - name: SALAS_STREAM_ADDRESS
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

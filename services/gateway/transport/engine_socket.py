@@ -96,6 +96,8 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self._queue = PollQueue()
         self._queue_limit = queue_limit
         self._posting = False
+        self._pings: list[Callable[[], None] | None] = []
+        """Those that await their pong, each with what to call then. None is the heartbeat's."""
         self._timer = asyncio.get_running_loop().call_later(server.ping_interval, self._ping)
 
     def write(self, frames: list[bytes]) -> None:
@@ -124,6 +126,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self._send_close(last_packet)
         self._timer.cancel()
         self.fast_path = None
+        self._pings.clear()
         server = self.server
         del server.sockets[self.sid]
         server.polling.discard(self.sid)
@@ -142,6 +145,11 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     async def _receive(self, frame: str | bytes) -> bool:
         """Give the library a packet. An invalid one closes the transport, and the result is False."""
+        if frame == "3" and self._pings and (received := self._pings.pop(0)):
+            received()
+            if not self._pings:
+                self.schedule_ping()
+            return True
         decoded = _decode(frame)
         if decoded is None:
             self.close_now()
@@ -177,8 +185,17 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         if self.state not in _ENDING:
             self._set_timer(self.server.ping_interval, self._ping)
 
+    def write_with_ping(self, frames: list[bytes], received: Callable[[], None]) -> None:
+        """The pong shows that the client has read the frames. It also counts as a heartbeat."""
+        if self._pings:
+            self.write(frames)
+        else:
+            self._pings.append(received)
+            self.write([*frames, PING])
+
     def _ping(self) -> None:
         self._set_timer(self.server.ping_timeout, self.close_now)
+        self._pings.append(None)
         self.write([PING])
 
     def _set_timer(self, seconds: float, callback: Callable[[], None]) -> None:

@@ -1,5 +1,6 @@
 """/ws: the same events as JSON frames, for clients with no Socket.IO library."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
@@ -46,6 +47,9 @@ class _Peer:
 
     def send(self, frames: list[bytes]) -> None:
         self._websocket.send(frames)
+
+    def send_with_receipt(self, frames: list[bytes], received: Callable[[], None]) -> None:
+        self.send(frames)
 
     def close(self) -> None:
         self._websocket.close()

@@ -5,7 +5,7 @@ On the fast path an event's JSON is checked but never turned into objects, and n
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from aiohttp import web
@@ -80,6 +80,10 @@ class SocketIOPeer:
     def send(self, frames: list[bytes]) -> None:
         if self.socket:
             self.socket.write(frames)
+
+    def send_with_receipt(self, frames: list[bytes], received: Callable[[], None]) -> None:
+        if self.socket:
+            self.socket.write_with_ping(frames, received)
 
     def close(self) -> None:
         if self.socket:

@@ -1,4 +1,4 @@
--- Commits each room whose version is the expected one. Returns the positions of the others.
+-- Commits each room whose version is the expected one. Returns the time, and the positions of the others.
 --
 -- KEYS: the rooms, then the other keys that their operations name.
 -- ARGV: the new version, the number of rooms, and for each room:
@@ -7,11 +7,12 @@
 -- An operation is "COMMAND KEY ARGUMENTS", where KEY is an index into KEYS, and then that many arguments.
 -- (Numbers share an argument because the client's cost is by the argument.)
 local version = ARGV[1]
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 local function claimed_by_another(claim)
   local holder, ends = string.match(claim, '(%d+):(%d+)')
-  local time = redis.call('TIME')
-  return holder ~= version and tonumber(ends) > time[1] * 1000 + time[2] / 1000
+  return holder ~= version and tonumber(ends) > now
 end
 
 local losers = {}
@@ -41,4 +42,4 @@ for room = 1, tonumber(ARGV[2]) do
     at = last + 1
   end
 end
-return losers
+return {now, losers}

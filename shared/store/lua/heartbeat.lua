@@ -32,14 +32,19 @@ end
 
 local alive, held, serving = {}, {}, false
 redis.call('ZREMRANGEBYSCORE', returned, '-inf', now)
-for _, name in ipairs(redis.call('ZRANGE', gateways, 0, -1)) do
-  local silence = now - redis.call('ZSCORE', gateways, name)
+local back, heard = {}, redis.call('ZRANGE', gateways, 0, -1, 'WITHSCORES')
+local graces = redis.call('ZRANGE', returned, 0, -1, 'WITHSCORES')
+for i = 1, #graces, 2 do
+  back[graces[i]] = tonumber(graces[i + 1])
+end
+for i = 1, #heard, 2 do
+  local name, silence = heard[i], now - heard[i + 1]
   if silence >= tonumber(ARGV[3]) then
     redis.call('ZREM', gateways, name)
     redis.call('ZADD', silent, now, name)
   else
     alive[#alive + 1] = name
-    held[#alive] = silence > gap and now + grace or tonumber(redis.call('ZSCORE', returned, name) or 0)
+    held[#alive] = silence > gap and now + grace or back[name] or 0
     serving = serving or silence <= gap
   end
 end

@@ -37,7 +37,7 @@ spec:
     - type: cpu
       metricType: AverageValue
       metadata: {value: 500m}
-    # The queue holds batches, and each gateway sends only four ahead, so it is never long.
+    # Gateways turn to this queue when workers fall behind. Each sends only four ahead, so it is never long.
     - type: prometheus
       metadata:
         serverAddress: http://prometheus-operated.monitoring:9090

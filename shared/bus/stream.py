@@ -1,0 +1,102 @@
+"""The direct stream from a rooms worker to a gateway, which spares each message its trip through RabbitMQ.
+
+The worker listens, and invites a gateway over the bus. Every frame is a length and that many bytes.
+
+    gateway   its proof and its id; then, now and again, how many frames it has received
+    worker    its proof; then envelopes, exactly as on the bus; at last an empty frame, if it can
+
+A proof shows that its sender knows the invitation's secret, so the stream trusts whom the bus trusts. It is
+encrypted if the bus is, with a certificate that only the invitation vouches for.
+"""
+
+import asyncio
+import hmac
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Literal, cast
+
+LENGTH_BYTES = 4
+PROOF_BYTES = 32
+COUNT_BYTES = 8
+HELLO_BYTES = 128
+"""The longest frame that is read from anyone who has yet to prove who they are."""
+HANDSHAKE_SECONDS = 2
+RECEIPT_SECONDS = 0.25
+
+
+def proof(secret: bytes, role: Literal["gateway", "worker"], gateway: str) -> bytes:
+    return hmac.digest(secret, f"{role} {gateway}".encode(), "sha256")
+
+
+class FrameProtocol(asyncio.Protocol):
+    transport: asyncio.Transport
+
+    def __init__(self) -> None:
+        self.max_frame_bytes = HELLO_BYTES
+        self._buffer = bytearray()
+
+    def frame_received(self, frame: bytes) -> None:
+        raise NotImplementedError
+
+    def send_frame(self, frame: bytes) -> None:
+        if not self.transport.is_closing():
+            self.transport.write(len(frame).to_bytes(LENGTH_BYTES) + frame)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        buffer = self._buffer
+        buffer += data
+        while len(buffer) >= LENGTH_BYTES and not self.transport.is_closing():
+            length = int.from_bytes(buffer[:LENGTH_BYTES])
+            if length > self.max_frame_bytes:
+                return self.transport.abort()
+            if len(buffer) < (end := LENGTH_BYTES + length):
+                break
+            frame = bytes(buffer[LENGTH_BYTES:end])
+            del buffer[:end]
+            self.frame_received(frame)
+        return None
+
+
+def new_server_tls() -> tuple[ssl.SSLContext, bytes]:
+    """A context with a key of its own, and the certificate by which a gateway knows it."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=salas rooms")
+    valid = now - timedelta(days=1), now + timedelta(days=3650)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *valid)
+    certificate = builder.sign(key, hashes.SHA256())
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    key_text = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    with _as_path(certificate.public_bytes(Encoding.PEM)) as certificate_path, _as_path(key_text) as key_path:
+        context.load_cert_chain(certificate_path, key_path)
+    return context, certificate.public_bytes(Encoding.DER)
+
+
+def client_tls(certificate: bytes) -> ssl.SSLContext:
+    """Trusts this one certificate, under any name."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.load_verify_locations(cadata=certificate)
+    return context
+
+
+@contextmanager
+def _as_path(content: bytes) -> Iterator[str]:
+    """The ssl module reads a key only from a path, and a container may have nowhere to write a file."""
+    reader, writer = os.pipe()
+    os.write(writer, content)
+    os.close(writer)
+    try:
+        yield f"/dev/fd/{reader}"
+    finally:
+        os.close(reader)
