@@ -14,11 +14,12 @@ import typer
 from msgspec import json
 from rich.console import Console
 
-from bench.results import ScenarioResult, compare_cpu, evaluate, show, show_targets
+from bench.loads import RunConfig
+from bench.results import ScenarioResult, evaluate, show, show_targets
 from bench.revision import check_out
-from bench.scenarios import SCENARIOS, RunConfig
-from bench.stacks import SALAS, SERVERS, Stacks, install_node_packages, node, operator_settings
-from bench.usage import Figures
+from bench.scenarios import CPU, SCENARIOS, SERVERS
+from bench.stacks import SALAS, Stacks, install_node_packages, node, operator_settings
+from bench.targets import Runs
 from salas_cli.launcher import Launcher
 from salas_cli.loadtest.command import finite, writable
 from salas_cli.loadtest.tables import figure
@@ -26,7 +27,7 @@ from shared import files
 from shared.errors import StartupError
 
 USUAL = [name for name in SCENARIOS if name != "churn"]
-console = Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 120)
+console = Console(highlight=False, markup=False, width=None if sys.stdout.isatty() else 150)
 
 
 @dataclass(frozen=True)
@@ -41,32 +42,26 @@ class Options:
 async def measure(stacks: Stacks, name: str, options: Options) -> ScenarioResult:
     scenario = SCENARIOS[name]
     rooms, seconds = max(1, round(scenario.rooms * options.scale)), options.seconds or scenario.seconds
-    servers = [server for server in scenario.servers if server in options.servers]
-    commit = stacks.revision.commit if stacks.revision else None
-    if commit:
-        servers.insert(1, commit)  # Next to Salas, so that the two runs of a pair are close in time.
-    runs: dict[str, list[Figures]] = {server: [] for server in servers}
-    failures, pairs = [], []
+    shapes = {server: shape for server, shape in scenario.servers.items() if server in options.servers}
+    if stacks.revision:
+        # Next to Salas, so that the two runs of a pair are close in time.
+        shapes = dict.fromkeys((SALAS, stacks.revision.commit), scenario.shape) | shapes
+    runs: Runs = {server: {} for server in shapes}
+    failures, shown = [], [target.figure for target in scenario.targets] or [CPU]
     console.print(f"\n{name}: {scenario.summary} (rooms: {rooms:,}, seconds: {seconds:g})", style="bold")
     # The servers take turns, so that a slow minute on the machine falls on all of them.
     for number in range(1, (options.runs or scenario.runs) + 1):
-        this_round = {}
         # The order is reversed in every other round, so that no server gains from going first.
-        for server in servers if number % 2 else reversed(servers):
+        for server in shapes if number % 2 else reversed(shapes):
             try:
-                figures = await scenario.run(RunConfig(stacks, server, rooms, seconds))
+                figures = await scenario.run(RunConfig(stacks, server, shapes[server], rooms, seconds))
             except StartupError as error:
                 failures.append(f"Run {number} of {server} failed: {error}")
                 continue
-            runs[server].append(figures)
-            this_round[server] = figures
-            summary_line = ", ".join(
-                f"{each.figure} {figure(figures.get(each.figure))}" for each in scenario.targets
-            )
+            runs[server][number] = figures
+            summary_line = ", ".join(f"{each} {figure(figures.get(each))}" for each in shown)
             console.print(f"  run {number} of {server}: {summary_line}", style="dim")
-        if commit and this_round.keys() >= {SALAS, commit}:
-            pairs.append((this_round[SALAS], this_round[commit]))
-    return evaluate(scenario, rooms, seconds, runs, failures, compare_cpu(commit, pairs) if commit else None)
+    return evaluate(scenario, rooms, seconds, runs, failures)
 
 
 async def measure_all(
@@ -113,7 +108,7 @@ def main(
     against: Annotated[
         str | None, typer.Option(metavar="REVISION", help="Also run this git revision of Salas, and compare.")
     ] = None,
-    runs: Annotated[int | None, typer.Option(min=1, help="Runs of each server; 3, and 1 for churn.")] = None,
+    runs: Annotated[int | None, typer.Option(min=1, help="Runs of each server; usually 3.")] = None,
     seconds: Annotated[
         float | None, typer.Option(min=1, callback=finite, help="Length of each measurement.")
     ] = None,
@@ -143,7 +138,7 @@ def main(
     if len(results) > 1:
         console.print("\nTargets", style="bold")
         for name, result in results.items():
-            show_targets(console, result, f"{name:<13}")
+            show_targets(console, result, f"{name:<17}")
     raise typer.Exit(0 if all(result.valid for result in results.values()) else 1)
 
 

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from bench.scenarios import Scenario
 from bench.stacks import SALAS
-from bench.targets import summarise
+from bench.targets import Runs, pairs, summarise
 from bench.usage import Figures
 from salas_cli.loadtest.tables import figure
 
@@ -20,6 +20,7 @@ COMPARED = (
     "p99_ms",
     "gateway_kb_per_connection",
     "kb_per_room",
+    "redis_kb_per_room",
 )
 BUSY_DRIVER_CORES = 0.85
 VERDICTS = {True: ("met", "green"), False: ("MISSED", "red"), None: ("not judged", "yellow")}
@@ -33,28 +34,20 @@ class TargetResult:
 
 
 @dataclass(frozen=True)
-class CpuRatio:
-    """Salas's CPU a move over another revision's, in each pair of consecutive runs."""
+class Ratio:
+    """One of Salas's figures over another server's, in the rounds in which the two took turns."""
 
-    revision: str
-    ratios: list[float]
+    median: float
+    least: float
+    most: float
 
     def __str__(self) -> str:
-        count = len(self.ratios)
-        return (
-            f"CPU a move, salas / {self.revision}: {median(self.ratios):.3f} ({min(self.ratios):.3f} to "
-            f"{max(self.ratios):.3f} in {count} {'pair' if count == 1 else 'pairs'} of runs)"
-        )
+        return f"{self.median:.3f} ({self.least:.2f} to {self.most:.2f})"
 
 
-def compare_cpu(revision: str, pairs: list[tuple[Figures, Figures]]) -> CpuRatio | None:
-    """None if no pair of runs measured CPU a move without a fault."""
-    ratios = [
-        ours["cpu_us_per_move"] / theirs["cpu_us_per_move"]
-        for ours, theirs in pairs
-        if all(run.get("cpu_us_per_move") and not run["faults"] for run in (ours, theirs))
-    ]
-    return CpuRatio(revision, ratios) if ratios else None
+def compare(runs: Runs, server: str) -> dict[str, Ratio]:
+    ratios = {name: [ours / theirs for ours, theirs in pairs(runs, server, name)] for name in COMPARED}
+    return {name: Ratio(median(each), min(each), max(each)) for name, each in ratios.items() if each}
 
 
 @dataclass(frozen=True)
@@ -62,15 +55,13 @@ class ScenarioResult:
     summary: str
     rooms: int
     seconds: float
-    runs: dict[str, list[Figures]]
+    runs: Runs
     medians: dict[str, Figures]
-    ratios: dict[str, Figures]
-    """Salas's figures over those of each baseline."""
+    ratios: dict[str, dict[str, Ratio]]
     targets: list[TargetResult]
     failures: list[str]
     """Why runs ended without figures."""
     warnings: list[str]
-    against: CpuRatio | None
 
     @property
     def valid(self) -> bool:
@@ -78,40 +69,33 @@ class ScenarioResult:
 
 
 def evaluate(
-    scenario: Scenario,
-    rooms: int,
-    seconds: float,
-    runs: dict[str, list[Figures]],
-    failures: list[str],
-    against: CpuRatio | None = None,
+    scenario: Scenario, rooms: int, seconds: float, runs: Runs, failures: list[str]
 ) -> ScenarioResult:
-    medians = {server: summarise(each) for server, each in runs.items() if each}
-    ours = medians.get(SALAS, {})
-    ratios = {
-        server: {name: ours[name] / theirs[name] for name in COMPARED if name in ours and theirs.get(name)}
-        for server, theirs in medians.items()
-        if ours and server != SALAS
-    }
+    medians = {server: summarise(list(each.values())) for server, each in runs.items() if each}
+    ratios = {server: compare(runs, server) for server in medians if SALAS in medians and server != SALAS}
     warnings = [
         f"The driver was at its limit against {server}, which may be faster than this."
         for server, figures in medians.items()
-        if figures.get("driver_cores", 0) >= BUSY_DRIVER_CORES
+        if figures.get("driver_cores", 0) / figures.get("threads", 1) >= BUSY_DRIVER_CORES
     ]
     if rooms != scenario.rooms:
         warnings.append(f"The targets are meant for {scenario.rooms:,} rooms.")
-    result = ScenarioResult(
-        scenario.summary, rooms, seconds, runs, medians, ratios, [], failures, warnings, against
-    )
+    result = ScenarioResult(scenario.summary, rooms, seconds, runs, medians, ratios, [], failures, warnings)
     # Figures from a run that went wrong prove nothing either way.
     result.targets.extend(
-        TargetResult(str(target), target.value(medians), target.is_met(medians) if result.valid else None)
+        TargetResult(str(target), target.value(runs), target.is_met(runs) if result.valid else None)
         for target in scenario.targets
     )
     return result
 
 
 def show(console: Console, result: ScenarioResult) -> None:
-    columns = result.medians | {f"salas / {server}": ratios for server, ratios in result.ratios.items()}
+    columns = {
+        server: {name: figure(value) for name, value in each.items()}
+        for server, each in result.medians.items()
+    }
+    for server, ratios in result.ratios.items():
+        columns[f"salas / {server}"] = {name: str(ratio) for name, ratio in ratios.items()}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("median", no_wrap=True)
     for heading in columns:
@@ -121,12 +105,10 @@ def show(console: Console, result: ScenarioResult) -> None:
     for name in sorted(names, key=lambda name: wholes.index(name.partition(".")[0])):
         whole, _, part = name.partition(".")
         label = f"  {part}" if part and whole in names else name
-        table.add_row(label, *(figure(each[name]) if name in each else "" for each in columns.values()))
+        table.add_row(label, *(each.get(name, "") for each in columns.values()))
     console.print(table)
     for problem in [*result.failures, *result.warnings]:
         console.print(problem, style="yellow")
-    if result.against:
-        console.print(str(result.against), style="bold")
     show_targets(console, result)
 
 

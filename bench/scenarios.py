@@ -1,27 +1,18 @@
-"""The loads, and what Salas aims for under each."""
+"""What is measured: a load, the servers that it is run on, and what Salas aims for under it."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bench import churn
-from bench.run_driver import OPENING_SECONDS, Driver
-from bench.stacks import NODE_REDIS, SALAS, SERVERS, Stacks
+from bench import loads, sizing, topologies
+from bench.loads import THINK_SECONDS, RunConfig
+from bench.stacks import BASELINES, NODE_REDIS, SALAS, Shape
 from bench.targets import Target
 from bench.usage import Figures
 
-THINK_SECONDS = 2
 NOISE = 1.1
 """Equal costs differ by about this much from run to run."""
-
-
-@dataclass(frozen=True)
-class RunConfig:
-    stacks: Stacks
-    server: str
-    rooms: int
-    seconds: float
+CPU = "cpu_us_per_move"
 
 
 @dataclass(frozen=True)
@@ -31,138 +22,183 @@ class Scenario:
     rooms: int
     seconds: float
     targets: list[Target]
-    servers: tuple[str, ...] = (SALAS,)
+    shape: Shape = field(default_factory=Shape)
+    others: Mapping[str, Shape] = field(default_factory=dict)
+    """What Salas is compared with: a baseline, or Salas in another shape."""
     runs: int = 3
 
-
-async def moves(
-    config: RunConfig, *, think: float, compression: bool = False, memory: bool = False
-) -> Figures:
-    async with config.stacks.start(config.server) as stack:
-        driver = Driver(
-            stack, "moves", rooms=config.rooms, seconds=config.seconds, think=think, compression=compression
-        )
-        return await driver.measure(rooms=config.rooms if memory else 0)
+    @property
+    def servers(self) -> dict[str, Shape]:
+        return {SALAS: self.shape, **self.others}
 
 
-async def deadlines(config: RunConfig) -> Figures:
-    async with config.stacks.start(config.server) as stack:
-        return await Driver(stack, "deadlines", rooms=config.rooms, seconds=config.seconds).measure()
-
-
-async def strokes(config: RunConfig) -> Figures:
-    async with config.stacks.start(config.server) as stack:
-        driver = Driver(stack, "strokes", rooms=config.rooms, seconds=config.seconds, players=8, rate=60)
-        return await driver.measure()
-
-
-async def scaling(config: RunConfig) -> Figures:
-    """A tenth, half and all of the rooms, at one rate of moves, so that fuller batches flatter none.
-
-    Memory is compared by its two slopes, which leaves out what a process takes whatever its load.
-    """
-    sizes = [max(1, config.rooms // 10), max(2, config.rooms // 2), max(3, config.rooms)]
-    runs = [
-        await moves(replace(config, rooms=rooms), think=THINK_SECONDS * rooms / config.rooms, memory=True)
-        for rooms in sizes
-    ]
-    kb = [run["kb_per_room"] * rooms for run, rooms in zip(runs, sizes, strict=True)]
-    pairs = {
-        name: (runs[0].get(name, 0), runs[-1].get(name, 0))
-        for name in ("moves_per_second", "cpu_us_per_move")
-    }
-    pairs["kb_per_room"] = ((kb[1] - kb[0]) / (sizes[1] - sizes[0]), (kb[2] - kb[1]) / (sizes[2] - sizes[1]))
-    figures = {"faults": sum(run["faults"] for run in runs)}
-    for name, (few, many) in pairs.items():
-        if few:
-            figures |= {f"{name}_growth": many / few, f"{name}_growth.few": few, f"{name}_growth.many": many}
-    return figures
-
-
-async def mass_drop(config: RunConfig) -> Figures:
-    """One driver is killed, which drops all its sockets at once, while another measures the other rooms."""
-    async with config.stacks.start(config.server) as stack:
-        dropped = Driver(stack, "moves", rooms=config.rooms, seconds=OPENING_SECONDS, think=THINK_SECONDS)
-        await dropped.wait_for_mark("start")
-        rest = Driver(stack, "moves", rooms=50, seconds=config.seconds, think=0.1)
-        await rest.wait_for_mark("start")
-        figures, _ = await asyncio.gather(rest.measure(), dropped.process.kill())
-        return {name: value for name, value in figures.items() if not name.startswith("cpu_us_per_move")}
-
-
-async def opening_and_closing(config: RunConfig) -> Figures:
-    retention = churn.retention_seconds(config.seconds)
-    async with config.stacks.start(config.server, retention_seconds=retention) as stack:
-        return await churn.churn(stack, config.rooms, config.seconds)
-
-
+BOTH_BASELINES = dict.fromkeys(BASELINES, Shape())
+ONE_BASELINE = {NODE_REDIS: Shape()}
+PLAIN, SEPARATE = "salas-plain", "salas-separate"
+SERVERS = (SALAS, *BASELINES, PLAIN, SEPARATE)
 GATEWAY_MEMORY = Target("gateway_kb_per_connection", "<=", 30)
+
+SATURATED = Scenario(
+    "Pica with no think time",
+    partial(loads.moves, think=0),
+    rooms=1000,
+    seconds=5,
+    targets=[Target(CPU, "<=", 0.6, NODE_REDIS)],
+    others=BOTH_BASELINES,
+)
+PACED = Scenario(
+    "Pica with a mean think time of 2 s",
+    partial(loads.moves, think=THINK_SECONDS, memory=True),
+    rooms=5000,
+    seconds=25,  # One whole round of heartbeats.
+    targets=[
+        Target(CPU, "<=", 0.7, NODE_REDIS),
+        Target("p50_ms", "<=", 5),
+        Target("p99_ms", "<=", 1, NODE_REDIS),
+        GATEWAY_MEMORY,
+    ],
+    others=BOTH_BASELINES,
+)
+SHORT_PACED = replace(PACED, run=partial(loads.moves, think=THINK_SECONDS), seconds=5)
+
+
+def variant(
+    name: str, how: str, shape: Shape, saturated: list[Target], paced: list[Target]
+) -> dict[str, Scenario]:
+    """Both loads on Salas in this shape, against Salas in the plain one."""
+    return {
+        name + suffix: replace(
+            base, summary=f"{base.summary}, {how}", targets=targets, shape=shape, others={PLAIN: Shape()}
+        )
+        for suffix, base, targets in (("", SATURATED, saturated), ("-paced", SHORT_PACED, paced))
+    }
+
+
+def delayed(ms: int) -> dict[str, Scenario]:
+    rate = [Target("moves_per_second", ">=", 0.8, PLAIN)] if ms <= 10 else []
+    four_round_trips = [Target("p50_ms", "<=", 8 * ms, PLAIN, difference=True)]
+    return variant(
+        f"delay-{ms}", f"with {ms} ms each way on every link", Shape(delay_ms=ms), rate, four_round_trips
+    )
+
+
+def wide(base: Scenario, rooms: int) -> Scenario:
+    return replace(
+        base,
+        summary=f"{base.summary}, on 12 gateways and 6 workers, against six deployments of 2 and 1",
+        rooms=rooms,
+        targets=[Target(CPU, "<=", 1.25, SEPARATE)],
+        shape=Shape(gateways=12, workers=6),
+        others={SEPARATE: Shape(deployments=6)},
+    )
+
+
+CLUSTER_CPU = [Target(CPU, "<=", 1.3, PLAIN)]
+FSYNC = partial(topologies.single, config=["appendfsync always"])
 SCENARIOS = {
-    "saturated": Scenario(
-        "Pica with no think time",
-        partial(moves, think=0),
+    "games": Scenario(
+        "whole games of Pica: connect, quick match, 12 moves with 1 s of thought, history, leave",
+        partial(loads.games, think=1),
         rooms=1000,
-        seconds=5,
-        targets=[
-            Target("cpu_us_per_move", "<=", 0.75, NODE_REDIS),
-            Target("moves_per_second", ">=", 1.5, NODE_REDIS),
-        ],
-        servers=SERVERS,
+        seconds=15,
+        targets=[Target(CPU, "<=", 1, NODE_REDIS)],
+        others=ONE_BASELINE,
     ),
-    "paced": Scenario(
-        "Pica with a mean think time of 2 s",
-        partial(moves, think=THINK_SECONDS, memory=True),
+    "saturated": SATURATED,
+    "sustained": replace(
+        SATURATED, seconds=60, targets=[Target(CPU, "<=", 0.75, NODE_REDIS)], others=ONE_BASELINE
+    ),
+    "paced": PACED,
+    "light": replace(
+        SHORT_PACED,
+        rooms=1000,
+        seconds=10,
+        targets=[Target(CPU, "<=", 1.25, NODE_REDIS), Target("p50_ms", "<=", 3)],
+    ),
+    "log": replace(
+        PACED,
+        summary="the memory of paced rooms, once their logs are as long as they get",
+        rooms=1000,
+        seconds=120,
+        targets=[Target("redis_kb_per_room", "<=", 25 / 3)],
+        others={},
+        runs=1,
+    ),
+    **delayed(2),
+    **delayed(10),
+    **delayed(50),
+    "wide-180": wide(SATURATED, 180),
+    "wide": wide(SATURATED, 6000),
+    "wide-paced": wide(SHORT_PACED, 5000),
+    **variant(
+        "cluster", "on a Redis Cluster of three", Shape(redis=topologies.cluster), CLUSTER_CPU, CLUSTER_CPU
+    ),
+    **variant("fsync", "with appendfsync always", Shape(redis=FSYNC), [], []),
+    **variant("replica", "with a replica to wait for", Shape(redis=topologies.replicated), [], []),
+    **variant("quorum", "with quorum queues", Shape(settings={"queue_type": "quorum"}), [], []),
+    **variant("tls", "with TLS to Redis, to RabbitMQ and on the streams", Shape(tls=True), [], []),
+    **variant("no-stream", "with no direct streams", Shape(settings={"stream": "off"}), [], []),
+    "spectators": Scenario(
+        "one room of Pica, and in place of rooms, its spectators",
+        loads.spectators,
+        rooms=2000,
+        seconds=5,
+        targets=[Target("stream_messages_per_move", "<=", 3)],
+    ),
+    "sizing": Scenario(
+        "a model of CPU, fitted to some loads and tried on others",
+        sizing.fit_and_predict,
         rooms=5000,
-        seconds=25,  # One whole round of heartbeats.
-        targets=[Target("p99_ms", "<=", 1, NODE_REDIS), GATEWAY_MEMORY],
-        servers=SERVERS,
+        seconds=8,
+        targets=[Target("worst_error_percent", "<=", 20)],
+        runs=1,
     ),
     "compression": Scenario(
         "the paced load, from clients that offer compression",
-        partial(moves, think=THINK_SECONDS, memory=True, compression=True),
+        partial(loads.moves, think=THINK_SECONDS, memory=True, compression=True),
         rooms=5000,
         seconds=3,
         targets=[GATEWAY_MEMORY],
     ),
     "idle": Scenario(
         "Pica on an idle system, with a mean think time of 30 ms",
-        partial(moves, think=0.03),
+        partial(loads.moves, think=0.03),
         rooms=1,
         seconds=3,
         targets=[Target("p50_ms", "<", 3)],
-        servers=SERVERS,
+        others=BOTH_BASELINES,
     ),
     "deadlines": Scenario(
         "a deadline in every room within one second",
-        deadlines,
+        loads.deadlines,
         rooms=5000,
         seconds=15,
         targets=[Target("p99_ms", "<", 100), Target("early", "<=", 0), Target("spread_ms", "<=", 1000)],
     ),
     "strokes": Scenario(
         "SketchRace with 8 players and 60 strokes a second in each room; a move is a stroke",
-        strokes,
+        loads.strokes,
         rooms=50,
         seconds=5,
         targets=[Target("p99_ms", "<", 50)],
     ),
     "scaling": Scenario(
         "the paced load against a tenth and half of the rooms at the same rate of moves",
-        scaling,
+        loads.scaling,
         rooms=5000,
         seconds=5,
         targets=[Target("cpu_us_per_move_growth", "<=", NOISE), Target("kb_per_room_growth", "<=", NOISE)],
     ),
     "drop": Scenario(
         "every socket of the paced load drops at once, while 50 other rooms play on",
-        mass_drop,
+        loads.mass_drop,
         rooms=5000,
         seconds=36,  # The seats are kept for 30 s, and then all end at once too.
         targets=[Target("max_ms", "<", 1000)],
     ),
     "churn": Scenario(
         "rooms of all three games opening and closing",
-        opening_and_closing,
+        loads.opening_and_closing,
         rooms=200,
         seconds=600,
         targets=[Target("worst_growth_percent", "<=", 5)],

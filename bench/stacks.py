@@ -1,25 +1,28 @@
 """The servers under test. Each run gets new processes, so that memory starts from nothing."""
 
 import asyncio
+import json
 import os
 import secrets
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from bench import tls, topologies
 from bench.revision import Revision
+from bench.topologies import Topology
 from salas_cli.launcher import (
     Deployment,
     Launcher,
     Process,
     RabbitMQ,
     Redis,
+    Service,
     find_program,
     free_port,
-    start_rabbitmq,
     start_redis,
 )
 from salas_cli.launcher.deployment import Program
@@ -27,7 +30,8 @@ from shared.errors import StartupError
 from shared.settings import Settings, variable
 
 FOLDER = Path(__file__).parent
-SALAS, NODE_REDIS, NODE_MEMORY = SERVERS = ("salas", "node-redis", "node-memory")
+SALAS, NODE_REDIS, NODE_MEMORY = "salas", "node-redis", "node-memory"
+BASELINES = (NODE_REDIS, NODE_MEMORY)
 TOKEN = secrets.token_hex(16)
 """It lifts only the limits for an address: those for a connection stay on, and their cost is counted."""
 OUR_SETTINGS = {
@@ -40,6 +44,23 @@ OUR_SETTINGS = {
     "prefix",
     "loadtest_token",
 }
+DELAYED_HOST = "127.0.0.2"
+"""A worker is reached at its own port, so the proxy before it needs another loopback address."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How Salas is deployed."""
+
+    gateways: int = 2
+    workers: int = 1
+    deployments: int = 1
+    """Each has that many gateways and workers. They share Redis and RabbitMQ."""
+    redis: Callable[[Launcher], Awaitable[Topology]] = topologies.single
+    settings: Mapping[str, object] = field(default_factory=dict)
+    delay_ms: int = 0
+    """In each direction, on the links to Redis, to RabbitMQ, and from gateways to the one worker."""
+    tls: bool = False
 
 
 @dataclass
@@ -50,7 +71,12 @@ class Stack:
     """All whose CPU and memory are counted."""
     socket_servers: list[Process]
     """Those that hold the sockets."""
-    redis: Redis | None = None
+    redis: list[Redis] = field(default_factory=list)
+    deployments: int = 1
+
+    @property
+    def services(self) -> list[Service]:
+        return [process for process in self.processes if isinstance(process, Service)]
 
 
 @cache
@@ -82,53 +108,81 @@ class Stacks:
     def __init__(self, launcher: Launcher, revision: Revision | None = None) -> None:
         self.revision = revision
         self._launcher = launcher
-        self._rabbitmq: RabbitMQ | None = None
+        self._certificate = tls.new_certificate(launcher)
+        self._rabbitmq: tuple[RabbitMQ, str] | None = None
 
     @asynccontextmanager
-    async def start(self, server: str, **settings: object) -> AsyncIterator[Stack]:
+    async def start(self, server: str, shape: Shape | None = None) -> AsyncIterator[Stack]:
+        """Any server that is not a baseline is Salas."""
         async with Launcher() as launcher:
-            if server == SALAS:
-                yield await self._salas(launcher, settings)
-            elif self.revision and server == self.revision.commit:
-                yield await self._salas(launcher, settings, self.revision.program)
-            else:
+            if server in BASELINES:
                 yield await baseline(launcher, server)
+            else:
+                program = self.revision.program if self.revision and server == self.revision.commit else None
+                yield await self._salas(launcher, shape or Shape(), program)
 
-    async def _salas(
-        self, launcher: Launcher, settings: dict[str, object], program: Program | None = None
-    ) -> Stack:
+    async def _salas(self, launcher: Launcher, shape: Shape, program: Program | None) -> Stack:
         # RabbitMQ alone is kept between runs: it takes longer to start than most of them last.
-        self._rabbitmq = self._rabbitmq or await start_rabbitmq(self._launcher)
-        redis = await start_redis(launcher)
-        deployment = Deployment(
-            launcher,
-            **(settings | operator_settings()),
-            redis_url=redis.url,
-            amqp_url=self._rabbitmq.url,
-            prefix=f"bench-{secrets.token_hex(4)}",
-            loadtest_token=TOKEN,
+        self._rabbitmq = self._rabbitmq or await tls.start_secure_rabbitmq(self._launcher, self._certificate)
+        (rabbitmq, rabbitmq_tls), certificate = self._rabbitmq, self._certificate
+        if shape.tls:
+            server, address = await tls.start_secure_redis(launcher, certificate)
+            redis = Topology({"redis_url": f"rediss://{address}?ssl_ca_certs={certificate}"}, [server])
+            amqp_url = f"amqps://guest:guest@{rabbitmq_tls}/?cafile={certificate}"
+        else:
+            redis, amqp_url = await shape.redis(launcher), rabbitmq.url
+        settings = {**shape.settings, **operator_settings(), **redis.settings, "amqp_url": amqp_url}
+        if shape.delay_ms:
+            settings |= await _delay_links(launcher, shape.delay_ms, redis.nodes[0], rabbitmq)
+
+        services: list[Service] = []
+        for _ in range(shape.deployments):
+            deployment = Deployment(
+                launcher, **settings, prefix=f"bench-{secrets.token_hex(4)}", loadtest_token=TOKEN
+            )
+            await deployment.start(gateway=shape.gateways, rooms=shape.workers, program=program)
+            services += deployment.services
+        gateways = [service for service in services if service.kind == "gateway"]
+        processes = [*services, *redis.nodes, rabbitmq]
+        return Stack(
+            launcher, [each.url for each in gateways], processes, [*gateways], redis.nodes, shape.deployments
         )
-        await deployment.start(gateway=2, program=program)
-        processes = [*deployment.services, redis, self._rabbitmq]
-        return Stack(launcher, deployment.urls, processes, [*deployment.gateways], redis)
+
+
+async def _delay_links(launcher: Launcher, ms: int, redis: Redis, rabbitmq: RabbitMQ) -> dict[str, object]:
+    """Returns the settings that lead through the proxy."""
+    to_redis, to_rabbitmq, to_worker = free_port(), free_port(), free_port()
+    links = [
+        {"host": "127.0.0.1", "port": to_redis, "target": redis.port},
+        {"host": "127.0.0.1", "port": to_rabbitmq, "target": rabbitmq.port},
+        {"host": DELAYED_HOST, "port": to_worker, "target": to_worker},
+    ]
+    await _start_node(
+        launcher, "delay", [FOLDER / "driver" / "delay.js", json.dumps({"ms": ms, "links": links})]
+    )
+    return {
+        "redis_url": f"redis://127.0.0.1:{to_redis}",
+        "amqp_url": f"amqp://guest:guest@127.0.0.1:{to_rabbitmq}/",
+        "stream_address": DELAYED_HOST,
+        "stream_port": to_worker,
+    }
 
 
 async def baseline(launcher: Launcher, server: str) -> Stack:
-    redis = await start_redis(launcher) if server == NODE_REDIS else None
+    redis = [await start_redis(launcher)] if server == NODE_REDIS else []
     ports = [free_port() for _ in range(2 if redis else 1)]
     script = FOLDER / "baselines" / ("redis.js" if redis else "memory.js")
+    redis_url = redis[0].url if redis else ""
+    nodes = await asyncio.gather(
+        *(_start_node(launcher, "node", [script], PORT=str(port), REDIS_URL=redis_url) for port in ports)
+    )
+    return Stack(launcher, [f"http://127.0.0.1:{port}" for port in ports], [*nodes, *redis], nodes, redis)
 
-    async def start(port: int) -> Process:
-        folder = launcher.new_folder("node")
-        env = os.environ | {
-            "PORT": str(port),
-            "REDIS_URL": redis.url if redis else "",
-            "NODE_ENV": "production",
-        }
-        return await launcher.start(
-            Process(folder.name, [node(), script], folder, env=env, ready_text="listening")
-        )
 
-    nodes = await asyncio.gather(*map(start, ports))
-    urls = [f"http://127.0.0.1:{port}" for port in ports]
-    return Stack(launcher, urls, [*nodes, redis] if redis else nodes, nodes, redis)
+async def _start_node(
+    launcher: Launcher, name: str, arguments: Sequence[str | Path], **variables: str
+) -> Process:
+    folder, env = launcher.new_folder(name), os.environ | variables | {"NODE_ENV": "production"}
+    return await launcher.start(
+        Process(folder.name, [node(), *arguments], folder, env=env, ready_text="listening")
+    )

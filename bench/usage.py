@@ -4,15 +4,25 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import aiohttp
 import psutil
-from redis.asyncio import Redis
+from prometheus_client.parser import text_string_to_metric_families
 
 from bench.stacks import Stack
+from bench.topologies import command
 from salas_cli.launcher import Process
 from shared.errors import StartupError
 
 REDIS_DATA = "redis-data"
 Figures = dict[str, float]
+COUNTERS: dict[tuple[str, ...], str] = {
+    ("salas_batches_total",): "rabbitmq_messages",
+    ("salas_gateway_messages_total", "rabbitmq"): "rabbitmq_messages",
+    ("salas_gateway_messages_total", "stream"): "stream_messages",
+    ("salas_room_reads_total", "redis"): "loads",
+    ("salas_stale_reads_total",): "stale_reads",
+    ("salas_resends_total",): "resends",
+}
 
 
 @dataclass(frozen=True)
@@ -47,12 +57,28 @@ def growth(before: Figures, after: Figures, per: float) -> Figures:
     return {name: (after[name] - before[name]) / per for name in before}
 
 
-def with_parts(name: str, parts: Figures) -> Figures:
-    return {name: sum(parts.values())} | {f"{name}.{part}": value for part, value in parts.items()}
+def with_parts(name: str, processes: Figures) -> Figures:
+    """The sum over processes, and over those of each kind."""
+    figures = {name: sum(processes.values())}
+    for process, value in processes.items():
+        part = f"{name}.{process.rpartition('-')[0]}"
+        figures[part] = figures.get(part, 0) + value
+    return figures
 
 
 async def redis_data_bytes(stack: Stack) -> float:
-    """What Redis has allocated, which shows a leak sooner than its resident size does."""
-    assert stack.redis
-    async with Redis.from_url(stack.redis.url) as redis:
-        return float((await redis.info("memory"))["used_memory"])
+    """What Redis has allocated for data, which shows a leak sooner than its resident size does."""
+    memory = [await command(node, "INFO", "memory") for node in stack.redis]
+    return float(sum(each["used_memory"] - each["mem_not_counted_for_evict"] for each in memory))
+
+
+async def counters(stack: Stack) -> Figures:
+    """Sums over Salas's services, under the names in COUNTERS."""
+    sums: Figures = {}
+    for service in stack.services:
+        async with aiohttp.request("GET", f"{service.admin_url}/metrics") as response:
+            families = text_string_to_metric_families(await response.text())
+        for sample in (sample for family in families for sample in family.samples):
+            if name := COUNTERS.get((sample.name, *sample.labels.values())):
+                sums[name] = sums.get(name, 0) + sample.value
+    return sums

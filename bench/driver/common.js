@@ -5,23 +5,36 @@ const options = JSON.parse(process.argv[2]);
 const OPENING_BATCH = 200;
 const PATIENCE_MS = 10_000;
 let faults = 0;
-let marked = false;
+let opened = false;
 
 const now = () => performance.now();
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 function fault(what) {
   if (faults++ === 0) console.error(`first fault: ${what}`);
-  if (!marked) process.exit(1); // Rooms that failed to open would be awaited for ever.
+  if (!opened) process.exit(1); // Rooms that failed to open would be awaited for ever.
 }
 
-// Resolves once the Socket.IO handshake is done. Consecutive numbers go to different gateways.
-const connect = (number, onEvent) => new Promise((ready) => {
-  const url = options.urls[number % options.urls.length].replace('http', 'ws');
-  const ws = new WebSocket(`${url}/socket.io/?EIO=4&transport=websocket`, {
+const gatewayOf = (number) => options.urls[number % options.urls.length];
+
+// Two different gateways of one deployment. Over many rooms, every such pair is as common as any other.
+function gatewaysOfRoom(number) {
+  const size = options.urls.length / options.deployments;
+  const [first, round] = [(number % options.deployments) * size, Math.floor(number / options.deployments)];
+  const apart = 1 + (Math.floor(round / size) % Math.max(1, size - 1));
+  return [round, round + apart].map((n) => options.urls[first + (n % size)]);
+}
+
+// Resolves once the Socket.IO handshake is done.
+const connect = (url, auth, onEvent) => new Promise((ready) => {
+  const ws = new WebSocket(`${url.replace('http', 'ws')}/socket.io/?EIO=4&transport=websocket`, {
     perMessageDeflate: Boolean(options.compression),
   });
   ws.event = (...args) => ws.send(`42${JSON.stringify(args)}`);
+  ws.leave = () => {
+    ws.removeAllListeners('close').send('41');
+    ws.close();
+  };
   ws.on('error', (error) => fault(error.message));
   ws.on('close', () => fault('a connection closed'));
   ws.on('message', (data) => {
@@ -30,7 +43,7 @@ const connect = (number, onEvent) => new Promise((ready) => {
       const [event, payload] = JSON.parse(text.slice(2));
       if (event === 'error' || event === 'salas:error') fault(text);
       else onEvent(ws, event, payload);
-    } else if (text[0] === '0') ws.send(`40${JSON.stringify({ loadtest: options.token, recovery: true })}`);
+    } else if (text[0] === '0') ws.send(`40${JSON.stringify({ ...auth, recovery: true })}`);
     else if (text === '2') ws.send('3');
     else if (text.startsWith('40')) ready(ws);
     else fault(text);
@@ -51,12 +64,13 @@ async function seatPica(number, turnSeconds, onEvent) {
   let seated, waiting = 2;
   const bothSeated = new Promise((resolve) => { seated = resolve; });
   const handle = (ws, event, data) => {
-    if (event === 'salaCreada') guest.event('unirseSala', data.codigo);
+    if (event === 'salaCreada') guest.event('unirseSala', host.code = data.codigo);
     else if (event === 'salaLista' && --waiting === 0) seated();
     else onEvent(ws, event, data);
   };
-  const host = Object.assign(await connect(number, handle), { side: 0 });
-  const guest = Object.assign(await connect(number + 1, handle), { side: 1 });
+  const [urls, auth] = [gatewaysOfRoom(number), { loadtest: options.token }];
+  const host = Object.assign(await connect(urls[0], auth, handle), { side: 0 });
+  const guest = Object.assign(await connect(urls[1], auth, handle), { side: 1 });
   host.event('crearSala', { tiempoTurno: turnSeconds, publica: false, requiereAprobacion: false });
   await bothSeated;
   return [host, guest];
@@ -74,12 +88,17 @@ function percentiles(values, prefix = '') {
   return { [`${prefix}p50_ms`]: at(0.5), [`${prefix}p99_ms`]: at(0.99), [`${prefix}max_ms`]: at(1) };
 }
 
+const noteOpened = () => { opened = true; };
+
 function mark(name, figures = {}) {
-  marked = true;
+  noteOpened();
   console.log(JSON.stringify({ mark: name, figures }));
 }
 
 // The sockets stay open until the process is killed, so that closing them is never measured.
-const finish = (figures) => mark('done', { ...figures, faults });
+const finish = (figures, faultsOfThreads = 0) => mark('done', { ...figures, faults: faults + faultsOfThreads });
+const faultCount = () => faults;
 
-module.exports = { options, now, sleep, fault, connect, inBatches, seatPica, settle, percentiles, mark, finish };
+module.exports = {
+  options, now, sleep, fault, faultCount, noteOpened, connect, gatewayOf, inBatches, seatPica, settle, percentiles, mark, finish,
+};

@@ -1,13 +1,13 @@
 // Endless games of Pica y Fija. A move's latency runs until the opponent has its result.
-// Options: rooms, think (mean, in seconds), seconds, compression.
-const { options, now, sleep, fault, inBatches, seatPica, settle, percentiles, mark, finish } = require('./common');
+// Options: rooms, think (mean, in seconds), seconds, threads, compression.
+const { options, now, fault, inBatches, seatPica, settle } = require('./common');
+const { run } = require('./threads');
 
-const WARM_UP_MS = 2000;
 const longestThinkMs = 2000 * options.think;
-const latencies = [];
+const load = { measuring: false, latencies: [], counts: { moves: 0 } };
 let playing = false;
-let measuring = false;
 let underWay = 0;
+let rooms, firstMovers;
 
 function move(room, ws, delayMs) {
   const guess = () => {
@@ -31,7 +31,9 @@ async function openRoom(number) {
       if (data.fijas !== 1 || data.picas !== 2) fault(`a wrong result: ${JSON.stringify(data)}`);
       if (data.jugadorId === ws.side) return;
       underWay--;
-      if (measuring) latencies.push(now() - room.sentAt);
+      if (!load.measuring) return;
+      load.latencies.push(now() - room.sentAt);
+      load.counts.moves++;
     }
   });
   players.forEach((ws) => ws.event('secret', '1234'));
@@ -39,22 +41,20 @@ async function openRoom(number) {
   return { room, onTurn };
 }
 
-(async () => {
-  const rooms = await inBatches(options.rooms, openRoom);
-  const firstMovers = await Promise.all(rooms.map(({ onTurn }) => onTurn));
+load.open = async (first, count) => {
+  rooms = await inBatches(count, (n) => openRoom(first + n));
+  firstMovers = await Promise.all(rooms.map(({ onTurn }) => onTurn));
+};
+
+load.play = () => {
   playing = true;
   // This is how the remainder of a think time is distributed, so the rate is steady from the start.
   rooms.forEach(({ room }, n) => move(room, firstMovers[n], longestThinkMs * (1 - Math.sqrt(Math.random()))));
-  await sleep(WARM_UP_MS);
+};
 
-  mark('start');
-  measuring = true;
-  const start = now();
-  await sleep(options.seconds * 1000);
-  const [moves, seconds] = [latencies.length, (now() - start) / 1000];
-  mark('end');
-
+load.stop = () => {
   playing = false;
-  await settle(() => underWay);
-  finish({ moves, moves_per_second: moves / seconds, ...percentiles(latencies) });
-})();
+  return settle(() => underWay);
+};
+
+run(load);

@@ -1,7 +1,7 @@
 // Rooms of SketchRace in which one player draws without a break. Every guesser's copy of a stroke is timed,
 // from when the stroke was due.
 // Options: rooms, players, rate (strokes a second), seconds.
-const { options, now, sleep, fault, connect, inBatches, settle, percentiles, mark, finish } = require('./common');
+const { options, now, sleep, fault, connect, gatewayOf, inBatches, settle, percentiles, mark, finish } = require('./common');
 
 const WARM_UP_MS = 2000;
 const STROKES_ON_A_CANVAS = 1800;
@@ -26,7 +26,7 @@ async function openRoom(number) {
     } else if (ws === room.drawer) awaited.get(event)?.();
   };
   for (let n = 0; n < options.players; n++) {
-    const ws = Object.assign(await connect(number + n, onEvent), { received: 0 });
+    const ws = Object.assign(await connect(gatewayOf(number + n), { loadtest: options.token }, onEvent), { received: 0 });
     room.drawer ??= ws;
     ws.event('join', { roomId: room.id, name: `Player ${n}` });
     await next('user-list');
@@ -66,5 +66,5 @@ async function draw(room) {
   drawing = false;
   await Promise.all(drawers);
   await settle(() => underWay);
-  finish({ moves, moves_per_second: moves / seconds, ...percentiles(latencies) });
+  finish({ moves_per_second: moves / seconds, ...percentiles(latencies) });
 })();

@@ -3,12 +3,13 @@
 import asyncio
 import json
 import sys
+from random import Random
 
 import pytest
 
-from bench import stacks
+from bench import loads, sizing, stacks
 from bench.churn import trend
-from bench.results import compare_cpu, evaluate
+from bench.results import Ratio, compare, evaluate
 from bench.revision import check_out
 from bench.scenarios import SCENARIOS
 from salas_cli.launcher import MissingProgram
@@ -37,10 +38,20 @@ async def test_every_process_of_every_server_is_charged(tmp_path):
         }
         for server, figures in result["medians"].items()
     }
-    assert charged["node-memory"] == {"node-1"}
-    assert charged["node-redis"] == {"node-1", "node-2", "redis-1"}
-    assert charged["salas"] >= {"gateway-1", "gateway-2", "rooms-1", "redis-1", "rabbitmq-1"}
+    assert charged["node-memory"] == {"node"}
+    assert charged["node-redis"] == {"node", "redis"}
+    assert charged["salas"] >= {"gateway", "rooms", "redis", "rabbitmq"}
     assert all(target["met"] is not None for target in result["targets"])
+
+
+@pytest.mark.timeout(300)
+async def test_the_other_drivers_and_shapes_run_without_a_fault(launcher):
+    servers = stacks.Stacks(launcher)
+    for server in (stacks.SALAS, stacks.NODE_REDIS):
+        games = await loads.games(loads.RunConfig(servers, server, stacks.Shape(), 4, 2), think=0.01)
+        assert games["faults"] == 0 and games["games_per_second"] > 0
+    crowd = await loads.spectators(loads.RunConfig(servers, stacks.SALAS, stacks.Shape(delay_ms=20), 30, 1))
+    assert crowd["faults"] == 0 and crowd["p50_ms"] >= 5 * 19
 
 
 async def test_a_revision_runs_from_its_own_source_as_one_more_server(launcher):
@@ -58,36 +69,39 @@ def test_an_unknown_revision_is_named(launcher, name):
         check_out(launcher, name)
 
 
-def test_a_revision_is_compared_pair_by_pair_without_the_faulty_runs():
-    def run(cpu, faults=0):
-        return {"cpu_us_per_move": cpu, "faults": faults}
+def rounds(*rows):
+    return {n: {"cpu_us_per_move": cpu, "faults": faults} for n, (cpu, faults) in enumerate(rows)}
 
-    pairs = [(run(110), run(100)), (run(180), run(200)), (run(306), run(300)), (run(10), run(100, faults=1))]
-    assert (
-        str(compare_cpu("abc", pairs)) == "CPU a move, salas / abc: 1.020 (0.900 to 1.100 in 3 pairs of runs)"
+
+def test_servers_are_compared_round_by_round_without_the_faulty_runs():
+    salas, other = (
+        rounds((110, 0), (180, 0), (306, 0), (10, 0)),
+        rounds((100, 0), (200, 0), (300, 0), (100, 1)),
     )
-    assert compare_cpu("abc", [({"faults": 0}, {"faults": 0})]) is None
+    assert compare({"salas": salas, "abc": other}, "abc") == {"cpu_us_per_move": Ratio(1.02, 0.9, 1.1)}
+    assert compare({"salas": salas, "abc": {9: other[0]}}, "abc") == {}
 
 
-def verdicts(salas, node):
-    def runs(rows):
-        return [
-            {"cpu_us_per_move": cpu, "moves_per_second": rate, "faults": faults} for cpu, rate, faults in rows
-        ]
-
-    result = evaluate(SCENARIOS["saturated"], 1000, 5, {"salas": runs(salas), "node-redis": runs(node)}, [])
-    return [(verdict.value, verdict.met) for verdict in result.targets]
+def verdict(salas, node):
+    [target] = evaluate(SCENARIOS["saturated"], 1000, 5, {"salas": salas, "node-redis": node}, []).targets
+    return target.value, target.met
 
 
-def test_targets_are_judged_on_ratios_of_medians():
-    salas = [(100, 7000, 0), (900, 100, 0), (90, 9000, 0)]
-    assert verdicts(salas, [(200, 5000, 0)]) == [(0.5, True), (1.4, False)]
-    assert verdicts(salas, []) == [(None, None), (None, None)]
+def test_a_target_is_judged_on_the_median_of_the_rounds_ratios():
+    salas = rounds((100, 0), (900, 0), (90, 0))
+    assert verdict(salas, rounds((200, 0), (200, 0), (200, 0))) == (0.5, True)
+    assert verdict(salas, rounds((100, 0), (200, 0), (200, 0))) == (1, False)
+    assert verdict(salas, {}) == (None, None)
 
 
 def test_one_faulty_run_in_three_leaves_the_targets_unjudged():
-    salas = [(100, 9000, 0), (100, 9000, 1), (100, 9000, 0)]
-    assert [met for _, met in verdicts(salas, [(200, 5000, 0)])] == [None, None]
+    assert verdict(rounds((100, 0), (100, 1), (100, 0)), rounds((200, 0)))[1] is None
+
+
+def test_the_sizing_model_finds_the_costs_that_made_its_runs():
+    costs, random = dict(zip(sizing.TERMS, (100, 700, 60, 4, 9000), strict=True)), Random(1)
+    runs = [{term: random.uniform(1, 1000) for term in costs} for _ in sizing.FITTED]
+    assert sizing.fit([run | {"cpu_us": sizing.predict(costs, run)} for run in runs]) == pytest.approx(costs)
 
 
 def test_memory_that_levels_off_is_flat_and_a_leak_is_not():
