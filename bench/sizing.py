@@ -9,7 +9,7 @@ from bench.loads import RunConfig
 from bench.stacks import Shape
 from bench.usage import Figures
 
-TERMS = ("move", "rabbitmq_message", "stream_message", "connection", "process")
+TERMS = ("move", "message", "connection", "process")
 
 # A share of the rooms, their think time, gateways and workers.
 FITTED = {
@@ -56,8 +56,9 @@ async def _measure(config: RunConfig, share: float, think: float, gateways: int,
     moves = run["moves_per_second"]
     return {
         "move": moves,
-        "rabbitmq_message": moves * run.get("rabbitmq_messages_per_move", 0),
-        "stream_message": moves * run.get("stream_messages_per_move", 0),
+        # The two kinds rise together in every load, so their costs cannot be told apart.
+        "message": moves
+        * (run.get("rabbitmq_messages_per_move", 0) + run.get("stream_messages_per_move", 0)),
         "connection": 2 * rooms,
         "process": gateways + workers + 2,
         "cpu_us": run["server_cores"] * 1e6,

@@ -7,6 +7,7 @@ all sent at once would all be sent again a second later, and workers would spend
 import math
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from shared.messages import ArrayStruct
@@ -18,6 +19,7 @@ RENEWAL_SECONDS = 1
 """Workers repeat `Overloaded` more often than this. Once they stop, the limit grows and then goes."""
 FRESH_SECONDS = 0.5
 BEHIND_SECONDS = 1.5
+RECENT_COMMANDS = 64
 
 
 class Waiting(NamedTuple):
@@ -70,8 +72,7 @@ class Throttle:
         limit = (MIN_IN_FLIGHT + len(self._answered_at)) * max(1, (now - self.renewed_at) / RENEWAL_SECONDS)
         while (self._fresh or self._backlog) and len(self._in_flight) < limit:
             self._fresh_next = not self._fresh_next
-            queue = (self._fresh if self._fresh_next else self._backlog) or self._fresh or self._backlog
-            key, waiting = queue.popitem(last=False)
+            key, waiting = self._take(recent=self._fresh_next)
             self._in_flight.add(key)
             yield key, waiting.command
 
@@ -86,6 +87,15 @@ class Throttle:
 
     def has_expired(self, now: float) -> bool:
         return not self._fresh and not self._backlog and now - self.renewed_at > RENEWAL_SECONDS
+
+    def _take(self, *, recent: bool) -> tuple[Hashable, Waiting]:
+        if self._fresh and (recent or not self._backlog):
+            return self._fresh.popitem(last=False)
+        if not recent:
+            return self._backlog.popitem(last=False)
+        # A move that was only just too late need not wait for the whole backlog.
+        key = max(islice(reversed(self._backlog), RECENT_COMMANDS), key=lambda key: self._backlog[key].since)
+        return key, self._backlog.pop(key)
 
     def _add_to_backlog(self, key: Hashable, waiting: Waiting) -> None:
         self._backlog[key] = waiting

@@ -99,7 +99,7 @@ def test_one_faulty_run_in_three_leaves_the_targets_unjudged():
 
 
 def test_the_sizing_model_finds_the_costs_that_made_its_runs():
-    costs, random = dict(zip(sizing.TERMS, (100, 700, 60, 4, 9000), strict=True)), Random(1)
+    costs, random = dict(zip(sizing.TERMS, (100, 700, 4, 9000), strict=True)), Random(1)
     runs = [{term: random.uniform(1, 1000) for term in costs} for _ in sizing.FITTED]
     assert sizing.fit([run | {"cpu_us": sizing.predict(costs, run)} for run in runs]) == pytest.approx(costs)
 

@@ -34,6 +34,9 @@ class Room:
         self.clients = clients
         self.names = {client: f"Player {number}" for number, client in enumerate(clients, start=1)}
         self.scores: Counter[str] = Counter()
+        for client in clients:
+            # One player can get the first ticks while the script still waits for another.
+            client.handlers["word-selection-time"] = lambda _: None
         guesses = 2 * (len(clients) - 1)
         self.longest_think = min(plan.longest_think, LONGEST_GUESSING / guesses)
         self.seconds = math.ceil(plan.draw_seconds + guesses * self.longest_think) + (
@@ -119,7 +122,7 @@ class Turn:
     async def _pick(self) -> None:
         room, drawer = self._room, self._drawer
         for client in room.clients:
-            client.handlers["word-selection-time"] = client.handlers["word-guessing-time"] = lambda _: None
+            client.handlers["word-guessing-time"] = lambda _: None
             client.handlers["word-hint"] = partial(self._check_hint, client)
         drawer.handlers["word-guessing-time"] = self._time_tick
         with self._context.awaiting():
