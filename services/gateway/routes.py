@@ -5,6 +5,7 @@ room prefers one of those, its shard, where it is likely to be cached. But any w
 """
 
 import asyncio
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +19,8 @@ WINDOW = 4
 """With this many batches unanswered, a queue is sent no more."""
 WINDOW_SECONDS = 0.25
 """A worker's own queue may pass the window while its oldest batch is younger than this."""
+MAX_PATH_SECONDS = 0.5
+"""A distant worker is given longer, by twice its quickest answer, up to this."""
 
 
 class SentBatch(NamedTuple):
@@ -33,20 +36,21 @@ class Route:
     """By id, oldest first."""
     has_answered: bool = False
     timed_out: bool = False
-    window_seconds: float = WINDOW_SECONDS
+    is_shared: bool = False
+    quickest: float = math.inf
 
     def is_open(self, now: float) -> bool:
-        return (
-            len(self.unanswered) < WINDOW
-            or now - next(iter(self.unanswered.values())).at < self.window_seconds
-        )
+        if len(self.unanswered) < WINDOW:
+            return True
+        age = now - next(iter(self.unanswered.values())).at
+        return not self.is_shared and age < WINDOW_SECONDS + min(2 * self.quickest, MAX_PATH_SECONDS)
 
 
 class Routes:
     def __init__(self, bus: Bus, shared_queue: str, gateway: str, batch_ids: Iterator[int]) -> None:
         self.shards: list[Route] = []
         """Workers' own queues. They are sorted, so that gateways agree on where a room goes."""
-        self._shared = Route(shared_queue, window_seconds=0)
+        self._shared = Route(shared_queue, is_shared=True)
         self._direct: list[Route] = []
         """The shards, and those that have yet to answer their first batch."""
         self._route_of: dict[int, Route] = {}
@@ -93,7 +97,7 @@ class Routes:
 
     def answered(self, batch: int) -> None:
         if route := self._route_of.pop(batch, None):
-            del route.unanswered[batch]
+            route.quickest = min(route.quickest, self._now() - route.unanswered.pop(batch).at)
             if not route.has_answered:
                 route.has_answered = True
                 self._update_shards()

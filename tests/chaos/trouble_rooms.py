@@ -52,7 +52,8 @@ async def neighbours(players, waits):
         while playing:
             start = monotonic()
             host.emit("move")
-            await host.expect("moved", timeout=TIMEOUT_SECONDS)  # And not "turn lost".
+            answer = await host.next(TIMEOUT_SECONDS)
+            assert answer.name == "moved", f"a neighbour got {answer} after {monotonic() - start:.1f} s"
             waits.append((start, monotonic()))
             await asyncio.sleep(THINK_SECONDS)
 
