@@ -16,7 +16,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test lint bench chaos pins
 
 run: $(RUNTIME)
-	$(BIN)/salas up $(ARGS)
+	@$(BIN)/salas up --data-dir .salas --log-format text --log-level warning $(ARGS)
 
 test: $(DEV) $(JS_CLIENT)
 	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)

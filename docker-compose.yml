@@ -31,6 +31,7 @@ x-service: &service
     SALAS_ADMIN_PORT: 9100
     SALAS_AMQP_URL: ${SALAS_AMQP_URL:-amqp://salas:salas@rabbitmq:5672/}
     SALAS_REDIS_URL: ${SALAS_REDIS_URL:-redis://redis:6379}
+    SALAS_DATABASE_URL: ${SALAS_DATABASE_URL-postgresql://salas:salas@postgres:5432/salas}
   stop_grace_period: 25s
   healthcheck:
     <<: *health
@@ -106,6 +107,18 @@ services:
       <<: *health
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
 
+  # No service waits for it: play goes on without it.
+  postgres:
+    <<: *common
+    image: postgres:17
+    environment:
+      POSTGRES_USER: salas
+      POSTGRES_PASSWORD: salas
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      <<: *health
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=salas]
+
   # It holds nothing that has to outlive it.
   rabbitmq:
     <<: *common
@@ -152,4 +165,5 @@ services:
 
 volumes:
   redis:
+  postgres:
   prometheus:

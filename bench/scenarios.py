@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bench import loads, sizing, topologies
+from bench import loads, sizing, studio, topologies
 from bench.loads import THINK_SECONDS, RunConfig
 from bench.stacks import BASELINES, NODE_REDIS, SALAS, Shape
 from bench.targets import Target
@@ -195,6 +195,22 @@ SCENARIOS = {
         rooms=5000,
         seconds=36,  # The seats are kept for 30 s, and then all end at once too.
         targets=[Target("max_ms", "<", 1000)],
+    ),
+    "history": Scenario(
+        "each route of the API on PostgreSQL with, in place of rooms, so many matches, against a thousand",
+        studio.large_history,
+        rooms=1_000_000,
+        seconds=1,
+        targets=[Target("worst_growth", "<=", 2)],
+        runs=1,
+    ),
+    "sleeping": Scenario(
+        "correspondence games with nobody connected, against no rooms",
+        studio.sleeping_rooms,
+        rooms=100_000,
+        seconds=20,
+        targets=[Target("wakes", "<=", 0), Target("cores_growth", "<=", NOISE)],
+        runs=1,
     ),
     "churn": Scenario(
         "rooms of all three games opening and closing",

@@ -9,7 +9,16 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from salas.engine.config import Feature
-from salas.engine.definition import Bot, CodeReader, Entry, EventRule, GameDefinition, Hooks, TimerRule
+from salas.engine.definition import (
+    Bot,
+    CodeReader,
+    Entry,
+    EventRule,
+    GameDefinition,
+    Hooks,
+    ServerRule,
+    TimerRule,
+)
 from salas.engine.encoding import RESERVED_EVENTS
 from salas.refusal import ENGLISH, Refusal
 from salas.room import Room
@@ -20,6 +29,8 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., None])
 
 PlayerHook = Callable[[Room[S], Player], None]
+
+LONGEST_AWAY_SECONDS = 3650 * 86_400
 
 
 def six_characters(random: Random) -> str:
@@ -39,7 +50,8 @@ class Game(Generic[S]):
     namespace that its clients connect to; only games on the same one must differ in their entry events.
     `phases` are the values of `Room.phase`, which starts as the first. `error_event` carries refusals as bare
     text, in place of `salas:error`. `texts` replaces the wording of Salas's own refusals, by code. `new_code`
-    draws a room code, and `read_code` turns what a player typed into one.
+    draws a room code, and `read_code` turns what a player typed into one. `away_seconds` is how long an
+    absent player keeps the seat, in place of the operator's setting; `math.inf` leaves it to the turn clock.
     """
 
     def __init__(
@@ -53,6 +65,7 @@ class Game(Generic[S]):
         texts: Mapping[str, str] = ENGLISH,
         new_code: Callable[[Random], str] = six_characters,
         read_code: Callable[[Any], str] = any_case,
+        away_seconds: float | None = None,
     ) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name):
             raise ValueError(f"a game's name is up to 32 of a-z, 0-9 and _, not {name!r}")
@@ -60,6 +73,8 @@ class Game(Generic[S]):
             raise ValueError(
                 f"a namespace is a path such as /chess, of up to 64 characters, not {namespace!r}"
             )
+        if away_seconds is not None and not away_seconds >= 1:
+            raise ValueError(f"`away_seconds` is at least 1, not {away_seconds!r}")
         self.name = name
         self.namespace = "/" + namespace.strip("/")
         self.phases = tuple(phases)
@@ -67,10 +82,13 @@ class Game(Generic[S]):
         self._texts = {**ENGLISH, **texts}
         self._new_code = new_code
         self._read_code = CodeReader(read_code)
+        self._away_ms = round(min(away_seconds, LONGEST_AWAY_SECONDS) * 1000) if away_seconds else None
         self._blank_state = msgspec.msgpack.encode(state())
         self._decode_state = msgspec.msgpack.Decoder(state).decode
         self._entries: dict[str, Entry] = {}
         self._events: dict[str, EventRule] = {}
+        self._server_events: dict[str, ServerRule] = {}
+        self._on_create: ServerRule | None = None
         self._timers: dict[str, TimerRule] = {}
         self._settings: dict[str, Setting[Any]] = {}
         self._hooks: dict[str, Callable[..., Any]] = {}
@@ -125,7 +143,7 @@ class Game(Generic[S]):
         return register
 
     def on_seat(self, hook: PlayerHook[S]) -> PlayerHook[S]:
-        """A player joins with no event of the game's own: found, matched, or a bot. The room may be new."""
+        """A player joins with no event of the game's own: found, matched, reserved or a bot."""
         self._hooks["seat"] = hook
         return hook
 
@@ -163,6 +181,24 @@ class Game(Generic[S]):
         """All that one player may know of the room. For a spectator or an operator, `player` is None."""
         self._hooks["view"] = hook
         return hook
+
+    # The studio's backend
+
+    def on_create(self, hook: F) -> F:
+        """The backend opens a room. The hook takes `(room, options)`, and `on_seat` follows for each seat."""
+        self._on_create = ServerRule(hook)
+        return hook
+
+    def on_server(self, event: str) -> Callable[[F], F]:
+        """Handle `event` from the backend, with `(room)` or `(room, payload)`. No client can send it."""
+
+        def register(function: F) -> F:
+            if event in self._server_events:
+                raise ValueError(f"{self.name}: the server event {event!r} has two rules")
+            self._server_events[event] = ServerRule(function)
+            return function
+
+        return register
 
     # Features that a game opts into
 
@@ -242,9 +278,12 @@ def definition_of(game: Game[Any]) -> GameDefinition:
         decode_state=game._decode_state,
         entries=MappingProxyType(game._entries.copy()),
         events=MappingProxyType(game._events.copy()),
+        server_events=MappingProxyType(game._server_events.copy()),
+        on_create=game._on_create,
         timers=MappingProxyType(game._timers.copy()),
         settings=MappingProxyType(game._settings.copy()),
         hooks=Hooks(**game._hooks),
         bot=game._bot,
         features=frozenset(game._features),
+        away_ms=game._away_ms,
     )

@@ -22,6 +22,8 @@ _TEXTS = {
     "room_failed": ("The room was closed after repeated errors", "La sala se cerró por errores repetidos"),
     "room_idle": ("The room was closed for inactivity", "La sala se cerró por inactividad"),
     "seat_lost": ("You were away too long and lost your seat", "Estuviste ausente y perdiste tu lugar"),
+    "no_seat": ("You have no seat in this room", "No tienes un lugar en esta sala"),
+    "banned": ("You are banned from this server", "Tienes prohibido el acceso a este servidor"),
     "no_show": ("Your opponent did not arrive", "Tu oponente no llegó"),
     "bad_payload": ("The message is not valid", "El mensaje no es válido"),
     "rule_error": ("The server could not do that", "El servidor no pudo hacer eso"),

@@ -9,13 +9,15 @@ import msgspec
 
 from salas.engine.draft import Draft, PinsNeeded
 from salas.engine.encoding import NOTHING, ack_text, event_text
-from salas.engine.state import Result, ServerEvent, Standing
+from salas.engine.state import Notification, Result, ServerEvent, Standing
 from salas.values import Player, Setting
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 MAX_REPLAY_BYTES = 1 << 20
+MAX_NOTIFICATION_BYTES = 16 << 10
+MAX_NOTIFICATIONS = 100
 LONGEST_TIMER_SECONDS = 366 * 86_400
 
 
@@ -99,6 +101,17 @@ class Room(Generic[S]):
             draft.events.append(ServerEvent(everyone, ack_text(payload), draft.ack))
             draft.ack = None
 
+    def notify(self, to: str | Iterable[str], event: str, payload: object = None) -> None:
+        """Tell the studio's backend, by webhook, of something for these players, such as "your turn"."""
+        ids = {to} if isinstance(to, str) else set(to)
+        text = msgspec.json.encode(payload)
+        if len(event) + len(text) > MAX_NOTIFICATION_BYTES:
+            raise ValueError(f"a notification holds at most {MAX_NOTIFICATION_BYTES} bytes")
+        if len(self._draft.notifications) == MAX_NOTIFICATIONS:
+            raise ValueError(f"a rule sends at most {MAX_NOTIFICATIONS} notifications")
+        if people := [player for player in self.players.values() if player.id in ids and not player.bot]:
+            self._draft.notifications.append(Notification(people, str(event), text))
+
     def send_pinned(self, to: str) -> None:
         """Send one player all that is pinned, in order. However much there is, other rules pay nothing."""
         draft = self._draft
@@ -146,7 +159,7 @@ class Room(Generic[S]):
 
     def list_in_lobby(self, details: Mapping[str, Any] | None = None) -> None:
         """Offer the room to strangers, whenever none of its players is away. `details` are public."""
-        self._draft.room.listing = msgspec.json.encode(details or {})
+        self._draft.room.listing, self._draft.room.public = msgspec.json.encode(details or {}), True
 
     def unlist(self) -> None:
         self._draft.room.listing = b""
@@ -171,7 +184,9 @@ class Room(Generic[S]):
         started = state.started or self._draft.now
         text = msgspec.json.encode(replay)
         kept = text if len(text) <= MAX_REPLAY_BYTES else b"null"
-        self._draft.results.append(Result(standings, str(reason), kept, started, bool(rated)))
+        self._draft.results.append(
+            Result(standings, str(reason), kept, started, bool(rated), not state.public)
+        )
         state.started, state.paired = 0, False
         state.rematch = {s.player.id: bool(s.player.bot) for s in standings}
 

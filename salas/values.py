@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgspec
 
@@ -16,7 +16,7 @@ class Player(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Someone in a room."""
 
     id: str
-    """The client's `socket.id`. It stays the same over a recovered connection."""
+    """Names the seat for as long as it lasts. It is the `socket.id` of the client that entered the room."""
     name: str = ""
     """The nickname given on connecting, if any."""
     flags: tuple[str, ...] = ()
@@ -26,6 +26,15 @@ class Player(msgspec.Struct, frozen=True, array_like=True, gc=False):
     away: bool = False
     bot: str = ""
     """A bot's level. Empty for a person."""
+    subject: str = ""
+    """The verified subject of the player's token, by which the studio's backend knows them."""
+    claims: dict[str, Any] = {}
+    """Those claims of the token that the operator passes on."""
+    team: int | None = None
+    """Given by the backend or by quick match."""
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
 
 class Move(msgspec.Struct, frozen=True):

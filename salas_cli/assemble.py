@@ -3,6 +3,7 @@
 import asyncio
 from random import Random, SystemRandom
 
+from salas_cli.data_dir import claim
 from salas_cli.launcher.ports import reachable, require_free
 from shared import catalogue, lifecycle
 from shared.bus import Bus
@@ -11,6 +12,7 @@ from shared.bus.rabbit import RabbitBus
 from shared.catalogue import Catalogue
 from shared.errors import StartupError
 from shared.lifecycle import Service
+from shared.queries import QueryServer
 from shared.settings import Settings
 from shared.store import Keys, Store
 from shared.store.connect import connect
@@ -19,23 +21,29 @@ SERVICES = ("gateway", "timer", "matchmaker", "rooms")
 """In the order of draining: the rooms service must still run when the gateway reports its disconnects."""
 
 
-class MatchmakerWithHistory:
-    """What `salas matchmaker` runs. The two services know each other only through what is passed here."""
+class MatchmakerProcess:
+    """What `salas matchmaker` runs. Its services know each other only through what is passed here."""
 
     def __init__(self, settings: Settings, games: Catalogue, bus: Bus, store: Store, random: Random) -> None:
+        from services import accounts
         from services.history.service import HistoryService
         from services.matchmaker.worker import Matchmaker
+        from services.webhooks.sender import WebhookSender
 
-        self._history = history = HistoryService(settings, games, bus, store, random)
+        history = HistoryService(settings, games, store, random)
+        queries = QueryServer(bus, history.handlers | accounts.handlers(games, store))
         self._matchmaker = Matchmaker(
-            games, bus, store, random, read_ratings=history.ratings, on_query=history.queries.accept
+            games, bus, store, random, read_ratings=history.ratings, on_query=queries.accept
         )
+        self._parts = [self._matchmaker.run, history.run, queries.run]
+        if settings.webhook_url:
+            self._parts.append(WebhookSender(settings, store, random).run)
 
     async def run(self) -> None:
-        await asyncio.gather(self._matchmaker.run(), self._history.run())
+        await asyncio.gather(*(run() for run in self._parts))
 
     async def drain(self) -> None:
-        # History may stop at any step: gateways repeat their queries, and matches wait in the outboxes.
+        # The rest may stop at any step: gateways repeat queries, and matches and webhooks wait in Redis.
         await self._matchmaker.drain()
 
     async def not_ready_reason(self) -> str | None:
@@ -70,24 +78,27 @@ async def run_all(settings: Settings) -> None:
         # Before any service has logged a line.
         require_free(settings.host, port)
     embedded = not settings.redis_url and not settings.amqp_url
-    if embedded:
-        from fakeredis import FakeAsyncRedis
-
-        store, bus = Store(FakeAsyncRedis(), Keys(settings.prefix, tags=1), url=""), MemoryBus()
-        settings = settings.model_copy(update={"stream": False})
-        services = [_build(name, settings, games, bus, store, in_memory=True) for name in SERVICES]
-    else:
-        services = [
-            _build(name, settings, games, real_bus(settings), real_store(settings)) for name in SERVICES
-        ]
 
     def announce() -> None:
         host = reachable(settings.host)
         print("Salas is up at", " and ".join(f"http://{host}:{port}" for port in settings.port), flush=True)
-        if embedded:
+        if embedded and settings.data_dir:
+            print(f"Rooms and history are kept in {settings.data_dir}. Ctrl-C stops Salas.", flush=True)
+        elif embedded:
             print("State is in memory, and is lost when this process stops.", flush=True)
 
-    await lifecycle.serve("up", settings, services, announce)
+    if not embedded:
+        services = [
+            _build(name, settings, games, real_bus(settings), real_store(settings)) for name in SERVICES
+        ]
+        return await lifecycle.serve("up", settings, services, announce)
+
+    from salas_cli.embedded import EmbeddedRedis
+
+    with claim(settings.data_dir), EmbeddedRedis(settings.prefix, settings.data_dir) as redis:
+        settings, bus = settings.model_copy(update={"stream": False}), MemoryBus()
+        services = [_build(name, settings, games, bus, redis.store, in_memory=True) for name in SERVICES]
+        return await lifecycle.serve("up", settings, [*services, redis], announce)
 
 
 def _build(
@@ -103,7 +114,7 @@ def _build(
 
         return RoomsWorker(settings, games, bus, store, SystemRandom())
     if name == "matchmaker":
-        return MatchmakerWithHistory(settings, games, bus, store, SystemRandom())
+        return MatchmakerProcess(settings, games, bus, store, SystemRandom())
     from services.timer.timer import Timer
 
     return Timer(games, bus, store, in_memory=in_memory)

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 import uvloop
 
-from salas_cli import admin, assemble
-from salas_cli.export import export
+from salas_cli import admin, assemble, history
 from salas_cli.flags import with_settings
 from salas_cli.launcher import run_cluster
 from salas_cli.loadtest.command import loadtest
@@ -43,7 +42,7 @@ def up(
         typer.Option("--cluster", help="Start a private Redis and RabbitMQ, and a process for each service."),
     ] = False,
 ) -> None:
-    """Run everything: in one process, with state in memory unless the two URLs are set."""
+    """Run everything: in one process, on the two URLs if they are set, or else in memory or in --data-dir."""
     logs.configure(settings, "up")
     uvloop.run(run_cluster(settings) if cluster else assemble.run_all(settings))
 
@@ -58,10 +57,12 @@ def _add_service(name: str, summary: str) -> None:
 
 _add_service("gateway", "Run a gateway, which holds clients' connections.")
 _add_service("rooms", "Run a rooms worker, which applies the rules.")
-_add_service("matchmaker", "Run a matchmaker, which also keeps the history.")
+_add_service("matchmaker", "Run a matchmaker, which also keeps the history and sends webhooks.")
 _add_service("timer", "Run a timer, which ends turns.")
 app.command()(loadtest)
-app.command()(export)
+app.command()(history.export)
+admin.app.command()(history.move_history)
+admin.app.command()(history.use_redis_for_history)
 app.add_typer(admin.app, name="admin")
 
 

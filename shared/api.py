@@ -1,4 +1,4 @@
-"""The HTTP API's routes and documents. Gateways describe them, and matchmakers fill them in."""
+"""The read API's routes and documents. Gateways describe them, and matchmakers fill them in."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from datetime import UTC, datetime, timedelta
@@ -11,10 +11,12 @@ from salas.engine.config import Feature
 
 T = TypeVar("T")
 
+BAD_CURSOR = "`cursor` must be the `next` of a page of this list"
+
 Time = Annotated[datetime, Meta(tz=True)]
 
 
-class Body(Struct, rename="camel"):
+class Body(Struct, rename="camel", omit_defaults=True):
     pass
 
 
@@ -61,6 +63,7 @@ class Participant(Body):
     name: str
     bot: str | None
     rank: int
+    team: int | None = None
 
 
 class FinishedMatch(Body):
@@ -73,22 +76,29 @@ class FinishedMatch(Body):
     reason: str
     rated: bool
     players: list[Participant]
+    mode: str = ""
 
 
-class ReplayedMatch(FinishedMatch):
+class ReplayedMatch(FinishedMatch, kw_only=True):
     """A match with its moves, in the game's own format."""
 
     replay: Any
 
 
-class Statistics(Body):
-    """A player's results in one game. `rating` is null until a rated match."""
+class Results(Body):
+    """Counts of a player's matches."""
 
     played: int
     won: int
     drawn: int
     lost: int
+
+
+class Statistics(Results):
+    """A player's results in one game. `rating` is null until a rated match."""
+
     rating: int | None
+    against_bots: Results | None = None
 
 
 class PlayerRecord(Body):
@@ -97,6 +107,14 @@ class PlayerRecord(Body):
     user: str
     name: str
     games: dict[str, Statistics]
+
+
+class HeadToHead(Body):
+    """By game, how `user` has placed against `rival` in the matches that are kept."""
+
+    user: str
+    rival: str
+    games: dict[str, Results]
 
 
 class Leader(Body):
@@ -125,19 +143,24 @@ class Failure(Body):
 
 STATUSES = {
     "bad_request": 400,
+    "unauthorized": 401,
     "origin": 403,
     "not_found": 404,
     "disabled": 404,
     "read_only": 405,
+    "refused": 409,
+    "too_large": 413,
+    "key_reused": 422,
     "api_rate": 429,
+    "rule_error": 500,
     "unavailable": 503,
 }
 
 
 class ApiError(Exception):
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, *, status: int = 0) -> None:
         super().__init__(message)
-        self.status = STATUSES[code]
+        self.status = status or STATUSES[code]
         self.body = msgspec.json.encode(Failure(Problem(code, message)))
 
 
@@ -184,12 +207,28 @@ ROUTES = (
         _PAGED,
     ),
     Route(
+        "rank",
+        "/api/players/{user}/rank",
+        "A player's own line of a leaderboard",
+        Leader,
+        _HISTORY,
+        ("game", "mode"),
+        required=("game",),
+    ),
+    Route(
+        "head_to_head",
+        "/api/players/{user}/versus/{rival}",
+        "A player's record against another",
+        HeadToHead,
+        _HISTORY,
+    ),
+    Route(
         "leaderboard",
         "/api/leaderboard",
         "A game's rated players, best first",
         Page[Leader],
         _HISTORY,
-        ("game", *_PAGED),
+        ("game", "mode", *_PAGED),
         required=("game",),
     ),
     Route("openapi", "/api/openapi.json", "This description", dict[str, Any], ("api",)),
@@ -213,4 +252,4 @@ def read_cursor(cursor: str, shape: type[T]) -> T | None:
     try:
         return msgspec.msgpack.decode(urlsafe_b64decode(cursor + "=="), type=shape)
     except (ValueError, msgspec.DecodeError):
-        raise ApiError("bad_request", "`cursor` must be the `next` of a page of this list") from None
+        raise ApiError("bad_request", BAD_CURSOR) from None

@@ -11,7 +11,16 @@ from structlog.typing import EventDict, Processor
 from shared.settings import Settings
 
 # These quote packets, URLs or queries. What matters of their failures is logged where it is handled.
-_SILENCED = ("aiormq", "aio_pika", "engineio", "socketio", "redis", "aiohttp.access", "aiohttp.websocket")
+_SILENCED = (
+    "aiormq",
+    "aio_pika",
+    "engineio",
+    "socketio",
+    "redis",
+    "sqlalchemy",
+    "aiohttp.access",
+    "aiohttp.websocket",
+)
 
 
 def describe(error: BaseException) -> dict[str, object]:

@@ -107,6 +107,8 @@ class Join(NumberedCommand, tag=1):
     test: bool
     if_missing: str = "no_room"
     """The refusal if the room has to exist and does not."""
+    issued: float = 0
+    """As in `Resume`, for a user who takes their seat back."""
 
 
 class HandleEvents(NumberedCommand, tag=2):
@@ -122,6 +124,8 @@ class Leave(NumberedCommand, tag=3):
     seat: int
     dropped: bool
     """The player did not mean to go."""
+    for_good: bool = False
+    """The player gives the seat up, even in a game that would keep it."""
 
 
 class Resume(NumberedCommand, tag=4):
@@ -148,7 +152,29 @@ class Close(RoomCommand, tag=7):
     """An operator closes the room."""
 
 
-Command = Join | HandleEvents | Leave | Resume | FetchLog | Wake | Close
+# From a studio's backend. In these, `connection` names the HTTP request.
+
+
+class OpenRoom(NumberedCommand, tag=8):
+    players: list[Player]
+    options: bytes
+
+
+class HandleServerEvent(NumberedCommand, tag=9):
+    name: str
+    payload: bytes
+
+
+class ReadRoom(NumberedCommand, tag=10):
+    pass
+
+
+class CloseRoom(NumberedCommand, tag=11):
+    pass
+
+
+BackendCommand = OpenRoom | HandleServerEvent | ReadRoom | CloseRoom
+Command = Join | HandleEvents | Leave | Resume | FetchLog | Wake | Close | BackendCommand
 
 
 # To the matchmaker
@@ -178,7 +204,7 @@ class Ticket(Request, tag=21):
 
 
 class Query(Request, tag=22):
-    """A request to the HTTP API."""
+    """Something to read or change outside any room, such as a page of history or a ban."""
 
     name: str
     parameters: dict[str, str]
@@ -208,6 +234,12 @@ class Seated(Answer, tag=41):
 class Refused(Answer, tag=42):
     code: str
     message: str
+
+
+class Report(Answer, tag=48):
+    """The answer to `ReadRoom`."""
+
+    body: bytes
 
 
 TAKEN = "salas:taken"
@@ -282,7 +314,7 @@ class Document(Reply, tag=62):
     body: bytes
 
 
-RoomNotice = Done | Seated | Refused | Update | LogPage | Unseated
+RoomNotice = Done | Seated | Refused | Report | Update | LogPage | Unseated
 Notice = RoomNotice | WritesLost | Overloaded | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode

@@ -42,6 +42,8 @@ LIMITS = frozenset(
         "maintenance",
         "origin",
         "token",
+        "banned",
+        "server_key",
     }
 )
 for _limit in LIMITS:

@@ -70,6 +70,8 @@ RedisUrl = Annotated[
     ),
 ]
 AmqpUrl = Annotated[str, _url_of("amqp", "amqps")]
+DatabaseUrl = Annotated[str, _url_of("postgresql", "postgres")]
+HttpUrl = Annotated[str, _url_of("https", "http")]
 
 
 class Settings(BaseSettings):
@@ -89,6 +91,10 @@ class Settings(BaseSettings):
     admin_port: Port | None = Field(None, description="Port of /metrics, /healthz and /readyz.")
     redis_url: RedisUrl | None = Field(None, repr=False, description="Redis, Sentinel or Cluster URL.")
     amqp_url: Many[AmqpUrl] = Field((), repr=False, description="RabbitMQ URLs, separated by commas.")
+    database_url: DatabaseUrl | None = Field(None, repr=False, description="A PostgreSQL to keep history in.")
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] | None = Field(
+        None, description="A folder in which `salas up` keeps its rooms and its history."
+    )
     prefix: str = Field("salas", pattern=r"^[\w.-]{1,64}$", description="Prefix of keys and queues.")
     queue_type: Word[Literal["classic", "quorum"]] = Field(
         "classic", description="classic, or quorum for a RabbitMQ cluster."
@@ -128,12 +134,33 @@ class Settings(BaseSettings):
     jwt_key: str | None = Field(
         None, repr=False, description="A secret or PEM public key; makes tokens required."
     )
+    jwt_jwks_url: HttpUrl | None = Field(
+        None, description="The address of the issuer's public keys; makes tokens required."
+    )
     jwt_algorithm: Annotated[str, AfterValidator(lambda name: name.upper().replace("EDDSA", "EdDSA"))] = (
         Field("HS256", description="The one algorithm that tokens may use.")
     )
     jwt_audience: str | None = Field(None, description="The audience that tokens must name.")
     jwt_issuer: str | None = Field(None, description="The issuer that tokens must name.")
+    jwt_required_claims: Many[str] = Field(
+        (), description="Claims that tokens must have, as NAME or NAME=VALUE."
+    )
+    jwt_claims: Many[str] = Field((), description="The claims that rules are given.")
+    jwt_name_claim: str | None = Field(None, description="The claim that supplies a player's name.")
     loadtest_token: str | None = Field(None, repr=False, description="Marks the load tester's players.")
+
+    # The studio's backend
+    server_key: str | None = Field(
+        None, min_length=1, repr=False, description="The bearer token of the server API."
+    )
+    webhook_url: HttpUrl | None = Field(None, repr=False, description="Where webhooks are sent.")
+    webhook_secret: str | None = Field(None, repr=False, description="Signs webhooks: whsec_ and Base64.")
+    api_access: Word[Literal["public", "private"]] = Field(
+        "public", description="private makes the read API ask for the server key."
+    )
+    api_private_matches: Word[bool] = Field(
+        True, description="off keeps private rooms' matches out of the read API."
+    )
 
     # Limits
     rate_limits: Word[bool] = Field(True, description="off lifts the limits on rates.")
@@ -167,7 +194,9 @@ class Settings(BaseSettings):
 
     # Matchmaking and history
     bot_offer_seconds: Amount = Field(10, description="The wait after which quick match offers a bot.")
-    history_days: Amount = Field(30, description="How long matches and idle players are kept.")
+    history_days: Amount | None = Field(
+        None, description="How long matches and idle players are kept: 30 in Redis, for good in a database."
+    )
     history_bytes: int = Field(64 << 20, ge=9000, description="The most that history may take of Redis.")
 
     # Logs
@@ -181,6 +210,20 @@ class Settings(BaseSettings):
         if self.admin_port in self.port:
             raise ValueError("SALAS_ADMIN_PORT must differ from PORT")
         return self
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.jwt_key and self.jwt_jwks_url:
+            raise ValueError("set SALAS_JWT_KEY or SALAS_JWT_JWKS_URL, not both")
+        return self
+
+    @property
+    def requires_tokens(self) -> bool:
+        return bool(self.jwt_key or self.jwt_jwks_url)
+
+    @property
+    def has_database(self) -> bool:
+        return bool(self.database_url or self.data_dir)
 
     @property
     def is_bus_encrypted(self) -> bool:

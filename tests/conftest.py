@@ -5,9 +5,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import aiohttp
+import asyncpg
 import pytest
 
-from salas_cli.launcher import Deployment, Launcher, ports, start_servers
+from salas_cli.launcher import Deployment, Launcher, ports, start_postgres, start_servers
 from tests.support import reporting
 from tests.support.clients import Clients
 from tests.support.stock import Bridge
@@ -39,6 +40,27 @@ async def launcher(pytestconfig):
 async def servers(launcher):
     """Shared by the whole session: a test that stops a server starts its own."""
     return await start_servers(launcher)
+
+
+@pytest.fixture(scope="session")
+async def postgres(launcher):
+    """Shared by the whole session: a test that stops it starts its own."""
+    server = await start_postgres(launcher)
+    yield server
+    await server.stop()
+
+
+async def new_database(postgres):
+    """The URL of an empty schema."""
+    connection, schema = await asyncpg.connect(postgres.url), next(prefixes)
+    await connection.execute(f"CREATE SCHEMA {schema}")
+    await connection.close()
+    return f"{postgres.url}?search_path={schema}"
+
+
+@pytest.fixture
+async def database_url(postgres):
+    return await new_database(postgres)
 
 
 @pytest.fixture(scope="session")

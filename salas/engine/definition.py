@@ -34,6 +34,14 @@ class EventRule:
         self.decode = _parameter_decoder(function, 2)
 
 
+class ServerRule:
+    """A function of `(room)` or `(room, payload)`, which the studio's backend calls."""
+
+    def __init__(self, function: Hook) -> None:
+        self.function = function
+        self.decode = _parameter_decoder(function, 1)
+
+
 class TimerRule:
     """A function of `(room)` or `(room, key)`."""
 
@@ -103,12 +111,16 @@ class GameDefinition:
     decode_state: Callable[[bytes], Any]
     entries: Mapping[str, Entry]
     events: Mapping[str, EventRule]
+    server_events: Mapping[str, ServerRule]
+    on_create: ServerRule | None
     timers: Mapping[str, TimerRule]
     settings: Mapping[str, Setting[Any]]
     hooks: Hooks
     bot: Bot | None
     features: frozenset[Feature]
     """Those that the game has opted into."""
+    away_ms: int | None
+    """How long it keeps an absent player's seat. None leaves that to the operator."""
     is_known: bool = True
     """False for the stand-in, with no rules, of a game that this process does not serve."""
 
@@ -117,7 +129,9 @@ class GameDefinition:
         finds_rooms = any(entry.rule is None for entry in self.entries.values())
         if not self.hooks.seat and (finds_rooms or self.features & {"bots", "quick_match"}):
             raise ValueError(f"{self.name}: bots, quick match and `finds` need an `on_seat` hook")
+        rules: list[EventRule | TimerRule | ServerRule | None]
         rules = [*self.events.values(), *self.timers.values(), *(e.rule for e in self.entries.values())]
+        rules += [*self.server_events.values(), self.on_create]
         for function in (*(rule.function for rule in rules if rule), *vars(self.hooks).values()):
             if inspect.iscoroutinefunction(function):
                 raise ValueError(f"{self.name}: {function.__name__} is async, but rules do no I/O")

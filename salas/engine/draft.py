@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
-from salas.engine.state import Callback, Result, RoomState, ServerEvent
+from salas.engine.state import Callback, Notification, Result, RoomState, ServerEvent
 
 
 class PinsNeeded(BaseException):
@@ -28,6 +28,7 @@ class Draft(Struct, gc=False):
     # What the rule has produced
     events: list[ServerEvent] = []
     results: list[Result] = []
+    notifications: list[Notification] = []
     new_pins: list[bytes] = []
     unpinned: bool = False
     pins_refused: bool = False

@@ -4,7 +4,7 @@ from typing import Any
 
 from salas.engine import bots, builtins, views
 from salas.engine.definition import GameDefinition
-from salas.engine.routing import PLAY_BOT, WATCH
+from salas.engine.routing import PLAY_BOT, RESUME, WATCH
 from salas.engine.runner import RuleRunner, call_rule
 from salas.engine.state import Callback, Seat
 from salas.refusal import Refusal
@@ -23,7 +23,7 @@ RETRY_MS = 1000
 
 
 def knows_entry(game: GameDefinition, event: str) -> bool:
-    return event in game.entries or event in (FOUND, MATCHED, WATCH, PLAY_BOT)
+    return event in game.entries or event in (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME)
 
 
 def knows_event(game: GameDefinition, event: str) -> bool:
@@ -36,6 +36,8 @@ def knows_timer(game: GameDefinition, timer: str) -> bool:
 
 def join(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Callback | None) -> Seat:
     """Seat a newcomer, opening the room if there is none. Raises a Refusal."""
+    if event == RESUME:
+        raise runner.game.refusal("no_seat")
     seat = Seat(runner.room.next_seat, player, spectator=event == WATCH)
     if seat.spectator:
         runner.run(event, _seat_spectator, player, ack=ack, relay=True)
@@ -65,6 +67,7 @@ def _seat_player(room: Room[Any], player: Player, event: str, payload: bytes) ->
         raise game.refusal("room_full")
     state.add_seat(player)
     state.paired |= event == MATCHED
+    state.public |= event == MATCHED
     if (entry := game.entries.get(event)) and entry.rule:
         call_rule(room, entry.rule, player, payload)
     elif game.hooks.seat:
@@ -89,6 +92,14 @@ def rejoin(runner: RuleRunner, seat: Seat, event: str, ack: Callback | None) -> 
     else:
         runner.run_for(seat, event, runner.game.hooks.rejoin or _do_nothing, seat.player, ack=ack)
     return True
+
+
+def welcome_back(runner: RuleRunner, number: int, event: str, ack: Callback | None) -> None:
+    """Answer a user who has taken their seat back, on a client that may know nothing of the room."""
+    if event in runner.game.entries and (seat := runner.room.seat(number)):
+        rejoin(runner, seat, event, None)
+    if seat := runner.room.seat(number):
+        handle_event(runner, seat, views.EVENT, b"null", ack)
 
 
 def _do_nothing(_room: Room[Any], _player: Player) -> None:

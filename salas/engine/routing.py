@@ -18,10 +18,17 @@ from salas.refusal import ENGLISH, Refusal
 QUICK_MATCH = "salas:quick-match"
 PLAY_BOT = "salas:play-bot"
 WATCH = "salas:watch"
+RESUME = "salas:resume"
+ROOMS = "salas:rooms"
 CANCEL = "salas:cancel"
 LEAVE = "salas:leave"
 
-_FEATURES: dict[str, Feature] = {QUICK_MATCH: "quick_match", PLAY_BOT: "bots", WATCH: "spectators"}
+_FEATURES: dict[str, Feature | None] = {
+    QUICK_MATCH: "quick_match",
+    PLAY_BOT: "bots",
+    WATCH: "spectators",
+    RESUME: None,
+}
 """The events whose payload names a game, and the feature that each needs."""
 
 
@@ -54,6 +61,10 @@ class LeaveRoom(Struct, frozen=True):
     pass
 
 
+class ListRooms(Struct, frozen=True):
+    """The rooms in which the sender's user has a seat."""
+
+
 class Refuse(Struct, frozen=True):
     game: GameDefinition | None
     refusal: Refusal
@@ -61,7 +72,7 @@ class Refuse(Struct, frozen=True):
     """What the game's own code raised, if that is the cause."""
 
 
-Route = CreateRoom | JoinRoom | FindRoom | QuickMatch | CancelQuickMatch | LeaveRoom | Refuse
+Route = CreateRoom | JoinRoom | FindRoom | QuickMatch | CancelQuickMatch | LeaveRoom | ListRooms | Refuse
 
 _NULL = msgspec.Raw(b"null")
 
@@ -95,6 +106,8 @@ class Namespace:
             return CancelQuickMatch()
         if event == LEAVE:
             return LeaveRoom()
+        if event == ROOMS:
+            return ListRooms()
         return None
 
     def _route_feature(self, event: str, payload: bytes, config: EngineConfig) -> Route:
@@ -104,9 +117,9 @@ class Namespace:
         except (*PAYLOAD_ERRORS, KeyError):
             why = f"{ENGLISH['bad_payload']}: `game` is one of {', '.join(self.games)}"
             return Refuse(None, Refusal(why, "bad_payload"))
-        if not game.offers(_FEATURES[event], config.disabled):
+        if (feature := _FEATURES[event]) and not game.offers(feature, config.disabled):
             return Refuse(game, game.refusal("unavailable"))
-        if event == WATCH:
+        if event in (WATCH, RESUME):
             return _route_by_code(game, game.read_code, bytes(choice.code), config, may_create=False)
         return CreateRoom(game) if event == PLAY_BOT else QuickMatch(game)
 

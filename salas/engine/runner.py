@@ -17,7 +17,7 @@ from salas.engine.config import EngineConfig
 from salas.engine.definition import EventRule, GameDefinition, Hook
 from salas.engine.draft import Draft
 from salas.engine.encoding import PAYLOAD_ERRORS
-from salas.engine.state import Callback, Result, RoomState, Seat, ServerEvent
+from salas.engine.state import Callback, Notification, Result, RoomState, Seat, ServerEvent
 from salas.refusal import Refusal
 from salas.room import Room, draft_of
 from salas.values import Player
@@ -33,11 +33,14 @@ def call_rule(room: Room[Any], rule: EventRule, player: Player, payload: bytes) 
     """Call a game's rule with its payload decoded."""
     if rule.decode is None:
         return rule.function(room, player)
+    return rule.function(room, player, decode_payload(room, rule.decode, payload))
+
+
+def decode_payload(room: Room[Any], decode: Callable[[bytes], Any], payload: bytes) -> Any:
     try:
-        value = rule.decode(payload)
+        return decode(payload)
     except PAYLOAD_ERRORS as error:
         raise draft_of(room).game.bad_payload(error) from None
-    return rule.function(room, player, value)
 
 
 def _allow(_rule: str) -> None:
@@ -73,6 +76,7 @@ class RuleRunner:
 
         self.events: list[ServerEvent] = []
         self.results: list[Result] = []
+        self.notifications: list[Notification] = []
         self.new_pins: list[bytes] = []
         self.unpinned = False
         self.refusal_codes: list[str] = []
@@ -178,6 +182,7 @@ class RuleRunner:
         self.room = after
         self.events += draft.events
         self.results += draft.results
+        self.notifications += draft.notifications
         if not self.changed and not relay:
             self.changed = after.game_state != before.game_state or self._shown(after) != self._shown(before)
         if draft.pins_refused:
@@ -214,6 +219,13 @@ class RuleRunner:
             self.changed = True
             hooks = self.game.hooks
             self.run_hook(*(("on_away", hooks.away) if away else ("on_back", hooks.back)), player)
+
+    def change_client(self, number: int, client: Player) -> None:
+        """The seat's user is on another client, with its own flags and a newer token."""
+        if seat := self.room.seat(number):
+            name = seat.player.name or client.name
+            player = replace(seat.player, name=name, flags=client.flags, claims=client.claims)
+            self.room.replace_seat(seat, replace(seat, player=player))
 
     def resume(self, number: int, seen: int) -> None:
         if (seat := self.room.seat(number)) and not seat.spectator:

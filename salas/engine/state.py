@@ -12,6 +12,8 @@ from msgspec import Struct
 from salas.values import Player
 
 MAX_DEPARTED = 32
+ABANDONED = "abandoned"
+"""With equal ranks, this reason for a match's end means that it has no result."""
 
 _number_of = attrgetter("number")
 
@@ -45,6 +47,8 @@ class RoomState(Struct, array_like=True, gc=False):
     """Quick match filled the room, and its first match has not started."""
     departed: tuple[Player, ...] = ()
     """The latest players to leave since the match started, so that it can still rank them."""
+    public: bool = False
+    """It has been open to strangers, in the lobby or by quick match."""
 
     @property
     def exists(self) -> bool:
@@ -62,6 +66,10 @@ class RoomState(Struct, array_like=True, gc=False):
     def seat(self, number: int) -> Seat | None:
         index = bisect_left(self.seats, number, key=_number_of)
         return self.seats[index] if index < len(self.seats) and self.seats[index].number == number else None
+
+    def seats_of(self, user: str) -> list[Seat]:
+        """Those in which this user plays."""
+        return [seat for seat in self.seats if user and seat.player.user == user and not seat.spectator]
 
     def add_seat(self, player: Player, *, spectator: bool = False) -> None:
         self.seats += (Seat(self.next_seat, player, spectator),)
@@ -101,3 +109,19 @@ class Result(Struct, frozen=True):
     replay: bytes
     started: int
     rated: bool
+    private: bool = False
+    mode: str = ""
+
+    @property
+    def is_rated(self) -> bool:
+        """The game asked for it, and each seat had a user of its own."""
+        users = {standing.player.user for standing in self.standings} - {""}
+        return self.rated and len(users) == len(self.standings) > 1
+
+
+class Notification(Struct, frozen=True):
+    """For the studio's backend to pass on to these players."""
+
+    players: list[Player]
+    event: str
+    payload: bytes

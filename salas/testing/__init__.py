@@ -12,6 +12,6 @@ JSON. An exception in a rule, which the server would log and survive, is raised 
 
 from salas.testing.arena import Arena
 from salas.testing.client import Client
-from salas.testing.server import ACK, Match
+from salas.testing.values import ACK, Match, Notification
 
-__all__ = ["ACK", "Arena", "Client", "Match"]
+__all__ = ["ACK", "Arena", "Client", "Match", "Notification"]

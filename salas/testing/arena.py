@@ -7,9 +7,11 @@ from typing import Any
 import msgspec
 
 from salas.engine.config import EngineConfig
+from salas.engine.identity import user_of
 from salas.game import Game, definition_of
 from salas.testing.client import Client
-from salas.testing.server import Connection, MemoryServer
+from salas.testing.server import MemoryServer
+from salas.testing.values import Connection
 from salas.values import Player
 
 
@@ -32,9 +34,34 @@ class Arena:
         config = EngineConfig(Random(seed), {game.name: chosen})
         self._server = MemoryServer(game, config, round(away_seconds * 1000))
         self.matches = self._server.matches
+        self.notifications = self._server.notifications
 
-    def connect(self, id: str, *, name: str = "", user: str = "", flags: Iterable[str] = ()) -> Client:
-        return Client(self._server, Connection(Player(id, name, tuple(flags), user)))
+    def connect(
+        self,
+        id: str,
+        *,
+        name: str = "",
+        user: str = "",
+        flags: Iterable[str] = (),
+        subject: str = "",
+        claims: Mapping[str, object] | None = None,
+    ) -> Client:
+        """A `subject` stands for a token, and implies its user."""
+        user = user_of(subject) if subject else user
+        player = Player(id, name, tuple(flags), user, subject=subject, claims=dict(claims or {}))
+        return Client(self._server, Connection(player))
+
+    def create_room(
+        self, *subjects: str, teams: Iterable[int] = (), options: Mapping[str, object] | None = None
+    ) -> str:
+        """Reserve seats as a backend does, and return the code. Each seat's id and name are its subject."""
+        team = iter(teams)
+        players = [Player(s, s, user=user_of(s), subject=s, team=next(team, None)) for s in subjects]
+        return self._server.open_room(players, msgspec.json.encode(options or {}))
+
+    def send_from_server(self, code: str, event: str, payload: object = None) -> None:
+        """Send a room an event as a backend does. A refusal is raised."""
+        self._server.send_to_room(code, event, msgspec.json.encode(payload))
 
     @property
     def lobby(self) -> dict[str, Any]:

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from salas.engine import binary
-from salas.testing.server import Connection, MemoryServer, Received
+from salas.testing.server import MemoryServer
+from salas.testing.values import Connection, Received
 
 
 class Client:
@@ -65,7 +66,7 @@ class Client:
         self._server.resume(self._connection)
 
     def leave(self) -> None:
-        """Give up the seat, as by disconnecting on purpose."""
+        """Disconnect on purpose. That gives up the seat, unless the game keeps it for the user."""
         self._server.disconnect(self._connection)
 
 

@@ -2,82 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 import msgspec
 
-from salas.engine import binary, play, routing, views
+from salas.engine import absence, backend, binary, play, routing, views
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import refusal_texts
 from salas.engine.runner import RuleRunner
-from salas.engine.state import Callback, RoomState, ServerEvent
+from salas.engine.state import Callback, Seat, ServerEvent
 from salas.game import Game, definition_of
 from salas.refusal import Refusal
+from salas.testing.values import Connection, Match, Notification, StoredRoom
 from salas.values import Player
-
-ACK = "(ack)"
-"""The name under which an ack stands among a client's events."""
-
-Received = tuple[Any, ...]
-"""`(event, payload)`, or `(event,)` if there was no payload."""
 
 _START_MS = 1_700_000_000_000
 _GRACE_MS = 10_000
-
-
-@dataclass(frozen=True)
-class Match:
-    """What a rule passed to `Room.finish_match`."""
-
-    ranks: dict[str, int]
-    reason: str
-    replay: Any
-    rated: bool
-
-
-@dataclass(eq=False)
-class Connection:
-    player: Player
-    code: str | None = None
-    seat: int = -1
-    dropped: bool = False
-    seen: int = 0
-    """The room's revision when the connection dropped."""
-    away_until: int = 0
-    """When its seat ends, while it is away."""
-    wants_rival: bool = False
-    """It asked for a quick match, so it queues again if its rival does not stay."""
-    events: list[Received] = field(default_factory=list)
-    missed: list[Received] = field(default_factory=list)
-    views: list[Any] = field(default_factory=list)
-    """Every view that it could have asked for."""
-
-    def tell(self, *event: object) -> None:
-        (self.missed if self.dropped else self.events).append(event)
-
-    def acknowledge(self, ack: Callback | None) -> None:
-        if ack:
-            self.tell(ACK, None)
-
-    def receive(self, text: bytes, *, is_ack: bool) -> None:
-        self.tell(*([ACK] if is_ack else []), *binary.decode(text))
-
-
-@dataclass
-class StoredRoom:
-    state: RoomState = field(default_factory=RoomState)
-    revision: int = 0
-    pinned: list[bytes] | None = field(default_factory=list)
-    connections: dict[int, Connection] = field(default_factory=dict)
-    """By seat."""
 
 
 class MemoryServer:
     def __init__(self, game: Game[Any], config: EngineConfig, away_ms: int) -> None:
         self.rooms: dict[str, StoredRoom] = {}
         self.matches: list[Match] = []
+        self.notifications: list[Notification] = []
         definition_of(game)  # Raises for a mistake in it.
         self._source = game
         self._config = config
@@ -123,7 +71,8 @@ class MemoryServer:
                 self._find_room(sender, none_event, ack)
             case routing.QuickMatch():
                 if sender.code is not None:
-                    self._leave_on_request(sender)
+                    self._step_out(sender)
+                    sender.tell("salas:left", {"reason": "left"})
                 self._enqueue(sender)
                 sender.acknowledge(ack)
             case routing.CancelQuickMatch():
@@ -131,7 +80,11 @@ class MemoryServer:
                 sender.tell("salas:cancelled")
                 sender.acknowledge(ack)
             case routing.LeaveRoom():
-                self._leave_on_request(sender)
+                self._leave(sender)
+                sender.tell("salas:left", {"reason": "left"})
+                sender.acknowledge(ack)
+            case routing.ListRooms():
+                sender.tell(routing.ROOMS, {"items": self._rooms_of(sender.player.user)})
                 sender.acknowledge(ack)
             case routing.Refuse(game, refusal, fault):
                 if fault:
@@ -152,6 +105,9 @@ class MemoryServer:
     def _join(self, sender: Connection, code: str, event: str, payload: bytes, ack: Callback | None) -> None:
         stored = self.rooms.setdefault(code, StoredRoom())
         with self._transaction(code) as runner:
+            if held := self._seat_to_take_back(sender, stored, event):
+                self._take_back(runner, sender, held, event, ack)
+                return
             own = runner.room.seat(sender.seat) if code == sender.code else None
             if own and play.rejoin(runner, own, event, ack):
                 return
@@ -159,17 +115,50 @@ class MemoryServer:
             if own:
                 self._unbind(sender)
                 runner.leave(own.number)
-            self._leave(sender)
+            self._step_out(sender)
             if event != play.MATCHED:
                 self._dequeue(sender)
             sender.code, sender.seat, stored.connections[seat.number] = code, seat.number, sender
+
+    def _seat_to_take_back(self, sender: Connection, stored: StoredRoom, event: str) -> Seat | None:
+        seats = sorted(stored.state.seats_of(sender.player.user), key=lambda seat: not seat.player.away)
+        if event != routing.RESUME:
+            seats = [
+                seat for seat in seats if seat.player.away and absence.is_kept_for_user(self._game, seat)
+            ]
+        return next(iter(seats), None)
+
+    def _take_back(
+        self, runner: RuleRunner, sender: Connection, seat: Seat, event: str, ack: Callback | None
+    ) -> None:
+        stored = self.rooms[runner.code]
+        if (holder := stored.connections[seat.number]) is not sender:
+            holder.tell("salas:displaced")
+            self._unbind(holder)
+            if sender.code == runner.code:
+                self._unbind(sender)
+                runner.leave(sender.seat)
+            self._step_out(sender)
+            self._dequeue(sender)
+            sender.code, sender.seat, stored.connections[seat.number] = runner.code, seat.number, sender
+            runner.change_client(seat.number, sender.player)
+            runner.set_away(seat.number, False)
+            runner.resume(seat.number, holder.seen)
+        play.welcome_back(runner, seat.number, event, ack)
+
+    def _rooms_of(self, user: str) -> list[dict[str, str]]:
+        return [
+            {"game": self._game.name, "code": code, "phase": stored.state.phase or self._game.phases[0]}
+            for code, stored in reversed(self.rooms.items())
+            if stored.state.seats_of(user)
+        ]
 
     def drop(self, connection: Connection, *, noticed: bool) -> None:
         code = self._code_of(connection)
         connection.dropped, connection.seen = True, self.rooms[code].revision
         if noticed:
             with self._transaction(code) as runner:
-                connection.away_until = self._now + self._away_ms
+                connection.away_until = self._now + self._away_time(runner.room.seat(connection.seat))
                 runner.set_away(connection.seat, True)
 
     def resume(self, connection: Connection) -> None:
@@ -182,12 +171,27 @@ class MemoryServer:
 
     def disconnect(self, connection: Connection) -> None:
         self._dequeue(connection)
-        self._leave(connection)
+        self._step_out(connection)
         self._pair_queued()
 
-    def _leave_on_request(self, connection: Connection) -> None:
-        self._leave(connection)
-        connection.tell("salas:left", {"reason": "left"})
+    def _step_out(self, connection: Connection) -> None:
+        """Leave the room, unless its game keeps the seat for the user."""
+        if (code := connection.code) is None:
+            return
+        seat = self.rooms[code].state.seat(connection.seat)
+        if seat and absence.is_kept_for_user(self._game, seat):
+            self._unbind(connection)
+            self.drop(self._stand_in(code, seat), noticed=True)
+        else:
+            self._leave(connection)
+
+    def _stand_in(self, code: str, seat: Seat) -> Connection:
+        """Holds a seat that no client has."""
+        absent = self.rooms[code].connections[seat.number] = Connection(seat.player, code, seat.number, True)
+        return absent
+
+    def _away_time(self, seat: Seat | None) -> int:
+        return absence.away_ms(self._game, seat, self._away_ms)
 
     def _leave(self, connection: Connection) -> None:
         if connection.code is not None:
@@ -203,6 +207,21 @@ class MemoryServer:
         if connection.code is None:
             raise RuntimeError(f"{connection.player.id} is in no room")
         return connection.code
+
+    # The backend
+
+    def open_room(self, players: Sequence[Player], options: bytes) -> str:
+        self.rooms[code := self._new_code()] = StoredRoom()
+        with self._transaction(code) as runner:
+            backend.open_room(runner, players, options)
+            for seat in runner.room.seats:
+                wait = max(self._away_time(seat), absence.RESERVATION_MS)
+                self._stand_in(code, seat).away_until = self._now + wait
+        return code
+
+    def send_to_room(self, code: str, event: str, payload: bytes) -> None:
+        with self._transaction(code) as runner:
+            backend.handle_event(runner, event, payload)
 
     # Matchmaking
 
@@ -263,7 +282,8 @@ class MemoryServer:
                 break
             self._now = max(self._now, due)
             if isinstance(what, Connection):
-                self.disconnect(what)
+                self._leave(what)
+                self._pair_queued()
             else:
                 with self._transaction(what) as runner:
                     play.fire_timers(runner, self._grace_until)
@@ -320,6 +340,9 @@ class MemoryServer:
         for result in runner.results:
             ranks = {standing.player.id: standing.rank for standing in result.standings}
             self.matches.append(Match(ranks, result.reason, msgspec.json.decode(result.replay), result.rated))
+        for notification in runner.notifications:
+            to, payload = [player.id for player in notification.players], notification.payload
+            self.notifications.append(Notification(to, notification.event, msgspec.json.decode(payload)))
 
     def _send(self, connection: Connection, event: ServerEvent) -> None:
         if event.dismissal:

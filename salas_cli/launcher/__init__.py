@@ -11,6 +11,7 @@ from salas_cli.launcher.cluster import run_cluster
 from salas_cli.launcher.deployment import SERVICES, Deployment, Service, environment, salas_program
 from salas_cli.launcher.launcher import Launcher, MissingProgram, find_program
 from salas_cli.launcher.ports import free_port
+from salas_cli.launcher.postgres import Postgres, start_postgres
 from salas_cli.launcher.process import Process
 from salas_cli.launcher.servers import (
     RabbitMQ,
@@ -26,6 +27,7 @@ __all__ = [
     "Deployment",
     "Launcher",
     "MissingProgram",
+    "Postgres",
     "Process",
     "RabbitMQ",
     "Redis",
@@ -36,6 +38,7 @@ __all__ = [
     "free_port",
     "run_cluster",
     "salas_program",
+    "start_postgres",
     "start_rabbitmq",
     "start_redis",
     "start_servers",

@@ -5,11 +5,12 @@ import signal
 import sys
 from contextlib import suppress
 
+from salas_cli.data_dir import claim
 from salas_cli.launcher.deployment import SERVICES, Deployment
 from salas_cli.launcher.launcher import Launcher
 from salas_cli.launcher.ports import free_port, reachable, require_free
 from salas_cli.launcher.process import Process
-from salas_cli.launcher.servers import rabbitmq_program, redis_program, start_servers
+from salas_cli.launcher.servers import Redis, rabbitmq_program, redis_program, start_servers
 from shared.errors import StartupError
 from shared.settings import Settings
 
@@ -17,6 +18,11 @@ from shared.settings import Settings
 async def run_cluster(settings: Settings) -> None:
     """Run private servers and one process for each service, until SIGINT or SIGTERM."""
     admin_ports = _check(settings)
+    with claim(settings.data_dir):
+        await _run(settings, admin_ports)
+
+
+async def _run(settings: Settings, admin_ports: list[int]) -> None:
     async with Launcher() as launcher:
         deployment = Deployment(launcher, **settings.model_dump(mode="json"))
         serving = asyncio.create_task(_serve(deployment, settings, admin_ports))
@@ -25,6 +31,9 @@ async def run_cluster(settings: Settings) -> None:
         with suppress(asyncio.CancelledError):
             await serving
         await deployment.stop()
+        # Asked to stop, it writes out its last moments.
+        for redis in (process for process in launcher.processes if isinstance(process, Redis)):
+            await redis.stop()
 
 
 def _check(settings: Settings) -> list[int]:
@@ -47,7 +56,7 @@ def _check(settings: Settings) -> list[int]:
 
 async def _serve(deployment: Deployment, settings: Settings, admin_ports: list[int]) -> None:
     print("Starting a private Redis and RabbitMQ, and the four services...", flush=True)
-    servers = await start_servers(deployment.launcher)
+    servers = await start_servers(deployment.launcher, settings.data_dir and settings.data_dir / "redis")
     for kind, admin_port in zip(SERVICES, admin_ports, strict=True):
         deployment.spawn(kind, program=None, admin_port=admin_port, **servers.urls)
     for service in deployment.services:
@@ -60,7 +69,8 @@ async def _serve(deployment: Deployment, settings: Settings, admin_ports: list[i
     }
     for process, address in addresses.items():
         print(f"  {process.name:<13} pid {process.pid:<8} {address}")
-    print("A process that dies is started again. Ctrl-C stops them all and deletes their data.")
+    data = f"keeps their data in {settings.data_dir}" if settings.data_dir else "deletes their data"
+    print(f"A process that dies is started again. Ctrl-C stops them all and {data}.")
     urls = ", ".join(f"http://{reachable(settings.host)}:{port}" for port in settings.port)
     print(f"Salas is ready: connect to {urls}", flush=True)
     await _supervise(deployment)

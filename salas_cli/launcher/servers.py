@@ -30,7 +30,13 @@ class Redis(Process):
     """Durable as Salas needs it. Lines of `config` come last, so they override ours."""
 
     def __init__(
-        self, launcher: Launcher, config: Sequence[str] = (), *, port: int = 0, sentinel: bool = False
+        self,
+        launcher: Launcher,
+        config: Sequence[str] = (),
+        *,
+        port: int = 0,
+        sentinel: bool = False,
+        data: Path | None = None,
     ) -> None:
         program = redis_program()
         self.port = port or free_port()
@@ -43,7 +49,7 @@ class Redis(Process):
             folder.name,
             [program, folder / "redis.conf", *(["--sentinel"] if sentinel else [])],
             folder,
-            cwd=folder,
+            cwd=data or folder,
             ready_text="Sentinel ID is" if sentinel else "Ready to accept connections",
         )
 
@@ -141,5 +147,7 @@ class Servers:
         return {"redis_url": self.redis.url, "amqp_url": self.rabbitmq.url}
 
 
-async def start_servers(launcher: Launcher) -> Servers:
-    return Servers(await start_redis(launcher), await start_rabbitmq(launcher))
+async def start_servers(launcher: Launcher, redis_data: Path | None = None) -> Servers:
+    if redis_data:
+        redis_data.mkdir(exist_ok=True)
+    return Servers(await launcher.start(Redis(launcher, data=redis_data)), await start_rabbitmq(launcher))

@@ -3,7 +3,8 @@
 server       the process and its ports, with `transport` (Socket.IO and /ws), `api` and `pages`
 registry     all connections, and the delivery of what the bus brings to them
 router       chooses the flow for an event that leads into or out of a room
-flows        join, resume and quick match, each from top to bottom
+flows        join, resume, quick match and a user's account, each from top to bottom
+auth         who a client is, by its `tokens` and an issuer's `jwks`; `bans` says who may not connect
 connection   one client's state, and its commands on their way to its room
 input_queue  a connection's events that wait to be forwarded
 stream       all that a client is sent, read from its room's log with a `cursor`

@@ -1,25 +1,23 @@
 """Who a client is: its address, its origin, its token and its identity."""
 
-import hashlib
 import hmac
 import re
-from base64 import urlsafe_b64encode
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
 
 import jwt
 from aiohttp import web
 
+from salas.engine.identity import public_id, user_of
 from services.gateway.peer import Handshake
-from shared.errors import StartupError
+from services.gateway.tokens import Identity, TokenVerifier
 from shared.metrics import count_refusal
 from shared.settings import Settings
 
 MIN_KEY_LENGTH = 16
 MAX_FLAGS = 8
 MAX_FLAG_LENGTH = 32
-CLOCK_SKEW_SECONDS = 30
-"""How far the clock of a token's issuer may be from ours."""
 
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 
@@ -39,11 +37,11 @@ class ClientInfo:
     test: bool
     subject: str | None
     """That of its token. None where no token is required."""
+    claims: dict[str, Any]
 
 
-def public_id(kind: str, secret: str) -> str:
-    """An id that anyone may know, and from which nobody can get back to the secret."""
-    return urlsafe_b64encode(hashlib.sha256(f"{kind}:{secret}".encode()).digest()[:15]).decode()
+def clean_name(typed: str | int | None) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", "" if typed is None else str(typed)).split())
 
 
 def new_pid(client: ClientInfo, secret: str) -> str:
@@ -59,14 +57,7 @@ def may_use_pid(client: ClientInfo, pid: str) -> bool:
 class Authenticator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._jwt_key = None
-        if settings.jwt_key:
-            try:
-                self._jwt_key = jwt.get_algorithm_by_name(settings.jwt_algorithm).prepare_key(
-                    settings.jwt_key
-                )
-            except (NotImplementedError, jwt.PyJWTError, ValueError, TypeError):
-                raise StartupError("bad SALAS_JWT_KEY: it is not a key for SALAS_JWT_ALGORITHM") from None
+        self.tokens = TokenVerifier(settings) if settings.requires_tokens else None
 
     def origin_allowed(self, request: web.Request) -> bool:
         """The gateway's own page is always allowed, and so is a client that is no browser and names none."""
@@ -99,26 +90,44 @@ class Authenticator:
     def admit(self, handshake: Handshake) -> ClientInfo:
         settings, auth = self._settings, handshake.auth
         test = self._is_load_test(auth.get("loadtest"))
-        subject = None if test or self._jwt_key is None else self._subject(auth.get("token"))
+        identity = None if test or not self.tokens else _verify(self.tokens, auth.get("token"))
+        subject = identity.subject if identity else None
         user = "" if test else _user(subject, auth.get("key"))
-        if not isinstance(typed := auth.get("name"), str | int | None):
-            raise Denied("auth.name must be text")
-        name = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", "" if typed is None else str(typed)).split())
-        if len(name) > settings.max_name_length:
-            count_refusal("text_length")
-            raise Denied(f"auth.name is longer than {settings.max_name_length} characters")
         flags = [key for key, value in auth.items() if _is_true(value) and len(key) <= MAX_FLAG_LENGTH]
         wants_recovery = "recovery" in flags if "recovery" in auth else handshake.browser
         return ClientInfo(
             address=None if test else handshake.address,
             user="" if "identity" in settings.disable else user,
-            name=name,
+            name=self._name(identity, auth.get("name")),
             flags=tuple(flag for flag in flags if flag != "recovery")[:MAX_FLAGS],
             recovery=handshake.can_recover
             and (wants_recovery if settings.recovery == "auto" else settings.recovery == "on"),
             test=test,
             subject=subject,
+            claims=identity.claims if identity else {},
         )
+
+    def is_backend(self, request: web.Request) -> bool:
+        """Whether the request bears the server key."""
+        scheme, _, key = request.headers.get("Authorization", "").strip().partition(" ")
+        given, expected = key.strip().encode(errors="replace"), self._settings.server_key
+        return (
+            expected is not None
+            and scheme.lower() == "bearer"
+            and hmac.compare_digest(given, expected.encode())
+        )
+
+    def _name(self, identity: Identity | None, typed: object) -> str:
+        """A name from a token is cut to the limit, since its player cannot change it."""
+        limit = self._settings.max_name_length
+        if identity and isinstance(identity.name, str | int) and (name := clean_name(identity.name)):
+            return name[:limit].strip()
+        if not isinstance(typed, str | int | None):
+            raise Denied("auth.name must be text")
+        if len(name := clean_name(typed)) > limit:
+            count_refusal("text_length")
+            raise Denied(f"auth.name is longer than {limit} characters")
+        return name
 
     def _is_load_test(self, token: object) -> bool:
         if token is None:
@@ -129,28 +138,18 @@ class Authenticator:
             raise Denied("auth.loadtest is not this server's SALAS_LOADTEST_TOKEN")
         return True
 
-    def _subject(self, token: object) -> str:
-        settings = self._settings
-        try:
-            claims = jwt.decode(
-                re.sub(r"(?i)^\s*bearer\s+", "", str(token or "")).strip(),
-                self._jwt_key or "",
-                algorithms=[settings.jwt_algorithm],
-                audience=settings.jwt_audience,
-                issuer=settings.jwt_issuer,
-                leeway=CLOCK_SKEW_SECONDS,
-                # As in Node.js's jsonwebtoken, `iat` only informs, and `sub` may be a number.
-                options={"verify_aud": bool(settings.jwt_audience), "verify_iat": False, "verify_sub": False},
-            )
-        except jwt.PyJWTError as error:
-            count_refusal("token")
-            raise Denied(f"auth.token is not valid: {error}" if token else "auth.token is required") from None
-        return "" if claims.get("sub") is None else str(claims["sub"])
+
+def _verify(tokens: TokenVerifier, token: object) -> Identity:
+    try:
+        return tokens.verify(token)
+    except jwt.PyJWTError as error:
+        count_refusal("token")
+        raise Denied(f"auth.token is not valid: {error}" if token else "auth.token is required") from None
 
 
 def _user(subject: str | None, key: object) -> str:
     if subject is not None:
-        return public_id("subject", subject) if subject else ""
+        return user_of(subject) if subject else ""
     if key is None or key == "":
         return ""
     if not isinstance(key, str) or len(key.strip()) < MIN_KEY_LENGTH:

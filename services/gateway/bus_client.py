@@ -12,7 +12,11 @@ from services.gateway.worker_streams import WorkerStreams
 from shared.bus import MATCHMAKER, ROOMS, Bus
 from shared.messages import (
     NOTICES,
+    Answer,
+    BackendCommand,
+    Document,
     Overloaded,
+    Query,
     Question,
     Reply,
     RoomNotice,
@@ -52,6 +56,7 @@ class BusClient:
         self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
         self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids, QUESTION_LINGER_SECONDS)
         self._questions: dict[int, asyncio.Future[Reply]] = {}
+        self._requests: dict[str, asyncio.Future[Answer]] = {}
         self._streams = (
             WorkerStreams(gateway, self.to_rooms.routes, self._receive) if accepts_streams else None
         )
@@ -77,6 +82,30 @@ class BusClient:
         finally:
             self._to_matchmaker.cancel(key)
             del self._questions[key]
+
+    async def query(self, name: str, /, **parameters: str) -> Document:
+        document = await self.ask(Query(0, name, parameters))
+        assert isinstance(document, Document)
+        return document
+
+    async def request(self, command: BackendCommand) -> Answer:
+        """Send a backend's command until its room answers. Two with the same `connection` take turns."""
+        while earlier := self._requests.get(command.connection):
+            await asyncio.wait([earlier])
+            await asyncio.sleep(0)
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._requests[command.connection] = answer
+        self.to_rooms.post(command.connection, command)
+        try:
+            return await answer
+        finally:
+            self.to_rooms.cancel(command.connection)
+            del self._requests[command.connection]
+
+    def on_answer(self, answer: Answer) -> None:
+        """An answer that is for no client's connection."""
+        if (request := self._requests.get(answer.connection)) and not request.done():
+            request.set_result(answer)
 
     def _receive(self, body: bytes) -> None:
         if (envelope := open_envelope(body)) is None:

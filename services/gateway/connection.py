@@ -22,9 +22,10 @@ import structlog
 
 from salas import Player
 from salas.engine import views
+from salas.engine.identity import public_id
 from salas.engine.routing import Namespace
 from services.gateway import metrics
-from services.gateway.auth import ClientInfo, public_id
+from services.gateway.auth import ClientInfo
 from services.gateway.context import Context
 from services.gateway.cursor import LogCursor
 from services.gateway.input_queue import InputQueue
@@ -130,7 +131,11 @@ class Connection:
         """Send the CONNECT reply. The `pid` is a secret, and the socket id is its hash."""
         client = self.client
         self._become(OPEN)
-        self.player = Player(public_id("pid", pid), client.name, client.flags, client.user)
+        subject = client.subject if client.user and client.subject else ""
+        player_id = public_id("pid", pid)
+        self.player = Player(
+            player_id, client.name, client.flags, client.user, subject=subject, claims=client.claims
+        )
         self.stream.peer.accept(self.player.id, pid if client.recovery else None)
 
     def disconnect(self, *, discard_input: bool = False) -> None:
@@ -286,9 +291,9 @@ class Connection:
         self.stream.report_rollback(cursor, page.head)
         self.schedule(request_view)
 
-    async def leave(self, cursor: LogCursor | None) -> None:
+    async def leave(self, cursor: LogCursor | None, *, for_good: bool = False) -> None:
         if cursor:
-            await self._send_leave(cursor, dropped=False)
+            await self._send_leave(cursor, dropped=False, for_good=for_good)
 
     def cancel_quick_match(self) -> None:
         if self.quick_match:
@@ -351,7 +356,9 @@ class Connection:
             await asyncio.wait([answer], timeout=RESEND_SECONDS)
         await answer
 
-    def _send_leave(self, cursor: LogCursor, *, dropped: bool) -> asyncio.Future[Answer]:
+    def _send_leave(
+        self, cursor: LogCursor, *, dropped: bool, for_good: bool = False
+    ) -> asyncio.Future[Answer]:
         if cursor is self.cursor:
             self.stream.follow(None)
-        return self.request(Leave(*cursor.room, self.id, self.next_number(), cursor.seat, dropped))
+        return self.request(Leave(*cursor.room, self.id, self.next_number(), cursor.seat, dropped, for_good))

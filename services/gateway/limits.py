@@ -8,6 +8,7 @@ from itertools import accumulate
 from shared.settings import Settings
 
 EVENT_BURST_SECONDS = 5
+ROOM_LISTS_PER_MINUTE = 120
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -66,7 +67,9 @@ class Limits:
         self.creations = Quota(unless_off(settings.creations_per_minute))
         self.wrong_codes = Quota(unless_off(settings.wrong_codes_per_minute))
         self.api_requests = Quota(unless_off(settings.api_requests_per_minute))
+        self.room_lists = Quota(unless_off(ROOM_LISTS_PER_MINUTE))
+        """For each user."""
 
     def forget_idle(self) -> None:
-        for quota in (self.creations, self.wrong_codes, self.api_requests):
+        for quota in (self.creations, self.wrong_codes, self.api_requests, self.room_lists):
             quota.forget_idle()

@@ -1,23 +1,27 @@
 """All of a gateway's connections, and the delivery of rooms' notices to them. It knows nothing of HTTP."""
 
 import asyncio
+from collections.abc import Collection
 from functools import partial
 from random import Random
 
 import structlog
 
+from salas.refusal import ENGLISH
 from services.gateway import metrics, router
-from services.gateway.auth import Authenticator, may_use_pid
+from services.gateway.auth import Authenticator, Denied, may_use_pid
+from services.gateway.bans import BanList
 from services.gateway.bus_client import BusClient
 from services.gateway.connection import Connection, Handlers
 from services.gateway.context import Context
 from services.gateway.fan_out import FanOut
-from services.gateway.flows import resume
+from services.gateway.flows import account, resume
 from services.gateway.limits import Limits
 from services.gateway.peer import Handshake, Peer
 from shared.bus import Bus
 from shared.catalogue import Catalogue
 from shared.messages import Answer, Leave, LogPage, RoomNotice, Unseated, Update
+from shared.metrics import count_refusal
 from shared.outages import gateway_wait_ms
 from shared.settings import Settings
 
@@ -42,16 +46,20 @@ class ConnectionRegistry:
         self.bus_client = BusClient(
             bus, self.id, self._deliver, self._catch_up, accepts_streams=settings.stream
         )
+        self.bans = BanList(self.bus_client, self._expel)
         self.connections: dict[str, Connection] = {}
         self._fan_out = FanOut(self._deliver_update)
         config = catalogue.config(settings, random)
-        self._context = Context(settings, config, self.limits, self.bus_client, random, self.now)
+        self.context = Context(settings, config, self.limits, self.bus_client, random, self.now)
         self._handlers = Handlers(router.operation_for, router.after_dismissal, self._remove)
         for game in catalogue.games.values():
             metrics.start_at_zero(game)
 
     async def run(self) -> None:
+        key_set = self.auth.tokens and self.auth.tokens.key_set
         await asyncio.gather(
+            *([key_set.run()] if key_set else []),
+            *([self.bans.run()] if self.settings.server_key else []),
             self.bus_client.run(),
             self._fan_out.run(),
             self._clean_up_quotas(),
@@ -62,8 +70,11 @@ class ConnectionRegistry:
     def connect(self, peer: Peer, handshake: Handshake) -> Connection:
         """Take in a client. Raises `Denied`."""
         client = self.auth.admit(handshake)
+        if client.user in self.bans.users:
+            count_refusal("banned")
+            raise Denied(ENGLISH["banned"])
         namespace = self.catalogue.namespaces[handshake.namespace]
-        connection = Connection(self._context, self._handlers, peer, client, namespace)
+        connection = Connection(self.context, self._handlers, peer, client, namespace)
         self.connections[connection.id] = connection
         pid = handshake.auth.get("pid")
         if client.recovery and isinstance(pid, str) and pid and may_use_pid(client, pid):
@@ -71,6 +82,11 @@ class ConnectionRegistry:
         else:
             resume.start_afresh(connection)
         return connection
+
+    def _expel(self, users: Collection[str]) -> None:
+        for connection in list(self.connections.values()):
+            if connection.client.user in users:
+                connection.schedule(account.expel)
 
     def _remove(self, connection: Connection) -> None:
         del self.connections[connection.id]
@@ -81,6 +97,8 @@ class ConnectionRegistry:
         elif isinstance(notice, Answer):
             if connection := self.connections.get(notice.connection):
                 connection.on_answer(notice)
+            else:
+                self.bus_client.on_answer(notice)
         elif isinstance(notice, LogPage):
             if connection := self.connections.get(notice.request.connection):
                 connection.on_log_page(notice)

@@ -13,7 +13,7 @@ from salas import Refusal
 from salas.engine import routing
 from services.gateway.connection import Connection, Operation
 from services.gateway.cursor import LogCursor
-from services.gateway.flows import join, quick_match
+from services.gateway.flows import account, join, quick_match
 from shared.logs import describe
 from shared.messages import ClientEvent
 from shared.metrics import RULE_ERRORS, count_refusal
@@ -62,8 +62,10 @@ async def _follow(connection: Connection, route: routing.Route, event: ClientEve
             case routing.FindRoom(game, none_event):
                 await join.find_room(connection, game, event, none_event)
             case routing.LeaveRoom():
-                await join.leave_room(connection)
+                await join.leave_room(connection, for_good=True)
                 connection.stream.acknowledge(event)
+            case routing.ListRooms():
+                await account.list_rooms(connection, event)
             case routing.QuickMatch(game):
                 await quick_match.start(connection, game)
                 connection.stream.acknowledge(event)

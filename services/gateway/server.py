@@ -24,6 +24,8 @@ from shared.settings import Settings
 DRAIN_STEP_SECONDS = 0.05
 LAST_COMMANDS_SECONDS = 2
 GOODBYE_SECONDS = 4
+BANS_SECONDS = 10
+"""With no matchmaker to give it the bans, a gateway serves all the same after this long."""
 
 SPARE_FILES = 64
 """For the broker, the admin port, and the files that are being served."""
@@ -42,6 +44,7 @@ class Gateway:
         self._socket_io = SocketIOServer(self._registry, self._admit)
         self._max_sockets = files.raise_limit() - SPARE_FILES
         self._plain_sockets = 0
+        self._bans_due = self._registry.now() + BANS_SECONDS
         self._listening = False
         self._draining = False
 
@@ -72,7 +75,14 @@ class Gateway:
     async def not_ready_reason(self) -> str | None:
         if not self._listening:
             return "not listening yet"
-        return self._registry.bus.not_ready_reason()
+        registry, tokens = self._registry, self._registry.auth.tokens
+        if tokens and tokens.key_set and not tokens.key_set.keys:
+            return tokens.key_set.problem
+        if reason := registry.bus.not_ready_reason():
+            return reason
+        if self._settings.server_key and not registry.bans.is_loaded and registry.now() < self._bans_due:
+            return "has yet to load the bans"
+        return None
 
     async def drain(self) -> None:
         """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""

@@ -1,5 +1,6 @@
 """What a finished match does to its players' statistics and ratings. No I/O."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from openskill.models import PlackettLuce
@@ -9,6 +10,7 @@ from services.history.schema import (
     INITIAL_MU,
     INITIAL_SIGMA,
     MatchSummary,
+    Outcome,
     Participant,
     PlayerStats,
     Profile,
@@ -19,44 +21,58 @@ _MODEL = PlackettLuce(mu=INITIAL_MU, sigma=INITIAL_SIGMA)
 
 
 def summarise(match: Match) -> MatchSummary:
-    """All that history keeps of a match. The players' socket ids and flags are left out."""
+    """All that history keeps of a match. The players' socket ids, flags, subjects and claims are left out."""
     result = match.result
-    participants = [Participant(s.player.user, s.player.name, s.player.bot, s.rank) for s in result.standings]
-    users = {participant.user for participant in participants if participant.user}
-    rated = result.rated and len(users) == len(participants) > 1
+    participants = [
+        Participant(each.player.user, each.player.name, each.player.bot, each.rank, each.player.team)
+        for each in result.standings
+    ]
     return MatchSummary(
-        FORMAT, match.id, match.game, result.started, match.ended, result.reason, rated, participants
+        *(FORMAT, match.id, match.game, result.started, match.ended, result.reason, result.is_rated),
+        participants,
+        private=result.private,
+        mode=result.mode,
     )
 
 
 def apply_result(match: MatchSummary, profiles: Mapping[str, Profile]) -> None:
     """Update the profiles of the match's users."""
     users = [participant.user for participant in match.participants]
-    stats = []
+    has_bots = any(participant.bot for participant in match.participants)
     for participant in match.participants:
         if not participant.user:
             continue
         profile = profiles[participant.user]
         if match.ended >= profile.ended:
             profile.name, profile.ended = participant.name or profile.name, match.ended
-        stats.append(profile.stats.setdefault(match.game, PlayerStats()))
+        stats = profile.stats.setdefault(match.board, PlayerStats())
         # A user who held two seats has neither won nor lost.
-        if users.count(participant.user) == 1:
-            _count(stats[-1], participant, match.participants)
-    if match.rated:
-        _rate(stats, [participant.rank for participant in match.participants])
+        if users.count(participant.user) == 1 and not match.abandoned:
+            outcome = _outcome(participant, match.participants)
+            for count in (outcome, f"{outcome}_with_bots") if has_bots else (outcome,):
+                setattr(stats, count, getattr(stats, count) + 1)
+    if match.rated and all(users) and not match.abandoned:
+        _rate(match, {user: profiles[user].stats[match.board] for user in users})
 
 
-def _count(stats: PlayerStats, participant: Participant, participants: Sequence[Participant]) -> None:
-    if any(other.rank < participant.rank for other in participants):
-        stats.lost += 1
-    elif all(other.rank == participant.rank for other in participants):
-        stats.drawn += 1
-    else:
-        stats.won += 1
+def _outcome(participant: Participant, participants: Sequence[Participant]) -> Outcome:
+    outcomes = {participant.against(other) for other in participants}
+    return "lost" if "lost" in outcomes else "won" if "won" in outcomes else "drawn"
 
 
-def _rate(stats: Sequence[PlayerStats], ranks: list[float]) -> None:
-    teams = [[_MODEL.rating(player.mu, player.sigma)] for player in stats]
-    for player, (rating,) in zip(stats, _MODEL.rate(teams, ranks=ranks), strict=True):
-        player.rated, player.mu, player.sigma = True, rating.mu, rating.sigma
+def _rate(match: MatchSummary, stats: Mapping[str, PlayerStats]) -> None:
+    by_team: defaultdict[int | str, list[Participant]] = defaultdict(list)
+    for each in match.participants:
+        by_team[each.user if each.team is None else each.team].append(each)
+    if len(teams := list(by_team.values())) < 2:
+        return
+    before = [[_MODEL.rating(stats[each.user].mu, stats[each.user].sigma) for each in team] for team in teams]
+    after = _MODEL.rate(before, ranks=[min(each.rank for each in team) for team in teams])
+    for team, ratings in zip(teams, after, strict=True):
+        for participant, rating in zip(team, ratings, strict=True):
+            player = stats[participant.user]
+            player.rated = True
+            # The model takes from a strong player for an expected win, or for sharing the first place.
+            is_lower = PlayerStats(mu=rating.mu, sigma=rating.sigma).rating < player.rating
+            if not (is_lower and _outcome(participant, match.participants) == "won"):
+                player.mu, player.sigma = rating.mu, rating.sigma

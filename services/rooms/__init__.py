@@ -7,9 +7,9 @@ scheduler    chooses which rooms run next, and moves a slow one aside; it has tw
 pipeline     load (or take from the `cache`), decide, commit, publish
 executors    where `decide` runs, in this process or a child, under a `watchdog`
 decide       one transaction for each room. From here on there is no I/O
-commands     what each command does to a room, with `joins`, `wakes` and `quarantine`
+commands     what each command does to a room, with `joins`, `backend`, `wakes` and `quarantine`
 transaction  one room while its commands are applied; `seats` ties its seats to connections
-commit       turns a transaction into one write; `log` and `schedule` do parts of that
+commit       turns a transaction into one write; `log`, `schedule` and `outboxes` do parts of that
 
 `stream_server` carries messages to gateways, `health` follows heartbeats, and `incidents` logs what went
 wrong in rooms.

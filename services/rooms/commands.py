@@ -7,7 +7,7 @@ Gateways resend a command until it is answered, so any of them may be a repeat. 
 """
 
 from salas.engine import play
-from services.rooms import joins, log, quarantine, wakes
+from services.rooms import backend, joins, log, quarantine, wakes
 from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
 from services.rooms.watchdog import RuleFailed
@@ -15,14 +15,18 @@ from shared.logs import describe
 from shared.messages import (
     ClientEvent,
     Close,
+    CloseRoom,
     Command,
     Done,
     FetchLog,
     HandleEvents,
+    HandleServerEvent,
     Join,
     Leave,
     LogPage,
     Notice,
+    OpenRoom,
+    ReadRoom,
     Refused,
     Resume,
     Unseated,
@@ -37,10 +41,12 @@ RoomCommands = list[tuple[str, Command]]
 def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     runner = transaction.runner
     # A room is closed before any of its rules can run, since they may be why it is closed.
-    for _, command in commands:
+    for gateway, command in commands:
         if type(command) is Close:
             transaction.dirty = True
             runner.close("room_closed")
+        elif type(command) is CloseRoom:
+            backend.close(transaction, gateway, command)
     if not runner.game.is_known and runner.room.exists:
         wakes.wait_for_game(transaction)
         return
@@ -59,6 +65,8 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
                 _leave(transaction, gateway, command)
             case FetchLog():
                 _fetch_log(transaction, gateway, command)
+            case OpenRoom() | HandleServerEvent() | ReadRoom():
+                backend.apply(transaction, gateway, command)
         transaction.watchdog.sender = None
         runner.close_if_empty()
         if runner.faults:
@@ -126,7 +134,7 @@ def _leave(transaction: RoomTransaction, gateway: str, command: Leave) -> None:
     binding = transaction.seats.of_connection(command.connection)
     if binding and binding.seat == command.seat:
         transaction.dirty = True
-        if command.dropped and binding.recovery:
+        if not command.for_good and transaction.seats.is_kept(binding, dropped=command.dropped):
             transaction.seats.disconnect(binding)
         else:
             transaction.seats.end(binding)

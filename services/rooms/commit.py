@@ -6,20 +6,19 @@ from typing import cast
 
 from msgspec import Raw
 
-from services.rooms import log, schedule
+from salas.engine.state import Seat
+from services.rooms import log, outboxes, schedule
 from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
 from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Update, encode
 from shared.store import Keys
-from shared.store.records import FORMAT, Match
+from shared.store.records import EXTENDED_FORMAT
 from shared.store.rooms import Operation, Write
 
 ROOM_TTL_MS = 7 * 86_400_000
-"""It clears up only after a deployment that has stopped for good."""
+"""From when the room is due. It clears up only after a deployment that has stopped for good."""
 RENEWAL_MS = 3_600_000
 """A wake renews a room's expiry. So does a move this often, for a room that is too busy to be woken."""
-OUTBOX_MATCHES = 2000
-"""For each tag. While history does not record them, further matches go unrecorded rather than fill Redis."""
 WAKE_SLACK_MS = 1000
 """Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
 
@@ -87,7 +86,7 @@ class CommitBuilder:
         transaction, record = self._transaction, self._record
         if not transaction.dirty:
             return Write(self._room, record.version)
-        if not record.version and not record.bindings:
+        if not record.version and not record.bindings and not record.opened_by:
             # Its key has expired, or never existed. Only the indexes may still name it.
             return Write(self._room, 0, operations=self._removal_from_indexes())
 
@@ -95,7 +94,12 @@ class CommitBuilder:
             self._entry = log.append(record.log, transaction.runner.events, self._version)
         self._store_pins()
         self._update_indexes()
-        self._queue_results()
+        if record.state.seats is not transaction.seats_before or not record.has_indexed_users:
+            self._index_users()
+            self._choose_format()
+            transaction.seats.shorten_needless_waits()
+        if transaction.runner.results or transaction.runner.notifications:
+            self._operations += outboxes.operations(transaction, self._keys)
         if record.bindings:
             self._trim_log()
             self._schedule_wake()
@@ -147,17 +151,21 @@ class CommitBuilder:
                 ("ZADD", lobby, record.listed_at, code) if record.in_lobby else ("ZREM", lobby, code)
             )
 
-    def _queue_results(self) -> None:
-        runner = self._transaction.runner
-        if not runner.results or self._record.test or "history" in runner.config.disabled:
-            return
-        outbox = self._keys.outbox(self._tag)
-        for result in runner.results:
-            match = Match(
-                FORMAT, runner.config.random.randbytes(12).hex(), self._room.game, runner.now, result
-            )
-            self._operations.append(("RPUSH", outbox, encode(match)))
-        self._operations.append(("LTRIM", outbox, 0, OUTBOX_MATCHES - 1))
+    def _index_users(self) -> None:
+        """The index is under the room's own tag, so it changes in the same step as the seats."""
+        transaction, record, room = self._transaction, self._record, str(self._room)
+        before, after = _users(transaction.seats_before), _users(record.state.seats)
+        for user in sorted(before - after):
+            self._operations.append(("ZREM", self._keys.seats(self._tag, user), room))
+        for user in sorted(after - before if record.has_indexed_users else after):
+            self._operations.append(("ZADD", self._keys.seats(self._tag, user), transaction.now, room))
+        record.has_indexed_users = True
+
+    def _choose_format(self) -> None:
+        record, game = self._record, self._transaction.runner.game
+        players = [seat.player for seat in record.state.seats]
+        if record.opened_by or game.away_ms or any(p.claims or p.team is not None for p in players):
+            record.format = EXTENDED_FORMAT
 
     def _trim_log(self) -> None:
         transaction, record, now = self._transaction, self._record, self._transaction.now
@@ -166,7 +174,7 @@ class CommitBuilder:
             self._delete_fields(log.trim_delivered(record.log, now, record.bindings))
         # Just after an outage the old entries are still needed, and only a wake is sure to know of one.
         if transaction.woken and now >= transaction.health.grace_until:
-            self._delete_fields(log.trim_expired(record.log, now, transaction.policy.away_ms))
+            self._delete_fields(log.trim_expired(record.log, now, transaction.replay_ms))
 
     def _schedule_wake(self) -> None:
         record, woken = self._record, self._transaction.woken
@@ -174,7 +182,7 @@ class CommitBuilder:
         if woken or not record.due <= due <= record.due + WAKE_SLACK_MS:
             self._operations.append(("ZADD", self._keys.due(self._tag), due, str(self._room)))
             if woken or due // RENEWAL_MS != record.due // RENEWAL_MS:
-                self._operations.append(("PEXPIRE", self._key, ROOM_TTL_MS))
+                self._operations.append(("PEXPIRE", self._key, due - self._transaction.now + ROOM_TTL_MS))
             record.due = due
 
     def _leave_tombstone(self) -> None:
@@ -202,3 +210,7 @@ class CommitBuilder:
     @property
     def _tag(self) -> int:
         return self._keys.tag(self._room)
+
+
+def _users(seats: Iterable[Seat]) -> set[str]:
+    return {seat.player.user for seat in seats if seat.player.user and not seat.spectator}

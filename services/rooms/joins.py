@@ -1,13 +1,16 @@
 """The two commands that give a connection a seat: Join and Resume. No I/O.
 
+A Resume recovers a connection by its secret, and replays what it missed. A Join seats a newcomer, or gives a
+user their own seat back with a fresh view.
+
 If a gateway dies after its Join is committed, the seat is bound to a connection that no longer exists. A
 client with recovery was told the room beforehand (see `gateway/flows/join.py`), and resumes the seat.
 Otherwise `Seats.sweep` ends it, once the gateway has been silent for long enough.
 """
 
 from salas import Refusal
-from salas.engine import play
-from salas.engine.routing import WATCH
+from salas.engine import absence, play
+from salas.engine.routing import RESUME, WATCH
 from services.rooms import log
 from services.rooms.incidents import Incident
 from services.rooms.seats import SeatState, state_of
@@ -24,15 +27,17 @@ def join(transaction: RoomTransaction, gateway: str, command: Join) -> None:
         return
     transaction.watchdog.sender = (command.connection, command.number)
     try:
-        binding, created = _admit(transaction, command)
+        if held := _held_by_user(transaction, command):
+            _take_back(transaction, gateway, command, held)
+        else:
+            binding, created = _admit(transaction, command)
+            _take_seat(transaction, gateway, command, binding, created=created)
     except Refusal as refusal:
         # With no room there is nothing to remember it in, so guessing codes creates no keys.
         if transaction.runner.room.exists:
             transaction.seats.remember(command.connection, command.number, (refusal.code, refusal.message))
             transaction.dirty = True
         transaction.notify(gateway, _refused(command, refusal.code, refusal.message))
-    else:
-        _take_seat(transaction, gateway, command, binding, created=created)
 
 
 def resume(transaction: RoomTransaction, gateway: str, command: Resume) -> None:
@@ -62,17 +67,61 @@ def _answer_if_repeat(transaction: RoomTransaction, gateway: str, command: Join 
     return True
 
 
+def _held_by_user(transaction: RoomTransaction, command: Join) -> SeatBinding | None:
+    """The seat that this join takes back: for `salas:resume` any of the user's, or else a kept one."""
+    if command.room == "new" or command.event.name == play.MATCHED:
+        return None
+    seats = transaction.seats
+    held = [
+        b for s in transaction.runner.room.seats_of(command.player.user) if (b := seats.of_seat(s.number))
+    ]
+    held.sort(key=lambda binding: (binding.connection != command.connection, not binding.expires))
+    if not held or command.event.name == RESUME:
+        return next(iter(held), None)
+    is_kept = held[0].resumable or seats.is_kept(held[0], dropped=False)
+    return held[0] if is_kept and held[0].expires else None
+
+
+def _take_back(transaction: RoomTransaction, gateway: str, command: Join, binding: SeatBinding) -> None:
+    """Raises a Refusal."""
+    runner, event, is_new_client = transaction.runner, command.event, binding.connection != command.connection
+    if is_new_client and binding.connection and command.issued < binding.resumed:
+        raise runner.game.refusal("unavailable")
+    if transaction.log_exceeds(log.MOVES_SHARE):
+        raise runner.game.refusal("room_bytes")
+    seen = max(binding.delivered, binding.since.number)
+    if is_new_client:
+        if other := transaction.seats.of_connection(command.connection):
+            transaction.seats.end(other)
+        binding.player, binding.since = command.player.id, transaction.record.log.head
+        binding.recovery, binding.resumed = command.recovery, command.issued
+        runner.change_client(binding.seat, command.player)
+    binding.resumable = True
+    runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
+    _take_seat(transaction, gateway, command, binding)
+    if is_new_client:
+        runner.resume(binding.seat, seen)
+    play.welcome_back(
+        runner, binding.seat, event.name, None if event.ack is None else (command.connection, event.ack)
+    )
+    transaction.handled.append(event.name)
+    transaction.player_acted = True
+
+
 def _admit(transaction: RoomTransaction, command: Join) -> tuple[SeatBinding, bool]:
     """Run the game's entry rule. Returns the binding, and whether the room is new. Raises a Refusal."""
     runner, record, event = transaction.runner, transaction.record, command.event
     ack = None if event.ack is None else (command.connection, event.ack)
     runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
 
-    own = _own_binding(transaction, command)
+    own = None if event.name == RESUME else _own_binding(transaction, command)
     own_seat = runner.room.seat(own.seat) if own else None
     if own and own_seat and command.room != "new" and play.rejoin(runner, own_seat, event.name, ack):
         return own, False
 
+    if not own and event.name != RESUME and any(s.player.id == command.player.id for s in runner.room.seats):
+        # Its user holds that seat on another connection now.
+        raise runner.game.refusal("unavailable")
     is_new = not runner.room.exists
     _check_admission(transaction, command, is_new)
     seat = play.join(runner, command.player, event.name, event.payload, ack)
@@ -82,6 +131,7 @@ def _admit(transaction: RoomTransaction, command: Join) -> tuple[SeatBinding, bo
     if is_new:
         record.test = command.test
     binding = SeatBinding(seat.number, command.player.id, "", "", 0, record.log.head, command.recovery)
+    binding.resumable = bool(command.player.user) and absence.RESUME_FLAG in command.player.flags
     record.bindings.append(binding)
     return binding, is_new
 
@@ -107,10 +157,8 @@ def _check_admission(transaction: RoomTransaction, command: Join, is_new: bool) 
         raise Refusal("", TAKEN)
     if is_new and command.room == "existing":
         code = command.if_missing
-    elif is_new and transaction.health.maintenance:
-        code = "maintenance"
-    elif is_new and transaction.health.short_of_memory:
-        code = "overloaded"
+    elif is_new and transaction.health.why_no_new_room:
+        code = transaction.health.why_no_new_room
     elif transaction.log_exceeds(log.SPECTATORS_SHARE if command.event.name == WATCH else log.JOINS_SHARE):
         code = "room_bytes"
     else:

@@ -3,24 +3,28 @@
 from services.rooms import log
 from services.rooms.transaction import RoomTransaction
 
-# Even with no timer, a room is woken this long after a commit. That checks that its gateways are alive, and
-# tells them where its log stands, which uncovers a lost last event.
+# Even with no timer, a room that someone is connected to is woken this long after a commit. That checks that
+# its gateways are alive, and tells them where its log stands, which uncovers a lost last event.
 AFTER_TIMER_MS = 1000  # No gateway would resend what a timer did.
 AFTER_COMMAND_MS = 5000
 WHEN_QUIET_MS = 10_000
 SILENT_GATEWAY_MS = 1000
+NEVER = 1 << 50
 
 
 def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
     record, health, now = transaction.record, transaction.health, transaction.now
     if transaction.woken:
-        due = now + (AFTER_TIMER_MS if sent_events else WHEN_QUIET_MS)
+        check = now + (AFTER_TIMER_MS if sent_events else WHEN_QUIET_MS)
     else:
-        due = now + AFTER_COMMAND_MS
+        check = now + AFTER_COMMAND_MS
+    due = NEVER
     for deadline in record.state.timers.values():
         if deadline < due:
             due = deadline
     for binding in record.bindings:
+        if binding.connection and check < due:
+            due = check
         if binding.expires:
             due = min(due, binding.expires)
         elif health.is_late(binding.gateway):
@@ -28,6 +32,6 @@ def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
             due = min(due, now + SILENT_GATEWAY_MS if transaction.woken else record.due or due)
     if record.state.exists:
         due = min(due, record.idle_at if record.idle_at > now else max(now, transaction.seats.grace_until()))
-    if trim_at := log.next_trim(record.log, transaction.policy.away_ms):
+    if trim_at := log.next_trim(record.log, transaction.replay_ms):
         due = min(due, max(trim_at, health.grace_until))
     return due

@@ -5,7 +5,7 @@ A seat's state is not stored. It follows from two fields of its binding:
     state         connection  expires  meaning
     CONNECTED     set         0        A live gateway holds the player's connection.
     UNREACHABLE   set         set      That gateway has gone silent. It may only be frozen or cut off.
-    DISCONNECTED  empty       set      The connection has dropped, and the player may resume.
+    DISCONNECTED  empty       set      The player has dropped or has yet to come, and may resume.
     ENDED                              The binding is deleted.
 
 Invariants:
@@ -18,7 +18,9 @@ Invariants:
 
 from enum import Enum, auto
 
+from salas.engine import absence
 from salas.engine.runner import RuleRunner
+from salas.engine.state import Seat
 from shared.outages import gateway_wait_ms
 from shared.states import check_transition
 from shared.store.heartbeats import GRACE_MS, ClusterHealth
@@ -71,12 +73,28 @@ class Seats:
     def of_player(self, player: str) -> SeatBinding | None:
         return next((binding for binding in self._record.bindings if binding.player == player), None)
 
+    def of_seat(self, number: int) -> SeatBinding | None:
+        return next((binding for binding in self._record.bindings if binding.seat == number), None)
+
+    def is_kept(self, binding: SeatBinding, *, dropped: bool) -> bool:
+        """Whether the seat outlasts its connection."""
+        if dropped:
+            return self._away_time(binding) > 0
+        return absence.is_kept_for_user(self._runner.game, self._runner.room.seat(binding.seat))
+
     def grace_until(self) -> int:
         """Until when no deadline may cost a turn here, because Salas has not been serving some player."""
         graces = map(self._grace_of, self._record.bindings)
         return max(self._health.grace_until, self._record.grace_until, *graces)
 
     # Transitions
+
+    def reserve(self, seat: Seat) -> None:
+        """The rules already see this player as away."""
+        binding = SeatBinding(seat.number, seat.player.id, "", "", 0, self._record.log.head, False)
+        binding.resumable = True
+        binding.expires = self._runner.now + max(self._away_time(binding), absence.RESERVATION_MS)
+        self._record.bindings.append(binding)
 
     def connect(self, binding: SeatBinding, gateway: str, connection: str, last_command: int) -> None:
         """Give the seat to this connection, in place of any other."""
@@ -96,14 +114,13 @@ class Seats:
 
     def mark_unreachable(self, binding: SeatBinding) -> None:
         check_transition(TRANSITIONS, state_of(binding), SeatState.UNREACHABLE)
-        # A client without recovery cannot come back through another gateway, so it has no away time.
         self._start_absence(binding, gateway_wait_ms(self._away_ms) + self._away_time(binding))
 
     def disconnect(self, binding: SeatBinding) -> None:
         check_transition(TRANSITIONS, state_of(binding), SeatState.DISCONNECTED)
         self._keep_grace(binding)
         self._release(binding)
-        self._start_absence(binding, self._away_ms)
+        self._start_absence(binding, self._away_time(binding))
 
     def end(self, binding: SeatBinding) -> None:
         check_transition(TRANSITIONS, state_of(binding), SeatState.ENDED)
@@ -129,9 +146,19 @@ class Seats:
                 binding.expires = max(binding.expires, health.grace_until)
             elif binding.expires <= now:
                 self._expire(binding)
+            elif binding.connection and binding.expires - self._away_time(binding) + absence.GUEST_MS <= now:
+                # A seat may be kept for weeks, and its room should not look for a dead gateway all that time.
+                self._release(binding)
             changes += not in_grace and before != (binding.expires, len(record.bindings))
         if record.dedup and not in_grace:
             record.dedup = {key: entry for key, entry in record.dedup.items() if entry.expires > now}
+
+    def shorten_needless_waits(self) -> None:
+        """A binding whose seat the game has ended waits only as long as a replay could tell its player."""
+        latest = self._runner.now + gateway_wait_ms(self._away_ms) + self._away_ms
+        for binding in self._record.bindings:
+            if binding.expires > latest and not self._runner.room.seat(binding.seat):
+                binding.expires = latest
 
     # Connections with no seat
 
@@ -156,7 +183,7 @@ class Seats:
         self._runner.set_away(binding.seat, True)
 
     def _expire(self, binding: SeatBinding) -> None:
-        if binding.recovery or not self._runner.room.seat(binding.seat):
+        if binding.recovery or not binding.connection or not self._runner.room.seat(binding.seat):
             self.end(binding)
         else:
             # The binding stays a while, to tell this client why if its gateway comes back.
@@ -164,7 +191,10 @@ class Seats:
             binding.expires = self._runner.now + self._away_ms
 
     def _away_time(self, binding: SeatBinding) -> int:
-        return self._away_ms if binding.recovery else 0
+        """Zero for a client that has no way to come back."""
+        game, seat = self._runner.game, self._runner.room.seat(binding.seat)
+        can_return = binding.recovery or binding.resumable or absence.is_kept_for_user(game, seat)
+        return absence.away_ms(game, seat, self._away_ms) if can_return else 0
 
     def _grace_of(self, binding: SeatBinding) -> int:
         """The grace that this seat's gateway has earned it, by being late, silent or just back."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Self
 
+from salas.engine import absence
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.runner import RuleRunner
@@ -34,6 +35,8 @@ class Policy:
     retention_ms: int
     idle_ms: int
     max_log_bytes: int
+    has_database: bool
+    sends_webhooks: bool
 
     @classmethod
     def of(cls, settings: Settings, catalogue: Catalogue, random: Random) -> Self:
@@ -43,6 +46,8 @@ class Policy:
             retention_ms=round(settings.retention_seconds * 1000),
             idle_ms=round(settings.idle_room_seconds * 1000),
             max_log_bytes=settings.max_log_bytes,
+            has_database=settings.has_database,
+            sends_webhooks=bool(settings.webhook_url),
         )
 
 
@@ -70,6 +75,7 @@ class RoomTransaction:
         self.seats = Seats(record, self.runner, health, policy.away_ms, policy.retention_ms)
         self.phase_before = record.state.phase if record.state.exists else None
         """None if the room did not exist."""
+        self.seats_before = record.state.seats
         self.dirty = False
         """Whether the record must be written."""
         self.woken = False
@@ -90,6 +96,11 @@ class RoomTransaction:
         self._has_begun = False
         self._output = 0
         self._events_measured = 0
+
+    @property
+    def replay_ms(self) -> int:
+        """How long after a drop a player may still ask for what they missed."""
+        return max(self.policy.away_ms, min(self.runner.game.away_ms or 0, absence.GUEST_MS))
 
     def notify(self, gateway: str, notice: Notice) -> None:
         self.notices.append((gateway, notice))

@@ -11,6 +11,8 @@ from services.rooms.transaction import RoomTransaction
 
 IDLE_DEADLINES = 11
 """A room is not idle before its longest running timer could have run out this many times."""
+LONGEST_IDLE_MS = 30 * 86_400_000
+"""Nor before its game would give up on an absent player, up to this."""
 UNKNOWN_MS = 30_000
 IDLE_AFTER_LOST_TIMER_MS = 120_000
 """The match may be unable to go on without that timer. Any move shows that it can."""
@@ -34,7 +36,8 @@ def wake(transaction: RoomTransaction) -> None:
 def postpone_idleness(transaction: RoomTransaction) -> None:
     record, now = transaction.record, transaction.now
     if transaction.player_acted:
-        record.acted_at, record.idle_at = now, now + transaction.policy.idle_ms
+        patience = min(transaction.runner.game.away_ms or 0, LONGEST_IDLE_MS)
+        record.acted_at, record.idle_at = now, now + max(transaction.policy.idle_ms, patience)
     if timers := transaction.runner.room.timers:
         record.idle_at = max(record.idle_at, record.acted_at + IDLE_DEADLINES * (max(timers.values()) - now))
 

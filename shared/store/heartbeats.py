@@ -40,6 +40,11 @@ class ClusterHealth(NamedTuple):
         return grace_until is None or grace_until >= self.now + GRACE_MS
 
     @property
+    def why_no_new_room(self) -> str:
+        """The code of the refusal that a new room meets, if any."""
+        return "maintenance" if self.maintenance else "overloaded" if self.short_of_memory else ""
+
+    @property
     def lost_writes_recently(self) -> bool:
         return self.now < self.lost_writes_at + RECENT_LOSS_MS
 

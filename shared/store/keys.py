@@ -35,6 +35,14 @@ class Keys:
         """A list of finished matches that history has yet to record."""
         return f"{self.prefix}:{{{tag}}}:outbox"
 
+    def webhooks(self, tag: int) -> str:
+        """A sorted set of the webhooks that have yet to be delivered, by when each is next to be tried."""
+        return f"{self.prefix}:{{{tag}}}:webhooks"
+
+    def seats(self, tag: int, user: str) -> str:
+        """A sorted set of the rooms in which a user has a seat, by when they took it."""
+        return f"{self.prefix}:{{{tag}}}:seats:{user}"
+
     def reservations(self, game: str) -> str:
         """A sorted set of the codes that a matchmaker has just offered, by when each hint ends."""
         return f"{self.prefix}:{{lobby}}:reservations:{game}"

@@ -9,6 +9,8 @@ from salas.engine.state import Result, RoomState
 from shared.messages import ArrayStruct, Position
 
 FORMAT = 1
+EXTENDED_FORMAT = 2
+"""The same layout, for a room that relies on fields which a release that knows only format 1 would drop."""
 
 
 class SeatBinding(ArrayStruct):
@@ -29,6 +31,8 @@ class SeatBinding(ArrayStruct):
     """When the latest resume was issued."""
     delivered: int = 0
     """The player is known to have all commits up to this one."""
+    resumable: bool = False
+    """The user will take the seat back with `salas:resume` after a drop."""
 
 
 class DedupEntry(ArrayStruct):
@@ -75,6 +79,9 @@ class Record(ArrayStruct):
     """When its rules last failed in a way that counts towards its quarantine."""
     unknown_since: int = 0
     """Since when it has met only workers that do not know its game, or a timer that is due."""
+    has_indexed_users: bool = False
+    opened_by: str = ""
+    """The request with which a backend opened it."""
 
 
 class Match(msgspec.Struct):
@@ -85,6 +92,15 @@ class Match(msgspec.Struct):
     game: str
     ended: int
     result: Result
+
+
+class Webhook(ArrayStruct):
+    """A message that waits to be delivered to the studio's backend."""
+
+    format: int
+    id: str
+    created: int
+    body: bytes
 
 
 class UnknownFormat(Exception):
@@ -99,6 +115,6 @@ def decode_record(stored: bytes) -> Record:
         record = _decode_record(stored)
     except msgspec.DecodeError:
         raise UnknownFormat from None
-    if record.format != FORMAT:
+    if not FORMAT <= record.format <= EXTENDED_FORMAT:
         raise UnknownFormat
     return record

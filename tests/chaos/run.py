@@ -56,6 +56,8 @@ async def _play_through(system, names, rooms, report, announce):
         finally:
             workload.cancel()
         report.faults += workload.faults
+        if system.studio:
+            report.faults += await system.studio.faults(system.deployment)
         if not workload.excused_until:
             report.faults += await _wrong_records(session, system.deployment.urls[0], workload.played)
     # A wait that began during a scenario is that scenario's, however late it ends.

@@ -24,6 +24,8 @@ class Setup:
     """Pica y Fija's clock. If it is short, a pause that is charged to players costs them a turn."""
     proxied: bool = False
     """Whether each process has links of its own, which a scenario can break."""
+    studio: type | None = None
+    """Runs a database and a receiver of webhooks."""
 
 
 @dataclass
@@ -33,6 +35,7 @@ class System:
     rabbitmq: brokers.Broker
     redis: redis_topologies.Topology
     workload: Workload | None = None
+    studio: object = None
     amqp_links: dict = field(default_factory=dict)
     """For each process of a proxied setup, the proxies of its two URLs."""
     redis_links: dict = field(default_factory=dict)
@@ -46,6 +49,9 @@ class System:
         system = cls(setup, Deployment(launcher, **settings), broker, redis)
         async with AsyncExitStack() as proxies:
             try:
+                if setup.studio:
+                    system.studio = await proxies.enter_async_context(setup.studio.running(launcher))
+                    system.deployment.settings |= system.studio.settings
                 for kind in SERVICES * 2:
                     await system._spawn(kind, proxies)
                 await asyncio.gather(*(service.wait_ready() for service in system.deployment.services))

@@ -75,3 +75,45 @@ async def test_a_cluster_that_is_killed_while_it_starts_leaves_no_orphan(salas, 
     await up.kill()
     await eventually(lambda: alive(children), [])
     await eventually(lambda: list(tmp_path.iterdir()), [])
+
+
+async def test_with_a_data_dir_a_match_and_its_history_outlast_ctrl_c(salas, clients, http, tmp_path):
+    url, folder = f"http://127.0.0.1:{(port := free_port())}", tmp_path / "data"
+    up = salas("up", "--port", port, "--data-dir", folder, "--drain-seconds", 0, ready_text="are kept in")
+    await up.wait_ready()
+    second = salas("up", "--data-dir", folder)
+    assert await second.wait() == 1 and "another Salas" in second.log()
+    host, guest = await clients.many(2, url=url, auth={"recovery": True})
+    await pica.play(*await clients.many(2, url=url))
+    await pica.start(host, guest)
+    up.signal(signal.SIGINT)
+    assert await up.wait() == 0
+
+    await up.start()
+    for player in (host, guest):
+        await player.disconnected()
+        assert (await player.reconnect()).recovered
+    await pica.finish(host, guest)
+
+    async def recorded():
+        async with http.get(f"{url}/api/matches") as response:
+            return len((await response.json()).get("items", []))
+
+    await eventually(recorded, 2)
+    assert "Traceback" not in up.log()
+
+
+async def test_a_cluster_keeps_its_redis_in_the_data_dir(salas, server_programs, clients, tmp_path):
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    flags = "--cluster", "--port", port, "--data-dir", tmp_path, "--drain-seconds", 0
+    up = salas("up", *flags, admin_port=None, ready_text="Salas is ready")
+    await up.wait_ready()
+    host, guest = await clients.many(2, url=url, auth={"recovery": True})
+    await pica.start(host, guest)
+    await up.restart()
+    for player in (host, guest):
+        await player.disconnected()
+        assert (await player.reconnect()).recovered
+    await pica.finish(host, guest)
+    assert {"redis", "history.sqlite"} <= {path.name for path in tmp_path.iterdir()}
+    await up.stop()

@@ -247,3 +247,34 @@ tests:
             exp_annotations:
               summary: "Finished matches are not reaching the history."
               runbook: docs/operations.md#salashistorybacklog
+
+  - name: the database goes, which is no outage
+    interval: 1m
+    input_series:
+      - {series: 'salas_dependency_up{server="database"}', values: 1x20 0x19}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasDatabaseUnavailable}
+      - {eval_time: 30m, alertname: SalasServerUnreachable}
+      - eval_time: 23m
+        alertname: SalasDatabaseUnavailable
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "A matchmaker cannot use the database. Play goes on."
+              runbook: docs/operations.md#salasdatabaseunavailable
+
+  - name: the receiver refuses a few webhooks, and then all
+    interval: 1m
+    input_series:
+      - {series: salas_webhook_backlog, values: 3x20 3+100x19}
+      - {series: 'salas_webhook_attempts_total{outcome="delivered"}', values: 0+100x20 2000x19}
+      - {series: 'salas_webhook_attempts_total{outcome="refused"}', values: 0+5x20 100+500x19}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: SalasWebhooksFailing}
+      - eval_time: 25m
+        alertname: SalasWebhooksFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Most webhooks are not being delivered."
+              runbook: docs/operations.md#salaswebhooksfailing

@@ -19,6 +19,7 @@ from salas_cli.launcher import (
     start_rabbitmq,
     start_redis,
 )
+from tests.conftest import new_database
 from tests.deploy.edge import add_gateways, start_edge
 from tests.deploy.tools import (
     DEPLOY,
@@ -89,13 +90,14 @@ def scrape_config(addresses):
 
 
 @pytest.fixture(scope="module")
-async def monitored(launcher, compose):
+async def monitored(launcher, compose, postgres):
     program, plugin_port, port = find_program("prometheus", package="prometheus"), free_port(), free_port()
     _, *flags = compose["redis"]["command"]
     redis = await start_redis(launcher, f" {' '.join(flags)}".split(" --")[1:])
     listener = {"prometheus.tcp.ip": "127.0.0.1", "prometheus.tcp.port": plugin_port}
     rabbitmq = await start_rabbitmq(launcher, listener, plugins=["rabbitmq_prometheus"])
     deployment = Deployment(launcher, **Servers(redis, rabbitmq).urls, loadtest_token="token")
+    deployment.settings["database_url"] = await new_database(postgres)
     await deployment.start(gateway=0, rooms=2, timer=2)
     edge = await start_edge(launcher, await add_gateways(deployment, 2))
 

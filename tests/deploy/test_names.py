@@ -57,6 +57,9 @@ def test_compose_runs_commands_and_settings_that_exist(compose):
         assert int(service["stop_grace_period"].removesuffix("s")) > DRAIN_LIMIT_SECONDS
         broker, login = urlsplit(settings.amqp_url[0]), compose["rabbitmq"]["environment"]
         assert (urlsplit(settings.redis_url).hostname, broker.hostname) == ("redis", "rabbitmq")
+        database, owner = urlsplit(settings.database_url), compose["postgres"]["environment"]
+        assert (database.hostname, database.password) == ("postgres", owner["POSTGRES_PASSWORD"])
+        assert database.username == database.path[1:] == owner["POSTGRES_USER"]
         assert (broker.username, broker.password) == (
             login["RABBITMQ_DEFAULT_USER"],
             login["RABBITMQ_DEFAULT_PASS"],
@@ -273,6 +276,7 @@ def test_the_network_lets_through_what_is_needed_and_no_more(manifests):
         ("gateway", "rooms", int(environment(objects, "rooms")["SALAS_STREAM_PORT"])),
         *((name, "rabbitmq", 5672) for name in SERVICES),
         *((name, "redis", 6379) for name in SERVICES if name != "gateway"),
+        ("matchmaker", "postgres", 5432),
         *(("monitoring", name, ADMIN_PORT) for name in SERVICES),
         ("monitoring", "edge", EDGE["EDGE_ADMIN_PORT"]),
         ("monitoring", "rabbitmq", 15692),

@@ -1,7 +1,11 @@
+from random import Random
+
 import pytest
 from fakeredis import FakeAsyncRedis
 
 from salas_cli.launcher import free_port, start_redis
+from services.history.stores import open_history
+from shared.settings import Settings
 from shared.store import Keys, Store
 from shared.store.connect import connect
 from tests.conftest import prefixes
@@ -55,3 +59,31 @@ async def store(redis_url):
     client = connect(redis_url) if redis_url else FakeAsyncRedis()
     async with client:
         yield Store(client, Keys(next(prefixes), tags=64 if redis_url else 1), redis_url or "memory")
+
+
+@pytest.fixture(params=["redis", "sqlite", "postgresql"])
+def history_settings(request, tmp_path):
+    """A test that uses these runs against each store of history."""
+    if request.param == "postgresql":
+        return {"database_url": request.getfixturevalue("database_url")}
+    return {"data_dir": tmp_path} if request.param == "sqlite" else {}
+
+
+@pytest.fixture
+async def open_store(store):
+    """Opens history as another process would, with these settings."""
+    opened = []
+
+    async def open_store(on=store, **settings):
+        opened.append(history := open_history(Settings(**settings), on, Random()))
+        await history.prepare()
+        return history
+
+    yield open_store
+    for history in opened:
+        await history.close()
+
+
+@pytest.fixture
+async def history(open_store, history_settings):
+    return await open_store(**history_settings)

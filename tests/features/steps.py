@@ -11,6 +11,7 @@ from salas.engine.state import Result, Standing
 from salas.games import pica as pica_game
 from salas_cli.assemble import real_store
 from services.history.recorder import HistoryRecorder
+from services.history.stores import open_history
 from shared.catalogue import Catalogue
 from shared.messages import encode
 from shared.settings import Settings
@@ -104,19 +105,31 @@ async def store_of(deployment):
         yield store
 
 
-def recorder(store, **settings):
-    return HistoryRecorder(Settings(**settings), Catalogue([pica_game.game]), store, Random())
+def recorder(store, history=None, **settings):
+    history = history or open_history(Settings(**settings), store, Random())
+    return HistoryRecorder(Catalogue([pica_game.game]), store, history)
 
 
 _order = itertools.count()
 
 
-def finished(*players, ranks=None, rated=True, game="pica", days_ago=0, replay=b'{"moves":[]}'):
+def finished(
+    *players,
+    ranks=None,
+    rated=True,
+    game="pica",
+    days_ago=0,
+    replay=b'{"moves":[]}',
+    reason="guessed",
+    **facts,
+):
     """A match as a room reports it, later than the last. The players, or their user ids, come best first."""
     ended = round((time.time() - days_ago * 86_400) * 1000) + next(_order)
     people = [Player(f"socket-{p}", p.title(), user=p) if isinstance(p, str) else p for p in players]
     standings = list(map(Standing, people, ranks or itertools.count(1)))
-    return Match(FORMAT, token_hex(12), game, ended, Result(standings, "guessed", replay, ended - 9, rated))
+    return Match(
+        FORMAT, token_hex(12), game, ended, Result(standings, reason, replay, ended - 9, rated, **facts)
+    )
 
 
 async def post(store, *matches):

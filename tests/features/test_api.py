@@ -4,11 +4,13 @@ import asyncio
 import json
 from datetime import UTC, datetime
 
+import asyncpg
 import pytest
 from jsonschema import Draft202012Validator
 
 from services.history.outbox import Outboxes
 from shared.messages import RoomId
+from tests.conftest import new_database
 from tests.features.steps import Api, beat, finished, known, post, store_of
 from tests.support import pica
 from tests.support.observe import eventually, metric
@@ -17,11 +19,21 @@ FRIEND = "https://friend.example"
 TOKEN = "the-load-testers"
 
 
-@pytest.fixture(scope="module")
-async def own(deploy_for_module, servers):
-    return await deploy_for_module(
-        servers, gateway=2, rate_limits="off", origins=FRIEND, loadtest_token=TOKEN
-    )
+@pytest.fixture(scope="module", params=["redis", "postgresql"])
+async def own(request, deploy_for_module, servers, postgres):
+    url = await new_database(postgres) if request.param == "postgresql" else None
+    settings = {"rate_limits": "off", "origins": FRIEND, "loadtest_token": TOKEN, "database_url": url}
+    deployment = await deploy_for_module(servers, gateway=2, **settings)
+    await eventually(lambda: metric(deployment, "salas_dependency_up", server="database"), bool(url))
+    return deployment
+
+
+async def sql(deployment, query):
+    connection = await asyncpg.connect(deployment.settings["database_url"])
+    try:
+        return await connection.fetch(query)
+    finally:
+        await connection.close()
 
 
 @pytest.fixture
@@ -37,6 +49,8 @@ async def api(http, own):
     async with store_of(own) as store:
         await eventually(Outboxes(store).length, 0)
         await store.client.delete(*(f"{store.keys.prefix}:{{history}}:{key}" for key in ("entries", "index")))
+    if own.settings["database_url"]:
+        await sql(own, "TRUNCATE salas_matches, salas_players, salas_rating_counts CASCADE")
     return api
 
 
@@ -111,9 +125,9 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
     (match,) = await api.matches_of(ana)
 
     description = await api.get("openapi.json")
-    assert len(description["paths"]) == 9
+    assert len(description["paths"]) == 11
     for path, item in description["paths"].items():
-        url = path.removeprefix("/api/").format(id=match["id"], user=ana.user)
+        url = path.removeprefix("/api/").format(id=match["id"], user=ana.user, rival=ben.user)
         required = [p["name"] for p in item["get"]["parameters"] if p["in"] == "query" and p["required"]]
         answers = {
             "200": await api.get(url, **dict.fromkeys(required, "pica")),
@@ -129,6 +143,8 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
 
     async with store_of(own) as store:
         stored = str(await store.client.hgetall(f"{store.keys.prefix}:{{history}}:entries"))
+    if own.settings["database_url"]:
+        stored = str(await sql(own, "SELECT * FROM salas_match_players JOIN salas_replays USING (match_id)"))
     assert ana.user in stored and [secret for secret in hidden if secret in stored] == []
 
 

@@ -1,10 +1,12 @@
-"""History on running services, and its export. The recorder's own rules are in test_recorder.py."""
+"""History on running services, and its export. The recorder's own rules are in test_stores.py."""
 
 import asyncio
 import json
 from asyncio.subprocess import PIPE
+from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from salas_cli.launcher import environment, free_port, salas_program
 from services.history.outbox import Outboxes
@@ -13,10 +15,10 @@ from tests.support import pica
 from tests.support.observe import eventually, metric
 
 
-async def export(**settings):
+async def export(*arguments, **settings):
     """The exit status, the lines as JSON, and the complaints."""
     process = await asyncio.create_subprocess_exec(
-        salas_program(), "export", env=environment(settings), stdout=PIPE, stderr=PIPE
+        salas_program(), "export", *arguments, env=environment(settings), stdout=PIPE, stderr=PIPE
     )
     output, errors = await process.communicate()
     return process.returncode, [json.loads(line) for line in output.splitlines()], errors.decode()
@@ -111,6 +113,26 @@ async def test_export_writes_each_match_on_a_line_oldest_first(store, redis_url)
         (match.id, {"moves": [n]}) for n, match in enumerate(matches)
     ]
     assert list(lines[0]) == ["id", "game", "startedAt", "endedAt", "reason", "rated", "players", "replay"]
+
+
+@pytest.mark.parametrize("redis_url", ["plain_redis"], indirect=True)
+async def test_export_filters_by_date_in_each_store(store, redis_url, history, history_settings):
+    days = [datetime(2026, 3, day, 12, tzinfo=UTC) for day in (1, 2, 3, 4)]
+    matches = [replace(finished("ana", "ben"), ended=round(day.timestamp() * 1000)) for day in days]
+    await post(store, *matches)
+    await recorder(store, history if history_settings else None, history_days=10**5).catch_up()
+    settings = history_settings or {"redis_url": redis_url, "prefix": store.keys.prefix}
+    for flags, wanted in (
+        (["--since", " 2026-03-02 ", "--until", "2026-03-03"], matches[1:3]),
+        (["--since", "2026-03-02t12:00z", "--until", "2026-03-03T13:00+01:00"], matches[1:2]),
+    ):
+        status, lines, errors = await export(*flags, **settings)
+        assert (status, errors, [line["id"] for line in lines]) == (0, "", [match.id for match in wanted])
+
+
+async def test_export_names_a_bad_date():
+    status, _, errors = await export("--since", "03/02/2026")
+    assert status == 1 and "bad --since" in errors
 
 
 async def test_export_of_nothing_is_empty(plain_redis):

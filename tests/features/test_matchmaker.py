@@ -7,8 +7,8 @@ from random import Random
 from msgspec import Raw
 
 from salas.games.pica import game
-from salas_cli.assemble import MatchmakerWithHistory
-from services.history.store import HistoryStore
+from salas_cli.assemble import MatchmakerProcess
+from services.history.stores.redis_store import HistoryStore
 from shared.bus import MATCHMAKER
 from shared.bus.memory import MemoryBus
 from shared.catalogue import Catalogue
@@ -31,7 +31,7 @@ async def test_a_search_is_answered_while_queries_and_the_recorder_hang(store, m
     monkeypatch.setattr(HistoryStore, "page", hang)
     bus.listen("gateway", lambda body: replies.extend(items(open_envelope(body), NOTICES)), lambda: None)
     running = asyncio.create_task(
-        MatchmakerWithHistory(Settings(), Catalogue([game]), bus, store, Random()).run()
+        MatchmakerProcess(Settings(), Catalogue([game]), bus, store, Random()).run()
     )
     try:
         await ask(*(Query(number, "matches", {"limit": "1"}) for number in range(50)))

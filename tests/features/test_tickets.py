@@ -13,9 +13,8 @@ from salas.game import definition_of
 from salas.games.pica import game
 from services.history.schema import FORMAT, INITIAL_MU, PlayerStats, Profile
 from services.history.service import HistoryService
-from services.history.store import HistoryStore
+from services.history.stores.redis_store import HistoryStore
 from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, WIDENING, WINDOW, Poll, poll_tickets
-from shared.bus.memory import MemoryBus
 from shared.catalogue import Catalogue
 from shared.messages import RoomId, Ticket
 from shared.settings import Settings
@@ -36,7 +35,7 @@ def cancelled(ticket):
 
 
 def ratings_in(store):
-    return HistoryService(Settings(), Catalogue([game]), MemoryBus(), store, Random()).ratings
+    return HistoryService(Settings(), Catalogue([game]), store, Random()).ratings
 
 
 @pytest.fixture

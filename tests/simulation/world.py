@@ -8,10 +8,10 @@ from unittest.mock import patch
 from msgspec import json
 from structlog.testing import capture_logs
 
-from salas_cli.assemble import MatchmakerWithHistory
+from salas_cli.assemble import MatchmakerProcess
 from services.gateway.registry import ConnectionRegistry
 from services.history.schema import ALL_MATCHES, ALL_PLAYERS, MatchSummary, Profile
-from services.history.store import HistoryStore
+from services.history.stores.redis_store import HistoryStore
 from services.rooms.worker import RoomsWorker
 from services.timer.timer import Timer
 from shared.catalogue import Catalogue
@@ -135,7 +135,7 @@ class World:
         elif kind == "timer":
             service = Timer(GAMES, bus, store, in_memory=True)
         else:
-            worker = RoomsWorker if kind == "rooms" else MatchmakerWithHistory
+            worker = RoomsWorker if kind == "rooms" else MatchmakerProcess
             service = worker(self.settings, GAMES, bus, store, random)
         process.service = service
         process.task = asyncio.create_task(service.run(), context=process.context)

@@ -27,6 +27,9 @@ spec:
             - name: SALAS_JWT_KEY
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_JWT_KEY, optional: true}
+            - name: SALAS_SERVER_KEY
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_SERVER_KEY, optional: true}
 ---
 # The gateways that are ready, for the load test.
 apiVersion: v1

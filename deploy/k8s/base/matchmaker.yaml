@@ -14,12 +14,21 @@ spec:
         - name: main
           args: [matchmaker]
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 256Mi}
+            requests: {cpu: 100m, memory: 192Mi}
+            limits: {memory: 384Mi}
           env:
             - name: SALAS_REDIS_URL
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_REDIS_URL}
+            - name: SALAS_DATABASE_URL
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_DATABASE_URL, optional: true}
+            - name: SALAS_WEBHOOK_URL
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_WEBHOOK_URL, optional: true}
+            - name: SALAS_WEBHOOK_SECRET
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_WEBHOOK_SECRET, optional: true}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

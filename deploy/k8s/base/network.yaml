@@ -95,6 +95,30 @@ spec:
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
+  name: studio-services
+spec:
+  podSelector:
+    matchExpressions:
+      - {key: app.kubernetes.io/name, operator: In, values: [gateway, matchmaker]}
+  policyTypes: [Egress]
+  # An issuer's keys, and webhooks.
+  egress:
+    - ports: [{port: 443}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: database
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: matchmaker}
+  policyTypes: [Egress]
+  egress:
+    - ports: [{port: 5432}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
   name: metrics
 spec:
   podSelector: {}

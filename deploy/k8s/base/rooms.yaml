@@ -23,6 +23,13 @@ spec:
             - name: SALAS_REDIS_URL
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_REDIS_URL}
+            # It connects to neither, but must know whether they are set.
+            - name: SALAS_DATABASE_URL
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_DATABASE_URL, optional: true}
+            - name: SALAS_WEBHOOK_URL
+              valueFrom:
+                secretKeyRef: {name: salas, key: SALAS_WEBHOOK_URL, optional: true}
             - {name: SALAS_STREAM_PORT, value: "9105"}
             - name: SALAS_STREAM_ADDRESS
               valueFrom:

@@ -1,5 +1,16 @@
-"""The read-only HTTP API. A gateway checks each request, and relays what a matchmaker answers."""
+"""The HTTP APIs. A gateway checks each request, and relays what a matchmaker or a room answers.
 
-from services.gateway.api.routes import add_routes
+routes         the read API, under /api, with its `parameters`
+server_routes  the server API, under /server; `room_creation` is its longest flow
+description    both, in OpenAPI
+"""
 
-__all__ = ["add_routes"]
+from aiohttp import web
+
+from services.gateway.api import routes, server_routes
+from services.gateway.registry import ConnectionRegistry
+
+
+def add_routes(app: web.Application, registry: ConnectionRegistry) -> None:
+    routes.add_routes(app, registry)
+    server_routes.add_routes(app, registry)

@@ -1,6 +1,7 @@
 """What a gateway says of itself: its games, and the API in OpenAPI."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, get_args
@@ -11,6 +12,16 @@ from salas.engine.config import Feature
 from services.gateway.api.parameters import DEFAULT_LIMIT, MAX_LIMIT
 from shared.api import STATUSES, Failure, GameOffer, Games, Route
 from shared.catalogue import Catalogue
+from shared.server_api import SERVER_ROUTES, WEBHOOKS
+from shared.settings import Settings
+
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "required": False,
+    "description": "A request that is repeated with the same key takes effect once",
+    "schema": {"type": "string"},
+}
 
 
 def games(catalogue: Catalogue, off: Sequence[Feature]) -> Games:
@@ -29,56 +40,82 @@ def games(catalogue: Catalogue, off: Sequence[Feature]) -> Games:
     return Games(offers, None, [feature for feature in get_args(Feature) if feature not in off])
 
 
-def openapi(catalogue: Catalogue, routes: Sequence[Route]) -> dict[str, Any]:
-    (failure, *documents), schemas = msgspec.json.schema_components(
-        [Failure, *(route.document for route in routes)], ref_template="#/components/schemas/{name}"
-    )
-    errors = ", ".join(f"{code} ({status})" for code, status in STATUSES.items())
-    paths = {
-        route.path: {
-            "get": {
-                "operationId": route.name,
-                "summary": route.summary,
-                "parameters": _parameters(route, list(catalogue.games)),
-                "responses": {
-                    "200": _response(route.summary, document),
-                    "default": _response(f"An error: {errors}", failure),
-                },
-            }
-        }
-        for route, document in zip(routes, documents, strict=True)
+def openapi(catalogue: Catalogue, settings: Settings, routes: Sequence[Route]) -> dict[str, Any]:
+    """The server API and webhooks are described where they are switched on."""
+    server_routes = SERVER_ROUTES if settings.server_key else ()
+    webhooks = WEBHOOKS if settings.server_key or settings.webhook_url else {}
+    shapes = [Failure, *(route.document for route in routes), *webhooks.values()]
+    shapes += [shape for route in server_routes for shape in (route.request, route.response) if shape]
+    references, schemas = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
+    contents = {
+        shape: {"content": {"application/json": {"schema": reference}}}
+        for shape, reference in zip(shapes, references, strict=True)
     }
+    errors = ", ".join(f"{code} ({status})" for code, status in STATUSES.items())
+    failure = {"default": {"description": f"An error: {errors}", **contents[Failure]}}
+    needs_key, names = {"security": [{"serverKey": list[str]()}]}, list(catalogue.games)
+
+    paths: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for route in routes:
+        paths[route.path]["get"] = {
+            "operationId": route.name,
+            "summary": route.summary,
+            "parameters": _parameters(route.path, names, route.query, route.required),
+            "responses": {"200": {"description": route.summary, **contents[route.document]}, **failure},
+            **(needs_key if settings.api_access == "private" and route.needs else {}),
+        }
+    for each in server_routes:
+        success = {"description": each.summary, **contents.get(each.response, {})}
+        paths[each.path][each.method.lower()] = {
+            "operationId": each.name,
+            "summary": each.summary,
+            "parameters": _parameters(each.path, names) + [_IDEMPOTENCY_KEY] * each.takes_idempotency_key,
+            "responses": {str(each.status): success, **failure},
+            **({"requestBody": {"required": True, **contents[each.request]}} if each.request else {}),
+            **needs_key,
+        }
+    taken = {"2XX": {"description": "Any other answer makes Salas send it again"}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "Salas", "version": version("salas")},
         "paths": paths,
-        "components": {"schemas": schemas},
+        "webhooks": {
+            name: {"post": {"requestBody": contents[shape], "responses": taken}}
+            for name, shape in webhooks.items()
+        },
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"serverKey": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 
-def _parameters(route: Route, game_names: list[str]) -> list[dict[str, Any]]:
+def _parameters(
+    path: str, game_names: list[str], query: Sequence[str] = (), required: Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    text: dict[str, Any] = {"type": "string"}
     meanings = {
-        "id": ("A match's id", {"type": "string"}),
-        "user": ("A player's id, as in salas:hello", {"type": "string"}),
-        "game": ("A game's name", {"type": "string", "enum": game_names}),
-        "cursor": ("The `next` of the previous page", {"type": "string"}),
+        "id": ("A match's id", text),
+        "user": ("A player's id, as in salas:hello", text),
+        "rival": ("Another player's id", text),
+        "account": ("A player's id, or `sub:` and the subject of their tokens", text),
+        "game": ("A game's name", text | {"enum": game_names}),
+        "mode": ("One of the game's modes of quick match, if not its first", text),
+        "code": ("A room's code", text),
+        "cursor": ("The `next` of the previous page", text),
         "limit": (
             f"The most items in a page, which never has more than {MAX_LIMIT}",
             {"type": "integer", "minimum": 1, "default": DEFAULT_LIMIT},
         ),
     }
-    in_path = re.findall(r"{(\w+)}", route.path)
+    in_path = re.findall(r"{(\w+)}", path)
     return [
         {
             "name": name,
             "in": "path" if name in in_path else "query",
-            "required": name in in_path or name in route.required,
+            "required": name in in_path or name in required,
             "description": meanings[name][0],
             "schema": meanings[name][1],
         }
-        for name in (*in_path, *route.query)
+        for name in (*in_path, *query)
     ]
-
-
-def _response(description: str, schema: dict[str, Any]) -> dict[str, Any]:
-    return {"description": description, "content": {"application/json": {"schema": schema}}}

@@ -1,24 +1,25 @@
 """From a request's path and query, as people type them, to clean parameters."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from aiohttp import web
 
 from salas import whole_number
+from salas.engine.definition import GameDefinition
 from shared.api import ApiError, Route
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 100
 
 
-def read(route: Route, request: web.Request, games: Collection[str]) -> dict[str, str]:
+def read(route: Route, request: web.Request, games: Mapping[str, GameDefinition]) -> dict[str, str]:
     given = _query(route, request)
     parameters = {name: _identifier(name, value) for name, value in request.match_info.items()}
     if "game" in given or "game" in route.required:
-        parameters["game"] = given.get("game", "").lower()
-        if parameters["game"] not in games:
-            raise ApiError("bad_request", f"`game` must be one of {', '.join(games)}")
+        parameters["game"] = game_named(given.get("game", ""), games).name
+    if "mode" in given:
+        parameters["mode"] = _identifier("mode", given["mode"]).lower()
     if "cursor" in given:
         parameters["cursor"] = given["cursor"]
     if "limit" in route.query:
@@ -27,6 +28,12 @@ def read(route: Route, request: web.Request, games: Collection[str]) -> dict[str
             raise ApiError("bad_request", f"`limit` must be a whole number from 1 to {MAX_LIMIT}")
         parameters["limit"] = str(min(limit, MAX_LIMIT))
     return parameters
+
+
+def game_named(name: str, games: Mapping[str, GameDefinition]) -> GameDefinition:
+    if (game := games.get(name.strip().lower())) is None:
+        raise ApiError("bad_request", f"`game` must be one of {', '.join(games)}")
+    return game
 
 
 def _query(route: Route, request: web.Request) -> dict[str, str]:

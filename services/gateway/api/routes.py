@@ -1,20 +1,15 @@
 """Answers every request under /api, in JSON."""
 
-import asyncio
-import contextlib
 import math
 from functools import partial
 
 import msgspec
 from aiohttp import web
 
-from services.gateway.api import description, parameters
+from services.gateway.api import calls, description, parameters
 from services.gateway.registry import ConnectionRegistry
 from shared.api import ROUTES, ApiError, Route
-from shared.messages import Document, Query
-from shared.metrics import count_refusal
 
-TIMEOUT_SECONDS = 3
 METHODS = "GET, HEAD, OPTIONS"
 
 
@@ -31,9 +26,13 @@ class _Api:
         self._registry = registry
         self._off = off = registry.settings.disable
         self._served = [route for route in ROUTES if set(route.needs).isdisjoint(off)]
+        self._is_private = registry.settings.api_access == "private"
+        games = description.games(registry.catalogue, [*off, "api"] if self._is_private else off)
         self._own = {
-            "games": msgspec.json.encode(description.games(registry.catalogue, off)),
-            "openapi": msgspec.json.encode(description.openapi(registry.catalogue, self._served)),
+            "games": msgspec.json.encode(games),
+            "openapi": msgspec.json.encode(
+                description.openapi(registry.catalogue, registry.settings, self._served)
+            ),
         }
         self._retry_after = {429: math.ceil(60 / registry.settings.api_requests_per_minute), 503: 1}
 
@@ -43,14 +42,17 @@ class _Api:
             headers |= self._cors(request)
             if request.method == "OPTIONS":
                 return web.Response(status=204, headers=headers | _preflight(request))
-            self._charge(request)
-            status, body = await self._answer(route, request)
+            if not (is_backend := self._registry.auth.is_backend(request)):
+                calls.charge(self._registry, self._registry.auth.address(request))
+            status, body = await self._answer(route, request, is_backend=is_backend)
         except ApiError as error:
             status, body = error.status, error.body
         if status in self._retry_after:
             headers["Retry-After"] = str(self._retry_after[status])
         elif status == 405:
             headers["Allow"] = METHODS
+        elif status == 401:
+            headers["WWW-Authenticate"] = "Bearer"
         return web.Response(status=status, body=body, content_type="application/json", headers=headers)
 
     def _cors(self, request: web.Request) -> dict[str, str]:
@@ -61,14 +63,9 @@ class _Api:
             return {}
         return {"Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": "Retry-After"}
 
-    def _charge(self, request: web.Request) -> None:
-        quota, address = self._registry.limits.api_requests, self._registry.auth.address(request)
-        if not quota.allows(address):
-            count_refusal("api_rate")
-            raise ApiError("api_rate", "Too many requests: slow down")
-        quota.charge(address)
-
-    async def _answer(self, route: Route | None, request: web.Request) -> tuple[int, bytes]:
+    async def _answer(
+        self, route: Route | None, request: web.Request, *, is_backend: bool
+    ) -> tuple[int, bytes]:
         if route is None:
             raise ApiError("not_found", f"The routes are {', '.join(each.path for each in self._served)}")
         if route not in self._served:
@@ -76,14 +73,15 @@ class _Api:
             raise ApiError("disabled", f"The feature `{off}` is switched off on this server")
         if request.method not in ("GET", "HEAD"):
             raise ApiError("read_only", "The API is read-only: use GET")
-        query = Query(0, route.name, parameters.read(route, request, self._registry.catalogue.games))
+        if self._is_private and route.needs and not is_backend:
+            raise calls.unauthorized()
+        given = parameters.read(route, request, self._registry.catalogue.games)
         if route.name in self._own:
             return 200, self._own[route.name]
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                if isinstance(document := await self._registry.bus_client.ask(query), Document):
-                    return document.status, document.body
-        raise ApiError("unavailable", "No matchmaker answered in time: try again shortly")
+        if not self._registry.settings.api_private_matches and not is_backend:
+            given["public_only"] = "1"
+        document = await calls.query(self._registry, route.name, given)
+        return document.status, document.body
 
 
 def _preflight(request: web.Request) -> dict[str, str]:

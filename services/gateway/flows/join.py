@@ -5,6 +5,7 @@ If the gateway dies during a join, the room may have committed it while the clie
 """
 
 import asyncio
+import time
 from typing import Literal
 
 import structlog
@@ -41,7 +42,10 @@ async def join_room(
 ) -> None:
     limits, address = connection.context.limits, connection.client.address
     is_own = connection.cursor is not None and connection.cursor.room == (game.name, code)
-    if not is_own and not limits.wrong_codes.allows(address):
+    # A classmate's guessing must not cost a user their seat.
+    is_resume = event.name == routing.RESUME and bool(connection.client.user)
+    is_guessing = not is_own and not limits.wrong_codes.allows(address)
+    if is_guessing and not is_resume:
         raise _counted_refusal(game, "wrong_codes")
     if not is_own and event.name == routing.WATCH:
         refuse_if_overloaded(connection, game)
@@ -51,7 +55,9 @@ async def join_room(
     )
     if isinstance(answer, Seated) and answer.created:
         limits.creations.charge(address)
-    elif isinstance(answer, Refused) and answer.code == "no_room":
+    elif isinstance(answer, Refused) and answer.code in ("no_room", "no_seat"):
+        if is_guessing:
+            raise _counted_refusal(game, "wrong_codes")
         limits.wrong_codes.charge(address)
     raise_if_refused(answer)
 
@@ -82,8 +88,8 @@ async def find_room(
     connection.stream.acknowledge(event)
 
 
-async def leave_room(connection: Connection) -> None:
-    await connection.leave(connection.cursor)
+async def leave_room(connection: Connection, *, for_good: bool) -> None:
+    await connection.leave(connection.cursor, for_good=for_good)
     connection.stream.send("salas:left", {"reason": "left"})
 
 
@@ -110,6 +116,7 @@ async def request_seat(
         recovery=client.recovery,
         test=client.test,
         if_missing=if_missing,
+        issued=time.time(),
     )
     answer = await _send_join(connection, game, command, point)
     if isinstance(answer, Seated) and not (before and before.is_for(point.room, answer.seat)):

@@ -28,7 +28,7 @@ async def start(connection: Connection, game: GameDefinition) -> None:
     join.charge_for_new_room(connection, game)
     if connection.cursor:
         # Now, and not when a rival turns up, by which time a match may be under way here.
-        await join.leave_room(connection)
+        await join.leave_room(connection, for_good=False)
     _queue(connection, game)
 
 

@@ -5,8 +5,9 @@ import time
 
 import structlog
 
+from salas.engine.identity import public_id
 from services.gateway import metrics, offsets
-from services.gateway.auth import new_pid, public_id
+from services.gateway.auth import new_pid
 from services.gateway.connection import CONNECTING, Connection
 from services.gateway.offsets import ResumePoint
 from shared.messages import OVERTAKEN, Refused, Resume, Seated

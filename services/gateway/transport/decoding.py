@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from services.gateway.auth import Denied
+from services.gateway.auth import Authenticator, Denied
 from shared.settings import Settings
 
 T = TypeVar("T")
@@ -37,6 +37,16 @@ def read_auth(text: str, settings: Settings) -> dict[str, Any]:
         return decode_mending(_decode_auth, text or "null") or {}
     except UNREADABLE:
         raise Denied("auth must be a JSON object") from None
+
+
+async def can_check_token(authenticator: Authenticator, auth: str, settings: Settings) -> bool:
+    """False if the issuer's keys are needed and out of reach. Such a client should simply try again."""
+    if not (authenticator.tokens and authenticator.tokens.key_set):
+        return True
+    try:
+        return await authenticator.tokens.fetch_key(read_auth(auth, settings).get("token"))
+    except Denied:
+        return True
 
 
 def refusal_code(error: Exception) -> str:

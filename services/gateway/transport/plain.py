@@ -11,7 +11,15 @@ from services.gateway.auth import Denied
 from services.gateway.connection import Connection
 from services.gateway.peer import Handshake
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.decoding import UNREADABLE, decode_mending, read_auth, refusal_code, size_of
+from services.gateway.transport.decoding import (
+    UNREADABLE,
+    can_check_token,
+    decode_mending,
+    read_auth,
+    refusal_code,
+    size_of,
+)
+from services.gateway.transport.http_server import unavailable
 from services.gateway.transport.websocket import WebSocket
 from shared.messages import ClientEvent
 
@@ -56,6 +64,8 @@ class _Peer:
 
 
 async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
+    if not await can_check_token(registry.auth, request.query.get("auth", ""), registry.settings):
+        raise unavailable("The keys for tokens cannot be fetched now")
     websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, PING_SECONDS)
     peer = _Peer(websocket)
     namespace = "/" + request.query.get("namespace", "").strip().removeprefix("/")
@@ -72,7 +82,8 @@ async def serve(registry: ConnectionRegistry, request: web.Request) -> web.Strea
         while (frame := await websocket.receive()) is not None:
             _receive(connection, frame if isinstance(frame, str) else "")
     finally:
-        connection.close(dropped=False)
+        # This matters only to a client that has said it will resume, and so leaves with `salas:leave`.
+        connection.close(dropped=True)
     return websocket.response
 
 

@@ -1,7 +1,7 @@
 """python-socketio's server. It reads every packet but a plain text event, and tells the sessions.
 
-No handler here ever waits, so the library is done with a packet before the next is read. That keeps its
-packets in order with those on the fast path.
+The library is done with a packet before the next is read, which keeps its packets in order with those on the
+fast path. Only a CONNECT can wait, for an issuer's new key.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from socketio.exceptions import ConnectionRefusedError as ConnectError
 
 from services.gateway.auth import Denied
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.decoding import size_of
+from services.gateway.transport.decoding import can_check_token, size_of
 from services.gateway.transport.engine import EngineServer
 from services.gateway.transport.packets import BinaryData, Packet
 from services.gateway.transport.session import Session
@@ -103,7 +103,12 @@ class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
         session.awaits_attachments = eio_sid in self._binary_packet
 
     async def _handle_connect(self, eio_sid: str, namespace: str | None, data: str | None) -> None:
-        if self.environ[eio_sid].may_connect(namespace or "/"):
+        registry, session = self._registry, self.environ[eio_sid]
+        if not session.may_connect(namespace or "/"):
+            return
+        if not await can_check_token(registry.auth, data or "", registry.settings):
+            session.socket.start_closing()
+        elif eio_sid in self.environ:
             await super()._handle_connect(eio_sid, namespace, data)
 
     async def _send_packet(self, eio_sid: str, pkt: Packet) -> None:

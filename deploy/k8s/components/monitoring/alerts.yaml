@@ -23,7 +23,7 @@ spec:
             summary: "No {{ $labels.service }} process is running."
             runbook: docs/operations.md#salasserviceabsent
         - alert: SalasServerUnreachable
-          expr: min by (namespace, server) (salas_dependency_up) == 0
+          expr: min by (namespace, server) (salas_dependency_up{server!="database"}) == 0
           for: 1m
           labels: {severity: critical}
           annotations:
@@ -108,3 +108,20 @@ spec:
           annotations:
             summary: Finished matches are not reaching the history.
             runbook: docs/operations.md#salashistorybacklog
+        - alert: SalasDatabaseUnavailable
+          expr: min by (namespace) (salas_dependency_up{server="database"}) == 0
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: A matchmaker cannot use the database. Play goes on.
+            runbook: docs/operations.md#salasdatabaseunavailable
+        - alert: SalasWebhooksFailing
+          expr: |
+            max by (namespace) (salas_webhook_backlog) > 0
+            and sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[6m]))
+              > sum by (namespace) (increase(salas_webhook_attempts_total{outcome="delivered"}[6m]))
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: Most webhooks are not being delivered.
+            runbook: docs/operations.md#salaswebhooksfailing

@@ -1,4 +1,4 @@
-# For a laptop's cluster: its own Redis and RabbitMQ, passwords that are no secret, and nothing exposed.
+# For a laptop's cluster: its own servers, passwords that are no secret, and nothing exposed.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: salas
@@ -6,6 +6,7 @@ resources:
   - ../../base
   - redis.yaml
   - rabbitmq.yaml
+  - postgres.yaml
 images:
   - {name: salas, newTag: dev}
 secretGenerator:
@@ -13,6 +14,7 @@ secretGenerator:
     literals:
       - SALAS_AMQP_URL=amqp://salas:dev@rabbitmq:5672/
       - SALAS_REDIS_URL=redis://redis:6379
+      - SALAS_DATABASE_URL=postgresql://salas:dev@postgres:5432/salas
       - SALAS_LOADTEST_TOKEN=dev
 patches:
   - target: {kind: Deployment, name: gateway|rooms|matchmaker|timer|edge}

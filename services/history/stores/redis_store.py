@@ -1,16 +1,14 @@
-"""Reading history, and changing it with a compare-and-set on the whole of it."""
+"""Reading history in Redis, and changing it with a compare-and-set on the whole of it."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Generic, NamedTuple, TypeVar
 
 from services.history import schema
-from services.history.schema import MatchSummary, Metadata, Profile
+from services.history.schema import MatchSummary, Metadata, Position, Profile
+from services.history.stores.base import E, Page
 from shared.messages import encode
 from shared.store import Script, Store
 from shared.store.client import Argument
-
-E = TypeVar("E", MatchSummary, Profile)
 
 METADATA_FIELD = "ledger"
 """The name under which the metadata is stored."""
@@ -57,6 +55,10 @@ class Transaction:
         self.new_fields[entry.field] = encode(entry)
         self.new_lines += lines
 
+    def remove_all(self, entries: Iterable[MatchSummary | Profile]) -> None:
+        for entry in entries:
+            self.remove(entry)
+
     def remove(self, entry: MatchSummary | Profile) -> None:
         """Removals are applied before additions."""
         if isinstance(entry, MatchSummary):
@@ -66,20 +68,6 @@ class Transaction:
             self.metadata.player_bytes -= entry.size
         self.old_fields.append(entry.field)
         self.old_lines += entry.index_lines()
-
-
-class Position(NamedTuple):
-    """Where an entry is in a list. The HTTP API uses it as a cursor."""
-
-    order: int
-    field: str
-
-
-class Page(NamedTuple, Generic[E]):
-    entries: list[E]
-    before: int
-    """How many entries of the list precede these."""
-    next: Position | None
 
 
 class HistoryStore:
@@ -119,9 +107,9 @@ class HistoryStore:
     async def begin(self) -> Transaction:
         """Begin a change. All that is read from here on is still true if the commit succeeds."""
         now, (version, metadata) = await self._read(["version", METADATA_FIELD])
-        return Transaction(
-            version or b"", schema.decode(metadata, Metadata) if metadata else Metadata(schema.FORMAT), now
-        )
+        known = schema.FORMAT, schema.MOVED
+        decoded = schema.decode(metadata, Metadata, known) if metadata else Metadata(schema.FORMAT)
+        return Transaction(version or b"", decoded, now)
 
     async def commit(self, transaction: Transaction, version: str) -> bool:
         """Apply the transaction as `version`, unless history has changed since it began."""

@@ -1,6 +1,5 @@
-"""From the outboxes to history: once each, rated rightly, and within the caps."""
+"""History in Redis: once each, and within the caps. What all stores have in common is in test_stores.py."""
 
-import asyncio
 import contextlib
 import itertools
 
@@ -12,7 +11,7 @@ from salas_cli.launcher import start_redis
 from services.history import schema
 from services.history.outbox import Outboxes
 from services.history.schema import MatchSummary, Metadata, Profile
-from services.history.store import BASE_BYTES, HistoryStore
+from services.history.stores.redis_store import BASE_BYTES, HistoryStore
 from shared.messages import encode
 from shared.store import Keys, Store, StoreError
 from shared.store.connect import connect
@@ -102,22 +101,6 @@ async def test_a_trimmed_match_whose_entry_was_not_deleted_is_not_recorded_again
     assert (await stored_matches(store), (await stats(store, "ana")).won) == ([], 1)
 
 
-async def test_racing_recorders_record_each_match_once(store):
-    matches = [finished("ana", f"user{number}") for number in range(300)]
-    await post(store, *matches)
-    while await Outboxes(store).length():
-        await asyncio.gather(*(recorder(store).catch_up() for _ in range(3)))
-    assert [match.id for match in await stored_matches(store)] == [match.id for match in matches]
-    assert (await stats(store, "ana")).won == 300
-
-
-async def test_an_entry_that_a_failover_brings_back_is_not_recorded_again(store):
-    match = finished("ana", "ben")
-    for posted in (match, finished("cai", "dee"), match):
-        await record(store, posted)
-    assert (await stats(store, "ana")).won == 1
-
-
 async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(launcher, monkeypatch):
     primary = await start_redis(launcher, ["repl-diskless-sync-delay 0"])
     replica = await start_redis(launcher, [f"replicaof 127.0.0.1 {primary.port}"])
@@ -143,31 +126,6 @@ async def test_with_replica_wait_an_entry_stays_until_the_replica_has_its_match(
     for each, server in ((store, primary), (copy, replica)):
         await each.client.aclose()
         await server.kill()
-
-
-async def test_ratings_follow_results_in_each_game_apart(store):
-    await record(store, finished("ana", "ben"), finished("ben", "ana", game="other"))
-    assert [(await stats(store, user)).rating for user in ("ana", "ben")] == [1138, 927]
-    await record(store, finished("cai", "dee", "eva", ranks=(1, 2, 2)), finished("ana", "ben", ranks=(1, 1)))
-    ana, ben, cai, dee, eva = [await stats(store, user) for user in ("ana", "ben", "cai", "dee", "eva")]
-    assert (ana.won, ana.drawn, ana.lost, ben.won, ben.drawn, ben.lost) == (1, 1, 0, 0, 1, 1)
-    assert 0 < ana.rating - ben.rating < 1138 - 927
-    assert cai.rating > dee.rating == eva.rating
-    board = await HistoryStore(store).page(Profile, schema.leaders_of_game("other"), 10)
-    assert [profile.user for profile in board.entries] == ["ben", "ana"]
-
-
-@pytest.mark.parametrize(
-    ("rival", "rated", "won"),
-    [(Player("bot-1", bot="hard"), True, 1), (Player("guest"), True, 1), ("ben", False, 1), ("ana", True, 0)],
-    ids=["a bot", "a guest", "the game says so", "oneself"],
-)
-async def test_unrated_matches(store, rival, rated, won):
-    await record(store, finished("ana", rival, rated=rated))
-    ana = (await stats(store, "ana")).public()
-    assert (ana.played, ana.won, ana.rating) == (won, won, None)
-    assert [match.rated for match in await stored_matches(store, schema.matches_of_user("ana"))] == [False]
-    assert (await HistoryStore(store).page(Profile, schema.leaders_of_game("pica"), 10)).entries == []
 
 
 async def test_old_matches_and_idle_players_go_and_leave_nothing(store):

@@ -1,0 +1,70 @@
+"""What the test kit's server holds, and what it hands to a test."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from salas.engine import binary
+from salas.engine.state import Callback, RoomState
+from salas.values import Player
+
+ACK = "(ack)"
+"""The name under which an ack stands among a client's events."""
+
+Received = tuple[Any, ...]
+"""`(event, payload)`, or `(event,)` if there was no payload."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """What a rule passed to `Room.finish_match`."""
+
+    ranks: dict[str, int]
+    reason: str
+    replay: Any
+    rated: bool
+
+
+@dataclass(frozen=True)
+class Notification:
+    """What a rule passed to `Room.notify`."""
+
+    to: list[str]
+    event: str
+    payload: Any
+
+
+@dataclass(eq=False)
+class Connection:
+    player: Player
+    code: str | None = None
+    seat: int = -1
+    dropped: bool = False
+    seen: int = 0
+    """The room's revision when the connection dropped."""
+    away_until: int = 0
+    """When its seat ends, while it is away."""
+    wants_rival: bool = False
+    """It asked for a quick match, so it queues again if its rival does not stay."""
+    events: list[Received] = field(default_factory=list)
+    missed: list[Received] = field(default_factory=list)
+    views: list[Any] = field(default_factory=list)
+    """Every view that it could have asked for."""
+
+    def tell(self, *event: object) -> None:
+        (self.missed if self.dropped else self.events).append(event)
+
+    def acknowledge(self, ack: Callback | None) -> None:
+        if ack:
+            self.tell(ACK, None)
+
+    def receive(self, text: bytes, *, is_ack: bool) -> None:
+        self.tell(*([ACK] if is_ack else []), *binary.decode(text))
+
+
+@dataclass
+class StoredRoom:
+    state: RoomState = field(default_factory=RoomState)
+    revision: int = 0
+    pinned: list[bytes] | None = field(default_factory=list)
+    connections: dict[int, Connection] = field(default_factory=dict)
+    """By seat."""

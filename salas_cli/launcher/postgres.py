@@ -1,0 +1,73 @@
+"""A private PostgreSQL on loopback, for tests and benchmarks."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import psutil
+
+from salas_cli.launcher.launcher import Launcher, find_program
+from salas_cli.launcher.ports import LOOPBACK, free_port
+from salas_cli.launcher.process import Process
+from shared.errors import StartupError
+
+# It refuses to run as root.
+AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.getuid() == 0 else []
+
+
+def postgres_program(name: str) -> Path:
+    """Debian keeps these off the PATH."""
+    folders = [
+        os.environ.get("PATH", ""),
+        *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
+    ]
+    return find_program(name, package="postgresql", path=os.pathsep.join(folders))
+
+
+class Postgres(Process):
+    """Its backends have sessions of their own, so each signal is sent to them too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.port = free_port()
+        self.url = f"postgresql://salas@{LOOPBACK}:{self.port}/postgres"
+        options = [
+            f"listen_addresses={LOOPBACK}",
+            "unix_socket_directories=",
+            "dynamic_shared_memory_type=mmap",
+        ]
+        command: list[str | Path] = [
+            *AS_NOBODY,
+            postgres_program("postgres"),
+            "-D",
+            folder / "data",
+            "-p",
+            str(self.port),
+        ]
+        command += [word for option in options for word in ("-c", option)]
+        super().__init__(folder.name, command, folder, cwd=folder, ready_text="ready to accept connections")
+
+    def signal(self, number: int) -> None:
+        backends = psutil.Process(self.pid).children() if self.running else []
+        super().signal(
+            signal.SIGINT if number == signal.SIGTERM else number
+        )  # SIGTERM would wait for clients.
+        for backend in backends if number != signal.SIGTERM else []:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                backend.send_signal(number)
+
+
+async def start_postgres(launcher: Launcher) -> Postgres:
+    initdb, folder = postgres_program("initdb"), launcher.new_folder("postgres")
+    if AS_NOBODY:
+        launcher.folder.chmod(0o711)
+        shutil.chown(folder, "nobody")
+    options = ["--username=salas", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
+    process = await asyncio.create_subprocess_exec(
+        *AS_NOBODY, initdb, *options, folder / "data", cwd=folder, stdout=asyncio.subprocess.DEVNULL
+    )
+    if await process.wait():
+        raise StartupError("initdb failed")
+    return await launcher.start(Postgres(folder))

@@ -1,0 +1,26 @@
+"""Bans, and the numbered changes from which each gateway keeps its own copy of them."""
+
+from shared.accounts import BanChanges
+from shared.queries import Parameters
+from shared.store import Script, Store
+
+PAGE = 2000
+
+_BAN = Script("ban", __package__)
+_CHANGES = Script("ban_changes", __package__)
+
+
+async def change(store: Store, parameters: Parameters) -> None:
+    arguments = parameters["user"], parameters["banned"], parameters["issued"]
+    await store.run_one(_BAN, _keys(store), *arguments, replicated=True)
+
+
+async def changes(store: Store, parameters: Parameters) -> BanChanges:
+    cursor = int(parameters["cursor"])
+    found = await store.run_one(_CHANGES, _keys(store), cursor, PAGE)
+    users = {user.decode(): bool(banned) for user, _, banned in found}
+    return BanChanges(users, found[-1][1] if found else cursor, len(found) == PAGE)
+
+
+def _keys(store: Store) -> list[str]:
+    return [f"{store.keys.prefix}:{{bans}}:{name}" for name in ("users", "changes")]

@@ -1,0 +1,60 @@
+"""A request's call to a matchmaker or to a room, with every failure as an `ApiError`."""
+
+import asyncio
+
+from services.gateway.registry import ConnectionRegistry
+from shared.api import STATUSES, ApiError
+from shared.messages import Answer, BackendCommand, Document, Refused
+from shared.metrics import count_refusal
+
+QUERY_SECONDS = 3
+ROOM_SECONDS = 10
+
+_CODES = {
+    "no_room": "not_found",
+    "bad_payload": "bad_request",
+    "rule_error": "rule_error",
+    "maintenance": "unavailable",
+    "overloaded": "unavailable",
+}
+
+
+def charge(registry: ConnectionRegistry, address: str) -> None:
+    quota = registry.limits.api_requests
+    if not quota.allows(address):
+        count_refusal("api_rate")
+        raise ApiError("api_rate", "Too many requests: slow down")
+    quota.charge(address)
+
+
+def unauthorized() -> ApiError:
+    count_refusal("server_key")
+    return ApiError("unauthorized", "Send this server's SALAS_SERVER_KEY as `Authorization: Bearer KEY`")
+
+
+async def query(
+    registry: ConnectionRegistry, name: str, parameters: dict[str, str], seconds: float = QUERY_SECONDS
+) -> Document:
+    try:
+        async with asyncio.timeout(seconds):
+            return await registry.bus_client.query(name, **parameters)
+    except TimeoutError:
+        raise ApiError("unavailable", "No matchmaker answered in time: try again shortly") from None
+
+
+async def ask_room(registry: ConnectionRegistry, command: BackendCommand) -> Answer:
+    try:
+        async with asyncio.timeout(ROOM_SECONDS):
+            return await registry.bus_client.request(command)
+    except TimeoutError:
+        raise ApiError(
+            "unavailable", "No rooms worker answered in time, so this may yet take effect"
+        ) from None
+
+
+def raise_if_refused(answer: Answer) -> None:
+    """A rule's own refusal keeps its code."""
+    if isinstance(answer, Refused):
+        code = _CODES.get(answer.code)
+        message = "No such room is open" if code == "not_found" else answer.message
+        raise ApiError(code or answer.code, message, status=STATUSES[code or "refused"])

@@ -1,0 +1,171 @@
+"""Answers every request under /server: what a studio's backend may do, with the server key."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+import structlog
+from aiohttp import web
+
+from salas import Refusal
+from salas.engine.definition import GameDefinition
+from salas.engine.encoding import PAYLOAD_ERRORS
+from salas.engine.identity import public_id, user_of
+from services.gateway.api import calls, parameters
+from services.gateway.api.room_creation import RoomCreation
+from services.gateway.limits import nested_beyond
+from services.gateway.registry import ConnectionRegistry
+from shared.api import ApiError
+from shared.messages import CloseRoom, HandleServerEvent, ReadRoom, Report
+from shared.server_api import SERVER_ROUTES, EventRequest, RoomRequest, ServerRoute
+
+T = TypeVar("T")
+
+ERASE_SECONDS = 30
+SHORT_KEY = 16
+SUBJECT = "sub:"
+
+log = structlog.get_logger()
+
+
+def add_routes(app: web.Application, registry: ConnectionRegistry) -> None:
+    api, key = _ServerApi(registry), registry.settings.server_key
+    if key and len(key) < SHORT_KEY:
+        log.warning("SALAS_SERVER_KEY is short enough to be guessed")
+    for route in SERVER_ROUTES:
+        for path in (route.path, f"{route.path}/"):
+            app.router.add_route(route.method, path, partial(api.handle, route))
+    # With no key, a GET here may be for a file of the operator's.
+    for method in ("*",) if key else ("POST", "PUT", "DELETE"):
+        app.router.add_route(method, "/server{rest:(/.*)?}", partial(api.handle, None))
+
+
+class _ServerApi:
+    def __init__(self, registry: ConnectionRegistry) -> None:
+        self._registry = registry
+        self._settings = registry.settings
+        self._handlers: dict[str, Callable[[web.Request], Awaitable[bytes | None]]] = {
+            "create_room": self._create_room,
+            "read_room": self._read_room,
+            "close_room": self._close_room,
+            "send_event": self._send_event,
+            "ban": partial(self._ban, banned=True),
+            "unban": partial(self._ban, banned=False),
+            "erase": self._erase,
+        }
+
+    async def handle(self, route: ServerRoute | None, request: web.Request) -> web.Response:
+        headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+        try:
+            self._admit(request)
+            if route is None:
+                routes = ", ".join(f"{each.method} {each.path}" for each in SERVER_ROUTES)
+                raise ApiError("not_found", f"The routes are {routes}")
+            status, body = route.status, await self._handlers[route.name](request)
+        except ApiError as error:
+            status, body = error.status, error.body
+            headers |= {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+        return web.Response(
+            status=status, body=body, content_type="application/json" if body else None, headers=headers
+        )
+
+    def _admit(self, request: web.Request) -> None:
+        auth = self._registry.auth
+        if not self._settings.server_key:
+            raise ApiError("disabled", "The server API is off until SALAS_SERVER_KEY is set")
+        if not auth.is_backend(request):
+            calls.charge(self._registry, auth.address(request))
+            raise calls.unauthorized()
+
+    # Rooms
+
+    async def _create_room(self, request: web.Request) -> bytes:
+        body = await self._body(request, RoomRequest)
+        game, key = (
+            parameters.game_named(body.game, self._registry.catalogue.games),
+            _idempotency_key(request),
+        )
+        creation = RoomCreation(
+            self._registry, game, body, self._request_id("create", key), has_key=bool(key)
+        )
+        return msgspec.json.encode(await creation.run())
+
+    async def _read_room(self, request: web.Request) -> bytes:
+        game, code = self._room(request)
+        answer = await calls.ask_room(self._registry, ReadRoom(game.name, code, self._request_id(), 1))
+        calls.raise_if_refused(answer)
+        assert isinstance(answer, Report)
+        return answer.body
+
+    async def _close_room(self, request: web.Request) -> None:
+        game, code = self._room(request)
+        calls.raise_if_refused(
+            await calls.ask_room(self._registry, CloseRoom(game.name, code, self._request_id(), 1))
+        )
+
+    async def _send_event(self, request: web.Request) -> None:
+        (game, code), body = self._room(request), await self._body(request, EventRequest)
+        if (event := body.event.strip()) not in game.server_events:
+            known = ", ".join(game.server_events) or "none"
+            raise ApiError("bad_request", f"`event` must be one of {game.name}'s server events: {known}")
+        request_id = self._request_id(f"{game.name}:{code}", _idempotency_key(request))
+        command = HandleServerEvent(game.name, code, request_id, 1, event, msgspec.json.encode(body.payload))
+        calls.raise_if_refused(await calls.ask_room(self._registry, command))
+
+    # Users
+
+    async def _ban(self, request: web.Request, *, banned: bool) -> None:
+        change = {"user": _user(request), "banned": str(int(banned)), "issued": repr(time.time())}
+        await calls.query(self._registry, "ban", change, calls.ROOM_SECONDS)
+        log.info("banned a user" if banned else "lifted a ban", user=change["user"])
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(calls.QUERY_SECONDS):
+                await self._registry.bans.update()
+
+    async def _erase(self, request: web.Request) -> None:
+        await calls.query(self._registry, "erase", {"user": _user(request)}, ERASE_SECONDS)
+        log.info("erased a user")
+
+    # The parts of a request
+
+    async def _body(self, request: web.Request, shape: type[T]) -> T:
+        limit = self._settings.max_message_bytes
+        with contextlib.suppress(web.HTTPRequestEntityTooLarge):
+            body = await request.clone(client_max_size=limit + 1).read()
+            if nested_beyond(body, self._settings.max_nesting):
+                raise ApiError("bad_request", "The body is nested too deeply")
+            try:
+                return msgspec.json.decode(body, type=shape, strict=False)
+            except PAYLOAD_ERRORS as error:
+                raise ApiError("bad_request", f"The body is not valid: {error}") from None
+        raise ApiError("too_large", f"The body is over {limit} bytes")
+
+    def _room(self, request: web.Request) -> tuple[GameDefinition, str]:
+        game = parameters.game_named(request.match_info["game"], self._registry.catalogue.games)
+        typed = request.match_info["code"]
+        with contextlib.suppress(Refusal, *PAYLOAD_ERRORS):
+            if len(typed.strip()) <= self._settings.max_name_length:
+                return game, game.read_code(msgspec.json.encode(typed))
+        raise ApiError("not_found", "No such room is open")
+
+    def _request_id(self, scope: str = "", key: str = "") -> str:
+        """The same for each request in a scope that has this idempotency key."""
+        return public_id(scope, key) if key else self._registry.context.random.randbytes(12).hex()
+
+
+def _idempotency_key(request: web.Request) -> str:
+    return ascii(key) if (key := request.headers.get("Idempotency-Key", "").strip()) else ""
+
+
+def _user(request: web.Request) -> str:
+    account = request.match_info["account"]
+    if account.startswith(SUBJECT) and account != SUBJECT:
+        return user_of(account.removeprefix(SUBJECT))
+    if not re.fullmatch(r"[\w-]{20}", account.strip(), re.ASCII):
+        raise ApiError("bad_request", f"Name a user by the 20 characters of their id, or as {SUBJECT}SUBJECT")
+    return account.strip()

@@ -1,0 +1,24 @@
+"""The users who were erased lately, so that a match still in an outbox does not bring them back."""
+
+from collections.abc import Collection
+
+from shared.store import Script, Store
+
+MEMORY_MS = 30 * 86_400_000
+
+_ERASE = Script("erase", __package__)
+_ERASED_AT = Script("erased_at", __package__)
+
+
+class Erasures:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._keys = [f"{store.keys.prefix}:{{history}}:erased"]
+
+    async def add(self, user: str) -> None:
+        await self._store.run_one(_ERASE, self._keys, user, MEMORY_MS, replicated=True)
+
+    async def times(self, users: Collection[str]) -> dict[str, int]:
+        """When each of these was erased, for those who were."""
+        times = await self._store.run_one(_ERASED_AT, self._keys, *users) if users else []
+        return {user: at for user, at in zip(users, times, strict=True) if at}

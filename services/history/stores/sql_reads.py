@@ -1,0 +1,148 @@
+"""The queries of history. Each follows an index, so its cost does not grow with what is stored."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from services.history import schema
+from services.history.schema import FORMAT, MatchSummary, Outcome, Participant, PlayerStats, Position, Profile
+from services.history.stores import tables
+from services.history.stores.base import MatchFilter, Page
+from services.history.stores.tables import (
+    COUNTS,
+    Milliseconds,
+    match_players,
+    players,
+    rating_counts,
+    ratings,
+)
+
+
+async def list_matches(
+    connection: AsyncConnection, wanted: MatchFilter, limit: int, after: Position | None, *, backwards: bool
+) -> Page[MatchSummary]:
+    match, seat = tables.matches.c, match_players.c
+    order = (seat.ended_at, seat.match_id) if wanted.user else (match.ended_at, match.id)
+    query = sa.select(*order).order_by(*(column.desc() if backwards else column for column in order))
+    if wanted.user:
+        query = query.where(seat.user_id == wanted.user).distinct()
+    if wanted.user and wanted.public_only:
+        query = query.where(match.id == seat.match_id)
+    if wanted.public_only:
+        query = query.where(match.private == sa.false())
+    if wanted.game:
+        query = query.where(match.game == wanted.game)
+    if after:
+        place = sa.tuple_(sa.literal(after.order, Milliseconds), sa.literal(_id_in(after)))
+        query = query.where(sa.tuple_(*order) < place if backwards else sa.tuple_(*order) > place)
+    rows = (await connection.execute(query.limit(limit + 1))).all()
+    ids = [match_id for _, match_id in rows[:limit]]
+    found = await matches(connection, ids)
+    following = Position(rows[limit - 1][0], schema.match_field(ids[-1])) if len(rows) > limit else None
+    return Page([found[match_id] for match_id in ids if match_id in found], 0, following)
+
+
+async def matches(connection: AsyncConnection, ids: Collection[str]) -> dict[str, MatchSummary]:
+    seat = match_players.c
+    query = (
+        sa.select(tables.matches, seat.user_id, seat.name, seat.bot, seat.rank, seat.team)
+        .outerjoin(match_players)
+        .where(tables.matches.c.id.in_(list(ids)))
+        .order_by(seat.seat)
+    )
+    found: dict[str, MatchSummary] = {}
+    for row in await connection.execute(query):
+        if row.id not in found:
+            facts = row.id, row.game, row.started_at, row.ended_at, row.reason, row.rated
+            found[row.id] = MatchSummary(FORMAT, *facts, [], private=row.private, mode=row.mode)
+        if row.rank is not None:
+            participant = Participant(row.user_id or "", row.name, row.bot or "", row.rank, row.team)
+            found[row.id].participants.append(participant)
+    return found
+
+
+async def known_matches(connection: AsyncConnection, ids: Collection[str]) -> set[str]:
+    return set(
+        await connection.scalars(sa.select(tables.matches.c.id).where(tables.matches.c.id.in_(list(ids))))
+    )
+
+
+async def replays(connection: AsyncConnection, ids: Collection[str]) -> dict[str, bytes]:
+    query = sa.select(tables.replays).where(tables.replays.c.match_id.in_(list(ids)))
+    return {row.match_id: row.replay.encode() for row in await connection.execute(query)}
+
+
+async def profiles(connection: AsyncConnection, users: Collection[str]) -> dict[str, Profile]:
+    query = (
+        sa.select(ratings, players.c.name, players.c.last_played_at)
+        .join(players)
+        .where(ratings.c.user_id.in_(list(users)))
+        .order_by(ratings.c.game, ratings.c.mode)
+    )
+    found: dict[str, Profile] = {}
+    for row in await connection.execute(query):
+        profile = found.setdefault(row.user_id, Profile(FORMAT, row.user_id, row.name, row.last_played_at))
+        counts: dict[str, Any] = {count: getattr(row, count) for count in COUNTS}
+        stats = PlayerStats(rated=row.rating is not None, mu=row.mu, sigma=row.sigma, **counts)
+        profile.stats[schema.board_of(row.game, row.mode)] = stats
+    return found
+
+
+async def leaders(
+    connection: AsyncConnection, board: str, limit: int, after: Position | None
+) -> Page[Profile]:
+    rating, user = ratings.c.rating, ratings.c.user_id
+    query = sa.select(user).where(_is_on(ratings, board), rating.is_not(None)).order_by(rating.desc(), user)
+    if after:
+        last = sa.literal(schema.TOP - after.order, sa.BigInteger)
+        query = query.where(rating <= last, sa.or_(rating < last, user > _id_in(after)))
+    users = (await connection.scalars(query.limit(limit + 1))).all()
+    found = await profiles(connection, users[:limit])
+    page = [found[each] for each in users[:limit] if each in found]
+    before = await rank(connection, board, page[0]) - 1 if page and after else 0
+    return Page(page, before, page[-1].position(board) if page and len(users) > limit else None)
+
+
+async def rank(connection: AsyncConnection, board: str, profile: Profile) -> int:
+    rating = profile.stats[board].rating
+    better = sa.select(sa.func.coalesce(sa.func.sum(rating_counts.c.players), 0)).where(
+        _is_on(rating_counts, board), rating_counts.c.rating > rating
+    )
+    equal = sa.select(sa.func.count()).where(
+        _is_on(ratings, board), ratings.c.rating == rating, ratings.c.user_id < profile.user
+    )
+    return (
+        int(await connection.scalar(sa.select(better.scalar_subquery() + equal.scalar_subquery())) or 0) + 1
+    )
+
+
+async def head_to_head(
+    connection: AsyncConnection, user: str, rival: str, *, public_only: bool
+) -> Counter[tuple[str, Outcome]]:
+    match, own, other = tables.matches.c, match_players.alias().c, match_players.alias().c
+    groups = match.game, match.mode, own.rank, own.team, other.rank, other.team
+    query = (
+        sa.select(sa.func.count(), *groups)
+        .where(
+            own.user_id == user, other.user_id == rival, own.match_id == match.id, other.match_id == match.id
+        )
+        .where(~match.abandoned, ~match.private if public_only else sa.true())
+        .group_by(*groups)
+    )
+    outcomes: Counter[tuple[str, Outcome]] = Counter()
+    for count, game, mode, *places in await connection.execute(query):
+        if outcome := Participant(user, "", "", *places[:2]).against(Participant(rival, "", "", *places[2:])):
+            outcomes[schema.board_of(game, mode), outcome] += count
+    return outcomes
+
+
+def _is_on(table: sa.Table, board: str) -> sa.ColumnElement[bool]:
+    game, _, mode = board.partition("/")
+    return sa.and_(table.c.game == game, table.c.mode == mode)
+
+
+def _id_in(position: Position) -> str:
+    return position.field.partition(":")[2]

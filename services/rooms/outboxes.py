@@ -1,0 +1,64 @@
+"""What a commit leaves for other services: finished matches for history, and webhooks. No I/O."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import astuple
+
+from salas.engine.state import Result
+from services.rooms.transaction import RoomTransaction
+from shared.api import moment
+from shared.messages import encode
+from shared.server_api import (
+    MatchData,
+    MatchFinished,
+    NotificationData,
+    RankedMember,
+    RoomNotification,
+    member,
+)
+from shared.store import Keys
+from shared.store.records import FORMAT, Match, Webhook
+from shared.store.rooms import Operation
+
+OUTBOX_MATCHES = 2000
+"""For each tag, with no database. While history does not record them, further matches go unrecorded."""
+
+
+def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
+    if transaction.record.test:
+        return
+    runner, policy, tag = transaction.runner, transaction.policy, keys.tag(transaction.room)
+    now, random = transaction.now, policy.config.random
+    matches = [
+        Match(FORMAT, random.randbytes(12).hex(), runner.game.name, now, each) for each in runner.results
+    ]
+    if matches and "history" not in policy.config.disabled:
+        yield from (("RPUSH", keys.outbox(tag), encode(match)) for match in matches)
+        if not policy.has_database:
+            yield "LTRIM", keys.outbox(tag), 0, OUTBOX_MATCHES - 1
+    if policy.sends_webhooks:
+        for body in _webhooks(transaction, matches):
+            webhook = Webhook(FORMAT, f"msg_{random.randbytes(12).hex()}", now, msgspec.json.encode(body))
+            yield "ZADD", keys.webhooks(tag), now, encode(webhook)
+
+
+def _webhooks(
+    transaction: RoomTransaction, matches: list[Match]
+) -> Iterator[MatchFinished | RoomNotification]:
+    room, now = transaction.room, moment(transaction.now)
+    for each in transaction.runner.notifications:
+        players = [member(player) for player in each.players]
+        data = NotificationData(*room, each.event, msgspec.Raw(each.payload), players)
+        yield RoomNotification("room.notification", now, data)
+    for match in matches:
+        result = match.result
+        started, rated = moment(result.started), result.is_rated
+        finished = MatchData(
+            *room, match.id, result.mode or None, started, now, result.reason, rated, _ranks(result)
+        )
+        yield MatchFinished("match.finished", now, finished)
+
+
+def _ranks(result: Result) -> list[RankedMember]:
+    return [RankedMember(*astuple(member(each.player)), each.rank) for each in result.standings]  # type: ignore[call-arg]

@@ -1,0 +1,17 @@
+-- Claims due webhooks by putting them off: if this process dies now, they simply come due again.
+-- KEYS: queues. ARGV: for how many milliseconds, and the most to take in all.
+-- Returns the time, how many webhooks the queues hold, and for each one taken its queue's position and itself.
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local waiting, taken = 0, {}
+for i, key in ipairs(KEYS) do
+  local length, wanted = redis.call('ZCARD', key), ARGV[2] - #taken
+  waiting = waiting + length
+  if length > 0 and wanted > 0 then
+    for _, webhook in ipairs(redis.call('ZRANGEBYSCORE', key, '-inf', now, 'LIMIT', 0, wanted)) do
+      redis.call('ZADD', key, now + ARGV[1], webhook)
+      taken[#taken + 1] = {i, webhook}
+    end
+  end
+end
+return {now, waiting, taken}

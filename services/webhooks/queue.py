@@ -1,0 +1,57 @@
+"""The queues of webhooks, one under each tag. A webhook leaves its queue only once it has been delivered."""
+
+from collections import deque
+from typing import NamedTuple
+
+import msgspec
+
+from shared.store import Script, Store
+from shared.store.records import FORMAT, Webhook
+
+_CLAIM = Script("claim", __package__)
+_SETTLE = Script("settle", __package__)
+
+
+class Claimed(NamedTuple):
+    key: str
+    stored: bytes
+    webhook: Webhook
+    age_ms: int
+
+
+class WebhookQueues:
+    def __init__(self, store: Store) -> None:
+        self.length = 0
+        """As of the last claim."""
+        self._store = store
+        self._tags = deque(range(store.keys.tags))
+
+    async def claim(self, count: int, milliseconds: int) -> list[Claimed]:
+        """About `count` of those that are due: on a Cluster, at least one from each queue."""
+        self._tags.rotate()  # So that no queue is always the last.
+        groups = self._store.split(self._tags, lambda tag: tag)
+        queues = [[self._store.keys.webhooks(tag) for tag in group] for group in groups]
+        limits = milliseconds, max(1, count // len(queues))
+        replies = await self._store.run(_CLAIM, [(keys, limits) for keys in queues], replicated=True)
+        self.length = sum(length for _, length, _ in replies)
+        return [
+            Claimed(keys[position - 1], stored, webhook, now - webhook.created)
+            for keys, (now, _, taken) in zip(queues, replies, strict=True)
+            for position, stored in taken
+            if (webhook := _read(stored))
+        ]
+
+    async def remove(self, claimed: Claimed) -> None:
+        await self._store.run_one(_SETTLE, [claimed.key], claimed.stored, 0)
+
+    async def put_off(self, claimed: Claimed, milliseconds: int) -> None:
+        await self._store.run_one(_SETTLE, [claimed.key], claimed.stored, milliseconds)
+
+
+def _read(stored: bytes) -> Webhook | None:
+    """None for one that is left for a newer release."""
+    try:
+        webhook = msgspec.msgpack.decode(stored, type=Webhook)
+    except msgspec.DecodeError:
+        return None
+    return webhook if webhook.format == FORMAT else None

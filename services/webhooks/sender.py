@@ -1,0 +1,98 @@
+"""Posts webhooks until the receiver has taken each. Any number of senders may run, and any may die."""
+
+import asyncio
+import contextlib
+import time
+from random import Random
+
+import aiohttp
+import structlog
+from prometheus_client import Counter, Gauge
+
+from services.webhooks import signature
+from services.webhooks.queue import Claimed, WebhookQueues
+from shared.settings import Settings
+from shared.store import Store, StoreError
+
+IN_FLIGHT = 32
+TIMEOUT_SECONDS = 10
+CLAIM_MS = 15_000
+POLL_SECONDS = 0.2
+LONGEST_PAUSE_SECONDS = 2
+"""While every attempt fails, a sender slows down to one batch in this time, however many webhooks wait."""
+SHORTEST_RETRY_MS, LONGEST_RETRY_MS = 1000, 300_000
+GIVE_UP_MS = 7 * 86_400_000
+
+ATTEMPTS = Counter("salas_webhook_attempts_total", "Attempts to deliver a webhook.", ["outcome"])
+DROPPED = Counter("salas_webhooks_dropped_total", "Webhooks given up after a week of attempts.")
+BACKLOG = Gauge("salas_webhook_backlog", "Webhooks that have yet to be delivered, in the whole deployment.")
+for _outcome in ("delivered", "refused", "timeout", "unreachable"):
+    ATTEMPTS.labels(_outcome)
+
+log = structlog.get_logger()
+
+
+def retry_ms(age_ms: int, random: Random) -> int:
+    """About half the webhook's age, which makes for an exponential backoff with no count of attempts."""
+    return round(min(max(age_ms / 2, SHORTEST_RETRY_MS), LONGEST_RETRY_MS) * random.uniform(0.8, 1))
+
+
+class WebhookSender:
+    def __init__(self, settings: Settings, store: Store, random: Random) -> None:
+        assert settings.webhook_url
+        self._url = settings.webhook_url
+        self._key = signature.read_secret(settings.webhook_secret)
+        self._queues = WebhookQueues(store)
+        self._random = random
+        self._failures = 0
+        """Since the last success."""
+
+    async def run(self) -> None:
+        timeout, sending = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS), set[asyncio.Task[None]]()
+        async with aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as session:
+            while True:
+                claimed = []
+                with contextlib.suppress(StoreError):
+                    claimed = await self._queues.claim(IN_FLIGHT - len(sending), CLAIM_MS)
+                    BACKLOG.set(self._queues.length)
+                for each in claimed:
+                    sending.add(task := asyncio.create_task(self._deliver(session, each)))
+                    task.add_done_callback(sending.discard)
+                if self._failures > IN_FLIGHT:
+                    await asyncio.sleep(LONGEST_PAUSE_SECONDS)
+                elif len(sending) <= IN_FLIGHT // 2:
+                    await asyncio.sleep(POLL_SECONDS)
+                while len(sending) > IN_FLIGHT // 2:
+                    await asyncio.wait(sending, return_when=asyncio.FIRST_COMPLETED)
+
+    async def _deliver(self, session: aiohttp.ClientSession, claimed: Claimed) -> None:
+        outcome, reason = await self._post(session, claimed)
+        self._report(outcome, reason)
+        with contextlib.suppress(StoreError):
+            if outcome == "delivered":
+                await self._queues.remove(claimed)
+            elif claimed.age_ms < GIVE_UP_MS:
+                await self._queues.put_off(claimed, retry_ms(claimed.age_ms, self._random))
+            else:
+                await self._queues.remove(claimed)
+                DROPPED.inc()
+                log.error("gave up on a webhook", cause="webhook", id=claimed.webhook.id, reason=reason)
+
+    async def _post(self, session: aiohttp.ClientSession, claimed: Claimed) -> tuple[str, str]:
+        """The outcome, and its reason. That never quotes the address, which may hold a secret."""
+        body = claimed.webhook.body
+        headers = signature.headers(self._key, claimed.webhook.id, int(time.time()), body)
+        headers["Content-Type"] = "application/json"
+        try:
+            async with session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:
+                return "delivered" if 200 <= response.status < 300 else "refused", f"HTTP {response.status}"
+        except TimeoutError:
+            return "timeout", f"no answer in {TIMEOUT_SECONDS} s"
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            return "unreachable", type(error).__name__
+
+    def _report(self, outcome: str, reason: str) -> None:
+        ATTEMPTS.labels(outcome).inc()
+        if outcome != "delivered" and not self._failures:
+            log.warning("a webhook was not delivered, and will be sent again", cause="webhook", reason=reason)
+        self._failures = 0 if outcome == "delivered" else self._failures + 1
