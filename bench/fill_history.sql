@@ -1,4 +1,4 @@
--- Each player meets the next few, and ratings spread as they do after a few matches each.
+-- Each player meets the next few. Ratings spread, but for a seventh who tie, as all do who have won their one match.
 SET session_replication_role = replica;  -- Skips the checks of foreign keys.
 
 INSERT INTO salas_matches
@@ -16,6 +16,7 @@ INSERT INTO salas_players SELECT 'u' || n, 'Name', now() FROM generate_series(0,
 
 INSERT INTO salas_ratings
 SELECT user_id, 'pica', '', 10, 0, 10, 0, 0, 0, 15 + (rating - 1000) / 40.0, 5, rating
-FROM (SELECT user_id, (900 + 500 * (random() + random() + random()))::int AS rating FROM salas_players) AS drawn;
+FROM (SELECT user_id, CASE WHEN substr(user_id, 2)::int % 7 = 0 THEN 1138
+                           ELSE (900 + 500 * (random() + random() + random()))::int END AS rating FROM salas_players) AS drawn;
 
 INSERT INTO salas_rating_counts SELECT game, mode, rating, count(*) FROM salas_ratings GROUP BY 1, 2, 3;

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bench import loads, sizing, studio, topologies
+from bench import loads, queueing, sizing, studio, topologies
 from bench.loads import THINK_SECONDS, RunConfig
 from bench.stacks import BASELINES, NODE_REDIS, SALAS, Shape
 from bench.targets import Target
@@ -195,6 +195,13 @@ SCENARIOS = {
         rooms=5000,
         seconds=36,  # The seats are kept for 30 s, and then all end at once too.
         targets=[Target("max_ms", "<", 1000)],
+    ),
+    "queue": Scenario(
+        "quick match with, in place of rooms, so many waiting, against a hundred",
+        queueing.long_queue,
+        rooms=10_000,
+        seconds=1,
+        targets=[Target("cpu_us_per_ticket_growth", "<=", NOISE), Target("seated_p50_ms", "<=", 100)],
     ),
     "history": Scenario(
         "each route of the API on PostgreSQL with, in place of rooms, so many matches, against a thousand",

@@ -16,7 +16,7 @@ from salas import Player
 from salas_cli.launcher import Deployment, Launcher, Postgres, start_postgres
 from services.gateway.bus_client import BusClient
 from shared.bus.rabbit import RabbitBus
-from shared.messages import Done, OpenRoom
+from shared.messages import Answer, Done, OpenRoom, RoomNotice
 from shared.store.heartbeats import GRACE_MS
 
 FEW_MATCHES = 1000
@@ -33,7 +33,7 @@ ROUTES = {
     "player": "players/u{user}",
     "player_matches": "players/u{user}/matches",
     "leaderboard": "leaderboard?game=pica",
-    "rank": "players/u{user}/rank?game=pica",
+    "rank": "players/u{tied}/rank?game=pica",
     "versus": "players/u{user}/versus/u{rival}",
 }
 NOUGHTS = Path(__file__).parents[1] / "examples" / "noughts.py"
@@ -52,7 +52,12 @@ async def large_history(config: RunConfig) -> Figures:
             for _ in range(REQUESTS):
                 for url, size, taken in zip(urls, sizes, times, strict=True):
                     user = random.randrange(size // MATCHES_PER_PLAYER - 1)
-                    path = route.format(match=f"{random.randrange(size):024x}", user=user, rival=user + 1)
+                    path = route.format(
+                        match=f"{random.randrange(size):024x}",
+                        user=user,
+                        rival=user + 1,
+                        tied=user - user % 7,
+                    )
                     await asyncio.sleep(PAUSE_SECONDS)
                     start = time.perf_counter()
                     await (await http.get(f"{url}/api/{path}")).read()
@@ -121,10 +126,12 @@ async def _open_rooms(bus: RabbitBus, count: int) -> int:
             opened += isinstance(await client.request(command), Done)
         return opened
 
+    def deliver(notice: RoomNotice) -> None:
+        if isinstance(notice, Answer):
+            client.on_answer(notice)
+
     numbers = iter(range(count))
-    client = BusClient(
-        bus, "bench", lambda notice: client.on_answer(notice), lambda: None, accepts_streams=False
-    )  # type: ignore[arg-type]
+    client = BusClient(bus, "bench", deliver, lambda: None, accepts_streams=False)
     running = asyncio.create_task(client.run())
     try:
         return sum(await asyncio.gather(*(keep_opening() for _ in range(OPENING_AT_ONCE))))

@@ -17,8 +17,7 @@ class Options(Struct):
 
 
 class State(Struct):
-    days: float = 0
-    players: list[str] = []
+    days: float = 3
     marks: dict[int, str] = {}
     """Who has each square."""
 
@@ -32,72 +31,49 @@ def create(room: Room, options: Options) -> None:
     room.state.days = options.days
 
 
-@game.on_seat
-def seat(room: Room, player: Player) -> None:
-    if room.phase != "waiting":
-        raise game.refusal("room_full")
-    room.state.players.append(player.id)
-    if len(room.state.players) == 2:
-        room.phase = "playing"
-        room.start_match()
-        begin_turn(room)
-
-
-def on_turn(room: Room) -> str:
-    return room.state.players[len(room.state.marks) % 2]
-
-
+@game.starts(2)
 def begin_turn(room: Room) -> None:
-    room.start_timer("turn", room.state.days * DAY)
-    room.notify(on_turn(room), "your-turn")
+    room.next_turn(room.state.days * DAY)
+    room.notify(room.turn, "your-turn")
 
 
-@game.on("mark")
+@game.on("mark", turn=True)
 def mark(room: Room, player: Player, square: Annotated[int, Meta(ge=0, le=8)]) -> None:
     marks = room.state.marks
-    if room.phase != "playing" or player.id != on_turn(room) or square in marks:
-        raise Refusal("You cannot mark that now")
+    if square in marks:
+        raise Refusal("That square is taken")
     marks[square] = player.id
     room.broadcast("marked", {"by": player.id, "square": square})
     if any(all(marks.get(each) == player.id for each in line) for line in LINES):
-        finish(room, "line", loser=on_turn(room))
+        room.finish_match({each: 1 + (each != player.id) for each in room.seating}, "line", replay=marks)
     elif len(marks) == 9:
-        finish(room, "full")
+        room.finish_match(dict.fromkeys(room.seating, 1), "full", replay=marks)
     else:
         begin_turn(room)
 
 
-@game.timer("turn")
-def time_up(room: Room) -> None:
-    finish(room, "timeout", loser=on_turn(room))
+@game.on_timeout
+def time_up(room: Room, player: Player, reason: str = "timeout") -> None:
+    room.finish_match(
+        {each: 1 + (each == player.id) for each in room.seating}, reason, replay=room.state.marks
+    )
 
 
 @game.on_leave
 def leave(room: Room, player: Player) -> None:
     if room.phase == "playing":
-        finish(room, "forfeit", loser=player.id)
+        time_up(room, player, "forfeit")
 
 
 @game.on_server("extend")
 def extend(room: Room, days: Annotated[float, Meta(gt=0, le=30)]) -> None:
-    if (left := room.time_left("turn")) is None:
+    if not room.turn:
         raise Refusal("No clock is running", "no_clock")
-    room.start_timer("turn", left + days * DAY)
-
-
-def finish(room: Room, reason: str, loser: str = "") -> None:
-    room.phase = "over"
-    room.stop_timer("turn")
-    room.finish_match(
-        {each: 1 + (each == loser) for each in room.state.players}, reason, replay=room.state.marks
-    )
+    room.give_turn(room.turn, (room.clock(room.turn[0]) or 0) + days * DAY)
 
 
 @game.view
 def view(room: Room, _player: Player | None) -> dict[str, object]:
-    turn = on_turn(room) if room.phase == "playing" else None
-    return {
-        "board": [room.state.marks.get(n) for n in range(9)],
-        "turn": turn,
-        "secondsLeft": room.time_left("turn"),
-    }
+    turn = room.turn[0] if room.turn else ""
+    board = [room.state.marks.get(square) for square in range(9)]
+    return {"board": board, "turn": turn or None, "secondsLeft": room.clock(turn)}

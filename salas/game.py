@@ -20,6 +20,8 @@ from salas.engine.definition import (
     TimerRule,
 )
 from salas.engine.encoding import RESERVED_EVENTS
+from salas.engine.matching import Mode, Table
+from salas.engine.versions import shape_of
 from salas.refusal import ENGLISH, Refusal
 from salas.room import Room
 from salas.values import Move, Player, Setting
@@ -52,6 +54,7 @@ class Game(Generic[S]):
     text, in place of `salas:error`. `texts` replaces the wording of Salas's own refusals, by code. `new_code`
     draws a room code, and `read_code` turns what a player typed into one. `away_seconds` is how long an
     absent player keeps the seat, in place of the operator's setting; `math.inf` leaves it to the turn clock.
+    `version` numbers the form of the state, for `migrate`.
     """
 
     def __init__(
@@ -66,6 +69,7 @@ class Game(Generic[S]):
         new_code: Callable[[Random], str] = six_characters,
         read_code: Callable[[Any], str] = any_case,
         away_seconds: float | None = None,
+        version: int = 1,
     ) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name):
             raise ValueError(f"a game's name is up to 32 of a-z, 0-9 and _, not {name!r}")
@@ -75,7 +79,10 @@ class Game(Generic[S]):
             )
         if away_seconds is not None and not away_seconds >= 1:
             raise ValueError(f"`away_seconds` is at least 1, not {away_seconds!r}")
+        if type(version) is not int or version < 1:
+            raise ValueError(f"a version is a whole number from 1, not {version!r}")
         self.name = name
+        self.version = version
         self.namespace = "/" + namespace.strip("/")
         self.phases = tuple(phases)
         self._error_event = error_event
@@ -85,6 +92,11 @@ class Game(Generic[S]):
         self._away_ms = round(min(away_seconds, LONGEST_AWAY_SECONDS) * 1000) if away_seconds else None
         self._blank_state = msgspec.msgpack.encode(state())
         self._decode_state = msgspec.msgpack.Decoder(state).decode
+        self._state_type = msgspec.inspect.type_info(state)
+        self._shape = shape_of(self._state_type)
+        self._migrations: dict[int, Callable[[Any], object]] = {}
+        self._table: Table | None = None
+        self._modes: dict[str, Callable[[Table], Mode]] = {}
         self._entries: dict[str, Entry] = {}
         self._events: dict[str, EventRule] = {}
         self._server_events: dict[str, ServerRule] = {}
@@ -116,14 +128,33 @@ class Game(Generic[S]):
         self._claim(event)
         self._entries[event] = Entry(None, none_event=none_event)
 
+    def starts(self, players: int | tuple[int, int], *, teams: int = 0) -> Callable[[F], F]:
+        """Leave seats and teams to Salas, which calls `(room)` when a match of so many players begins.
+
+        The game then has `salas:create`, `salas:join` and `salas:start`. Salas sets the second phase at the
+        start, and the last at `finish_match`.
+        """
+        if len(self.phases) < 3:
+            raise ValueError(f"{self.name}: `starts` needs a phase before the match, one in it and one after")
+        table = Table.of(players, teams)
+
+        def register(function: F) -> F:
+            self._table, self._hooks["start"] = table, function
+            return function
+
+        return register
+
     # Inside a room
 
-    def on(self, event: str, *, relay: bool = False) -> Callable[[F], F]:
-        """Handle `event` from a player. A `relay` event passes data on and changes nobody's view."""
+    def on(self, event: str, *, relay: bool = False, turn: bool = False) -> Callable[[F], F]:
+        """Handle `event` from a player, or with `turn`, only from one who is on turn.
+
+        A `relay` event passes data on and changes nobody's view.
+        """
 
         def register(function: F) -> F:
             self._claim(event)
-            self._events[event] = EventRule(function, relay=relay)
+            self._events[event] = EventRule(function, relay=relay, turn=turn)
             return function
 
         return register
@@ -177,6 +208,24 @@ class Game(Generic[S]):
         self._hooks["leave"] = hook
         return hook
 
+    def on_timeout(self, hook: PlayerHook[S]) -> PlayerHook[S]:
+        """A player's time ran out, which has ended their turn. Without this hook, the bot moves for them."""
+        self._hooks["timeout"] = hook
+        return hook
+
+    def migrate(self, version: int) -> Callable[[Callable[[Any], T]], Callable[[Any], T]]:
+        """Turn the state of this version, as a dict, into that of the next."""
+
+        def register(function: Callable[[Any], T]) -> Callable[[Any], T]:
+            if not 1 <= version < self.version or version in self._migrations:
+                raise ValueError(
+                    f"{self.name} is at version {self.version}, or has migrate({version}) already"
+                )
+            self._migrations[version] = function
+            return function
+
+        return register
+
     def view(self, hook: Callable[[Room[S], Player | None], T]) -> Callable[[Room[S], Player | None], T]:
         """All that one player may know of the room. For a spectator or an operator, `player` is None."""
         self._hooks["view"] = hook
@@ -215,23 +264,51 @@ class Game(Generic[S]):
         return hook
 
     def bot(
-        self, *levels: str
+        self, *levels: str, takes_over_after: float | None = None
     ) -> Callable[[Callable[[T, str, Random], Move | None]], Callable[[T, str, Random], Move | None]]:
-        """Play for bots with `(view, level, random)`, which is asked soon after each change in the room."""
+        """Play for bots with `(view, level, random)`, which is asked soon after each change in the room.
+
+        With `takes_over_after`, it also plays for a person who has been away for so many seconds, until they
+        are back, and for one who leaves during a match, for whom `on_leave` is then not called.
+        """
 
         def register(
             play: Callable[[T, str, Random], Move | None],
         ) -> Callable[[T, str, Random], Move | None]:
             if not levels:
                 raise ValueError(f"{self.name}: a bot needs at least one level")
-            self._bot = Bot(play, levels)
+            self._bot = Bot(
+                play, levels, None if takes_over_after is None else round(takes_over_after * 1000)
+            )
             self._features.add("bots")
             return play
 
         return register
 
-    def allow_quick_match(self) -> None:
-        """Let the matchmaker pair players. Each of the two arrives through `on_seat`."""
+    def allow_quick_match(
+        self,
+        players: int | tuple[int, int] | None = None,
+        *,
+        teams: int = 0,
+        team_size: int = 0,
+        mode: str = "",
+        wait_seconds: float = 10,
+        bots: bool = False,
+        first_move_seconds: float = 0,
+    ) -> None:
+        """Let the matchmaker fill tables: as in `starts`, or else of two, unless a size is given here.
+
+        After `wait_seconds`, a table starts with the least number of players, or with `bots` in its empty
+        seats. One who makes no move in `first_move_seconds` calls it off. Call this once for each `mode`.
+        """
+        if not re.fullmatch(r"[a-z0-9_-]{0,32}", mode):
+            raise ValueError(f"{self.name}: a mode's name is up to 32 of a-z, 0-9, _ and -, not {mode!r}")
+        if (team_size and not teams) or (teams and not (team_size or players)):
+            raise ValueError(f"{self.name}: `teams` and `team_size` go together")
+        size = teams * team_size or players
+        table = None if size is None else Table.of(size, teams)
+        waits = round(wait_seconds * 1000), round(first_move_seconds * 1000)
+        self._modes[mode] = lambda usual: Mode(mode, table or usual, waits[0], bots, waits[1])
         self._features.add("quick_match")
 
     def allow_spectators(self) -> None:
@@ -276,6 +353,14 @@ def definition_of(game: Game[Any]) -> GameDefinition:
         read_code=game._read_code,
         blank_state=game._blank_state,
         decode_state=game._decode_state,
+        state_type=game._state_type,
+        shape=game._shape,
+        version=game.version,
+        migrations=MappingProxyType(game._migrations.copy()),
+        table=game._table,
+        modes=MappingProxyType(
+            {name: mode(game._table or Table(2, 2)) for name, mode in game._modes.items()}
+        ),
         entries=MappingProxyType(game._entries.copy()),
         events=MappingProxyType(game._events.copy()),
         server_events=MappingProxyType(game._server_events.copy()),

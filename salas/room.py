@@ -1,12 +1,15 @@
 """The room that a rule is handed."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain, zip_longest
 from operator import index
 from random import Random
 from typing import Any, Generic, TypeVar, cast
 
 import msgspec
+from msgspec.structs import replace
 
+from salas.engine import turns
 from salas.engine.draft import Draft, PinsNeeded
 from salas.engine.encoding import NOTHING, ack_text, event_text
 from salas.engine.state import Notification, Result, ServerEvent, Standing
@@ -53,6 +56,20 @@ class Room(Generic[S]):
     def players(self) -> dict[str, Player]:
         """The players by id, in order of arrival, with the one who is entering. Spectators are not here."""
         return {seat.player.id: seat.player for seat in self._draft.room.seats if not seat.spectator}
+
+    @property
+    def seating(self) -> list[str]:
+        """The ids in order of play, in which teams alternate. Once Salas has started a match, it is fixed."""
+        teams: dict[int, list[str]] = {}
+        for player in self.players.values():
+            teams.setdefault(player.team or 0, []).append(player.id)
+        by_turns = chain(*zip_longest(*(teams[n] for n in sorted(teams))))
+        return [each for each in dict.fromkeys([*self._draft.room.seating, *by_turns]) if each]
+
+    @property
+    def mode(self) -> str:
+        """The mode of quick match that filled the room, if it has a name."""
+        return self._draft.room.matched.mode if self._draft.room.matched else ""
 
     @property
     def phase(self) -> str:
@@ -136,9 +153,7 @@ class Room(Generic[S]):
         """Run the timer's rule once, after `seconds`. This replaces a running timer of that name and key."""
         if name not in self._draft.game.timers:
             raise ValueError(f"the game has no timer named {name!r}")
-        if not abs(seconds) <= LONGEST_TIMER_SECONDS:
-            raise ValueError(f"a timer runs for at most {LONGEST_TIMER_SECONDS} seconds")
-        self._draft.room.timers[_timer_id(name, key)] = self._draft.now + round(seconds * 1000)
+        self._draft.room.timers[_timer_id(name, key)] = self._draft.now + _milliseconds(seconds)
 
     def stop_timer(self, name: str, key: str = "") -> None:
         self._draft.room.timers.pop(_timer_id(name, key), None)
@@ -148,7 +163,65 @@ class Room(Generic[S]):
         due = self._draft.room.timers.get(_timer_id(name, key))
         return None if due is None else max(0, due - self._draft.now) / 1000
 
+    # Turns
+
+    @property
+    def turn(self) -> tuple[str, ...]:
+        """The ids of the players who are on turn."""
+        return self._draft.room.turns.active if self._draft.room.turns else ()
+
+    def give_turn(self, to: str | Iterable[str], seconds: float | None = None) -> None:
+        """End every turn, and give one to these players. Each has `seconds`, or their chess clock."""
+        draft, players = self._draft, self.players
+        if seconds is not None:
+            self._require_timeout_rule()
+        ids = [each for each in ((to,) if isinstance(to, str) else to) if each in players]
+        turns.give(draft.room, draft.now, ids, None if seconds is None else _milliseconds(seconds))
+
+    def next_turn(self, seconds: float | None = None) -> None:
+        """Give the turn to whoever follows the last player to have had it, or at first to the first."""
+        order, players, state = self.seating, self.players, self._draft.room
+        last = state.turns.last if state.turns else ""
+        start = order.index(last) + 1 if last in order else 0
+        self.give_turn([each for each in order[start:] + order[:start] if each in players][:1], seconds)
+        if not self._draft.game.table:
+            # So that the order is still known if the player on turn leaves.
+            state.seating = tuple(each for each in order if each in players)
+
+    def end_turn(self, player_id: str | None = None) -> None:
+        """End this player's turn, or with no id, everyone's."""
+        turns.end(self._draft.room, self._draft.now, self.turn if player_id is None else [player_id])
+
+    def set_clocks(self, seconds: float, increment: float = 0) -> None:
+        """Give each player a chess clock, which runs on their turns and gains `increment` after each."""
+        self._require_timeout_rule()
+        draft = self._draft
+        turns.set_clocks(
+            draft.room, draft.now, self.players, _milliseconds(seconds), _milliseconds(increment)
+        )
+
+    def clock(self, player_id: str) -> float | None:
+        """The seconds that a player has left, on this turn or on their chess clock. None with no limit."""
+        left = turns.time_left(self._draft.room, self._draft.now, player_id)
+        return None if left is None else left / 1000
+
+    def _require_timeout_rule(self) -> None:
+        if not (self._draft.game.hooks.timeout or self._draft.game.bot):
+            raise ValueError("a turn with a limit needs `on_timeout`, or a bot to move for a late player")
+
     # Seats and the lobby
+
+    def hand_over(self, player_id: str) -> None:
+        """Let the bot play for a person, until they move, or come back from being away."""
+        state = self._draft.room
+        if self._draft.game.bot is None:
+            raise ValueError("the game has no bot")
+        if player_id in self.players and player_id not in state.handed_over:
+            state.handed_over += (player_id,)
+
+    def close(self) -> None:
+        """End the room after this rule, once its events are sent. An unfinished match gets no result."""
+        self._draft.closes = True
 
     def remove(self, player_id: str) -> None:
         """Take a player's seat away, once they have been sent the events so far. `on_leave` is not called."""
@@ -156,6 +229,8 @@ class Room(Generic[S]):
             if seat.player.id == player_id:
                 self._draft.events.append(ServerEvent([seat.number], b"", dismissal="removed"))
                 self._draft.room.remove_seat(seat)
+                self._draft.room.hand_back(player_id)
+                self.end_turn(player_id)
 
     def list_in_lobby(self, details: Mapping[str, Any] | None = None) -> None:
         """Offer the room to strangers, whenever none of its players is away. `details` are public."""
@@ -184,9 +259,12 @@ class Room(Generic[S]):
         started = state.started or self._draft.now
         text = msgspec.json.encode(replay)
         kept = text if len(text) <= MAX_REPLAY_BYTES else b"null"
-        self._draft.results.append(
-            Result(standings, str(reason), kept, started, bool(rated), not state.public)
-        )
+        result = Result(standings, str(reason), kept, started, bool(rated), not state.public, self.mode)
+        self._draft.results.append(result)
+        self.end_turn()
+        state.matched = state.matched and replace(state.matched, unmoved=(), due=0)
+        if self._draft.game.table:
+            self.phase = self._draft.game.phases[-1]
         state.started, state.paired = 0, False
         state.rematch = {s.player.id: bool(s.player.bot) for s in standings}
 
@@ -210,6 +288,12 @@ class Room(Generic[S]):
 def draft_of(room: Room[Any]) -> Draft:
     """For the engine, whose own rules need more than a game's may have."""
     return room._draft
+
+
+def _milliseconds(seconds: float) -> int:
+    if not abs(seconds) <= LONGEST_TIMER_SECONDS:
+        raise ValueError(f"a timer runs for at most {LONGEST_TIMER_SECONDS} seconds")
+    return round(seconds * 1000)
 
 
 def _timer_id(name: str, key: str) -> str:

@@ -12,7 +12,7 @@ import msgspec
 import typer
 
 from salas import Refusal
-from salas.engine import views
+from salas.engine import versions, views
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import PAYLOAD_ERRORS
 from salas.engine.runner import RuleRunner
@@ -68,7 +68,13 @@ class Admin:
     async def inspect(self, name: str) -> dict[str, object]:
         room, record, now = await self._find(name)
         config = self._catalogue.config(self._settings, SystemRandom())
-        runner = RuleRunner(self._game(room.game), room.code, record.state, now, config, [])
+        game = self._game(room.game)
+        try:
+            versions.upgrade(game, record.state)
+        except (versions.NewerState, versions.StateMismatch) as mismatch:
+            why = str(mismatch) or "a newer version wrote it"
+            raise StartupError(f"{printable(room)} does not fit these rules: {why}") from None
+        runner = RuleRunner(game, room.code, record.state, now, config, [])
         try:
             with cpu_time_limit(self._settings.rule_seconds):
                 view = views.of_room(runner.new_draft(), None)
@@ -105,7 +111,7 @@ class Admin:
                     await asyncio.sleep(POLL_SECONDS)
         except TimeoutError:
             why = bus.not_ready_reason() or "no rooms worker has closed it"
-            raise StartupError(f"{_printable(room)} is still open: {why}") from None
+            raise StartupError(f"{printable(room)} is still open: {why}") from None
         finally:
             connection.cancel()
             await asyncio.wait([connection])
@@ -136,7 +142,7 @@ class Admin:
             raise StartupError(f"{code!r} is not a code of {game.name}") from None
         if found := await self._load(room):
             return room, *found
-        raise StartupError(f"there is no room {_printable(room)} under the prefix {self._settings.prefix}")
+        raise StartupError(f"there is no room {printable(room)} under the prefix {self._settings.prefix}")
 
     async def _load(self, room: RoomId) -> tuple[Record, int] | None:
         """The record and the time, unless the room is closed."""
@@ -144,17 +150,17 @@ class Admin:
         try:
             record = decode_record(stored) if stored else Record()
         except UnknownFormat:
-            raise StartupError(f"a newer release of Salas wrote {_printable(room)}") from None
+            raise StartupError(f"a newer release of Salas wrote {printable(room)}") from None
         return (record, now) if record.state.exists else None
 
 
-def _printable(room: RoomId) -> str:
+def printable(room: RoomId) -> str:
     """Players choose some codes, and a terminal obeys control characters."""
     return "".join(c if c.isprintable() and c != "\\" else ascii(c)[1:-1] for c in str(room))
 
 
 def _unescaped(name: str) -> str:
-    """Undoes `_printable`, so that a name can be pasted from a list."""
+    """Undoes `printable`, so that a name can be pasted from a list."""
     try:
         return name.encode("latin-1", "backslashreplace").decode("unicode_escape")
     except UnicodeError:
@@ -184,7 +190,7 @@ def rooms(
 ) -> None:
     """List the rooms, one to a line, each after its phase."""
     for room, phase in _run(settings, lambda admin: admin.list_rooms(name)):
-        print(f"{phase:<10} {_printable(room)}")
+        print(f"{phase:<10} {printable(room)}")
 
 
 @app.command()
@@ -199,7 +205,7 @@ def show(settings: Settings, room: RoomName) -> None:
 @with_settings
 def close(settings: Settings, room: RoomName) -> None:
     """Close a room and tell its players. A match in progress gets no result."""
-    print(f"Closed {_printable(_run(settings, lambda admin: admin.close(room)))}.")
+    print(f"Closed {printable(_run(settings, lambda admin: admin.close(room)))}.")
 
 
 @app.command()

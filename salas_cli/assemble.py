@@ -33,7 +33,13 @@ class MatchmakerProcess:
         history = HistoryService(settings, games, store, random)
         queries = QueryServer(bus, history.handlers | accounts.handlers(games, store))
         self._matchmaker = Matchmaker(
-            games, bus, store, random, read_ratings=history.ratings, on_query=queries.accept
+            games,
+            bus,
+            store,
+            random,
+            read_ratings=history.ratings,
+            on_query=queries.accept,
+            allows_bots="bots" not in settings.disable,
         )
         self._parts = [self._matchmaker.run, history.run, queries.run]
         if settings.webhook_url:
@@ -88,6 +94,8 @@ async def run_all(settings: Settings) -> None:
             print("State is in memory, and is lost when this process stops.", flush=True)
 
     if not embedded:
+        # Others may share those servers, and their history must not move into this machine's folder.
+        settings = settings.model_copy(update={"data_dir": None})
         services = [
             _build(name, settings, games, real_bus(settings), real_store(settings)) for name in SERVICES
         ]

@@ -8,6 +8,7 @@ import typer
 import uvloop
 
 from salas_cli import admin, assemble, history
+from salas_cli.check import check
 from salas_cli.flags import with_settings
 from salas_cli.launcher import run_cluster
 from salas_cli.loadtest.command import loadtest
@@ -59,6 +60,7 @@ _add_service("gateway", "Run a gateway, which holds clients' connections.")
 _add_service("rooms", "Run a rooms worker, which applies the rules.")
 _add_service("matchmaker", "Run a matchmaker, which also keeps the history and sends webhooks.")
 _add_service("timer", "Run a timer, which ends turns.")
+app.command()(check)
 app.command()(loadtest)
 app.command()(history.export)
 admin.app.command()(history.move_history)

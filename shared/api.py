@@ -37,6 +37,7 @@ class GameOffer(Body):
     spectators: bool
     rematch: bool
     resign: bool
+    modes: list[str] = []
 
 
 class Games(Page[GameOffer]):

@@ -6,6 +6,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -35,7 +36,10 @@ class Catalogue:
         for game in dict.fromkeys(games):
             if game.name in self.games:
                 raise StartupError(f"two games are named {game.name!r}")
-            self.games[game.name], self._sources[game.name] = definition_of(game), game
+            self._sources[game.name] = game
+            self.games[game.name] = replace(
+                definition_of(game), seals_offsets=not self._is_built_in(game.name)
+            )
         # The main namespace is served even with no game on it, since some clients always connect to it.
         paths = dict.fromkeys(["/", *(game.namespace for game in self.games.values())])
         try:
@@ -50,7 +54,10 @@ class Catalogue:
         """Whether the game's rules run in a process of their own."""
         if settings.rule_isolation != "auto":
             return settings.rule_isolation == "on"
-        return self._sources[game] is not getattr(sys.modules.get(f"{BUILT_IN}.{game}"), "game", None)
+        return not self._is_built_in(game)
+
+    def _is_built_in(self, game: str) -> bool:
+        return self._sources[game] is getattr(sys.modules.get(f"{BUILT_IN}.{game}"), "game", None)
 
     def config(self, settings: Settings, random: Random) -> EngineConfig:
         return EngineConfig(
@@ -94,6 +101,15 @@ def load(settings: Settings) -> Catalogue:
         raise StartupError("there is no game to serve: name one with --game, or in SALAS_BUILT_IN_GAMES")
     catalogue.config(settings, Random())
     return catalogue
+
+
+def load_one(source: str) -> Game[Any]:
+    """From a file, a module, or the name of a built-in game."""
+    if (name := source.strip().lower()) in _built_in_names(("all",)):
+        source = f"{BUILT_IN}.{name}"
+    return _game_in(
+        source, partial(_import_file if source.endswith(".py") else importlib.import_module, source)
+    )
 
 
 def _sources(settings: Settings) -> Iterator[tuple[str, Callable[[], object]]]:

@@ -134,6 +134,8 @@ class Resume(NumberedCommand, tag=4):
     """None resumes from the moment of joining."""
     issued: float = 0
     """By its gateway's clock. One that was held up must not take the seat from the client's next try."""
+    sealed: bytes = b""
+    """In place of `position`, which the gateway cannot read before it has been given the key."""
 
 
 class FetchLog(RoomCommand, tag=5):
@@ -201,6 +203,19 @@ class Ticket(Request, tag=21):
     user: str
     issued: float
     cancel: bool = False
+    mode: str = ""
+    party: str = ""
+    party_size: int = 1
+    waited_ms: int = 0
+    """For a player who returns to the queue."""
+    interval_ms: int = 0
+    """The longest that its gateway will wait before it repeats it."""
+    rating: int | None = None
+    """Once a matchmaker has looked it up."""
+
+
+class TableTicket(Ticket, tag=23):
+    """For anything but a plain pair. A matchmaker that knows only pairs leaves it alone."""
 
 
 class Query(Request, tag=22):
@@ -210,7 +225,7 @@ class Query(Request, tag=22):
     parameters: dict[str, str]
 
 
-Question = Find | Ticket | Query
+Question = Find | Ticket | TableTicket | Query
 
 
 # To a gateway
@@ -229,6 +244,9 @@ class Seated(Answer, tag=41):
     seat: int
     since: Position
     created: bool = False
+    key: bytes = b""
+    """That of sealed offsets."""
+    is_sealed: bool = False
 
 
 class Refused(Answer, tag=42):
@@ -307,6 +325,14 @@ class Pairing(Reply, tag=61):
     status: Literal["waiting", "paired", "ended"]
     """`ended`: cancelled, or replaced by a newer ticket of the same holder."""
     code: str = ""
+    placement: bytes = b"null"
+    """For the room."""
+    ticket: str = ""
+    """A pairing is also sent unasked, with the id 0, as soon as it is made."""
+    rating: int | None = None
+    retry_ms: int | None = None
+    """When time alone could give a waiting ticket a table."""
+    refusal: str = ""
 
 
 class Document(Reply, tag=62):

@@ -124,6 +124,7 @@ class Settings(BaseSettings):
     recovery_origins: Many[Origin] = Field(
         ("*",), description="Origins whose pages get recovery without asking."
     )
+    seal_offsets: Word[bool] = Field(True, description="off leaves the offsets of a studio's games readable.")
     away_seconds: Amount = Field(30, description="How long a dropped player's seat is kept.")
     retention_seconds: Amount = Field(300, description="How long departed players and rooms are remembered.")
     drain_seconds: float = Field(3, ge=0, le=10, description="Time over which a stopping gateway lets go.")

@@ -76,6 +76,15 @@ groups:
           summary: "A rule of {{ $labels.game }} has raised an exception."
           runbook: docs/operations.md#salasruleerrors
 
+      - alert: SalasStateMismatch
+        # For a while in a rolling deploy, older workers leave the rooms that newer ones have added a field to.
+        expr: sum by (namespace, game) (rate(salas_state_mismatches_total[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Rooms of {{ $labels.game }} do not fit its rules, and stand still."
+          runbook: docs/operations.md#salasstatemismatch
+
       - alert: SalasOutOfCapacity
         expr: sum by (namespace, limit) (rate(salas_refusals_total{limit=~"connections|open_files|overloaded"}[2m])) > 0
         for: 3m

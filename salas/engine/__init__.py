@@ -4,7 +4,10 @@ routing     where an event that leads into or out of a room must go
 play        all that can happen in a room: someone joins, an event arrives, time passes
 backend     what a studio's backend does to a room
 builtins    the `salas:*` events inside a room, with `bots` and `views`
+matched     a room that quick match fills; `matching` chooses its players
+seating     seats, teams and the start, for a game that leaves them to Salas; `turns` has its clocks
 runner      runs one rule as a transaction, on a `draft` of the room's `state`
 definition  a game as the engine sees it
+versions    migrations of a game's state
 absence     how long a seat is kept
 """

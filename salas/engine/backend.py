@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from salas.engine import seating
 from salas.engine.definition import ServerRule
 from salas.engine.runner import RuleRunner, decode_payload
 from salas.room import Room, draft_of
@@ -21,16 +22,15 @@ def open_room(runner: RuleRunner, players: Sequence[Player], options: bytes) -> 
 def _seat_all(room: Room[Any], players: Sequence[Player], options: bytes) -> None:
     draft = draft_of(room)
     game = draft.game
-    if game.hooks.seat is None:
-        raise game.bad_payload(f"{game.name} has no `on_seat`, so it cannot reserve seats")
+    if not game.seats_anyone:
+        raise game.bad_payload(f"{game.name} has no `on_seat` and no `starts`, so it cannot reserve seats")
     if game.on_create:
         _call(room, game.on_create, options)
     elif options != b"{}":
         raise game.bad_payload(f"{game.name} takes no options")
     for player in players:
-        absent = replace(player, away=True)
-        draft.room.add_seat(absent)
-        game.hooks.seat(room, absent)
+        seating.welcome(room, replace(player, away=True))
+    seating.start_if(room, full=False)
 
 
 def handle_event(runner: RuleRunner, event: str, payload: bytes) -> None:

@@ -6,7 +6,7 @@ To add one, write its rule here and list it in `EVENTS`. Gateways, workers and t
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from salas.engine import bots, views
+from salas.engine import bots, seating, views
 from salas.room import Room, draft_of
 from salas.values import Player
 
@@ -28,7 +28,9 @@ def resign(room: Room[Any], player: Player, _payload: bytes) -> None:
 def rematch(room: Room[Any], player: Player, _payload: bytes) -> None:
     draft = draft_of(room)
     votes = draft.room.rematch
-    all_here = player.id in votes and votes.keys() <= room.players.keys()
+    all_here = player.id in votes and votes.keys() <= {
+        s.player.id for s in draft.room.seats if not (s.spectator or s.vacated)
+    }
     if draft.game.hooks.rematch is None or "rematch" in draft.config.disabled or not all_here:
         raise draft.game.refusal("unavailable")
     if votes[player.id]:
@@ -38,11 +40,14 @@ def rematch(room: Room[Any], player: Player, _payload: bytes) -> None:
     if all(draft.room.rematch.values()):
         draft.room.rematch = {}
         draft.game.hooks.rematch(room)
+        if draft.game.table:
+            seating.start(room)
 
 
 EVENTS: Mapping[str, Builtin] = {
     views.EVENT: Builtin(views.on_request, read_only=True),
     "salas:add-bot": Builtin(bots.add),
+    "salas:start": Builtin(seating.start_on_request),
     "salas:resign": Builtin(resign),
     "salas:rematch": Builtin(rematch),
 }

@@ -10,6 +10,7 @@ import msgspec
 
 from salas.engine.config import Feature
 from salas.engine.encoding import payload_decoder, refusal_texts
+from salas.engine.matching import Mode, Table
 from salas.engine.state import Callback, ServerEvent
 from salas.refusal import Refusal
 from salas.values import Move, Setting
@@ -17,20 +18,26 @@ from salas.values import Move, Setting
 Hook = Callable[..., None]
 
 
-def _parameter_decoder(function: Callable[..., object], position: int) -> Callable[[bytes], Any] | None:
-    """A decoder for the parameter at `position`, if there is one. Its annotation is the schema."""
+def parameter_schema(function: Callable[..., object], position: int) -> Any:
+    """The annotation of the parameter at `position`, or None if there is no such parameter."""
     names = list(inspect.signature(function).parameters)
     if len(names) <= position:
         return None
-    return payload_decoder(get_type_hints(function, include_extras=True).get(names[position], object))
+    return get_type_hints(function, include_extras=True).get(names[position], object)
+
+
+def _parameter_decoder(function: Callable[..., object], position: int) -> Callable[[bytes], Any] | None:
+    schema = parameter_schema(function, position)
+    return None if schema is None else payload_decoder(schema)
 
 
 class EventRule:
     """A function of `(room, player)` or `(room, player, payload)`."""
 
-    def __init__(self, function: Hook, *, relay: bool = False) -> None:
+    def __init__(self, function: Hook, *, relay: bool = False, turn: bool = False) -> None:
         self.function = function
         self.relay = relay
+        self.needs_turn = turn
         self.decode = _parameter_decoder(function, 2)
 
 
@@ -58,12 +65,12 @@ class CodeReader:
         decode = _parameter_decoder(function, 0)
         if decode is None:
             raise TypeError(f"{function.__name__} must take the payload")
-        self._function = function
+        self.function = function
         self._decode = decode
         self._then = then
 
     def __call__(self, payload: bytes) -> str:
-        code = self._function(self._decode(payload))
+        code = self.function(self._decode(payload))
         return self._then(msgspec.json.encode(code)) if self._then else str(code)
 
 
@@ -83,6 +90,12 @@ class Entry:
 class Bot:
     play: Callable[[Any, str, Random], Move | None]
     levels: tuple[str, ...]
+    takeover_ms: int | None
+    """How long a person is away before it plays for them. None if it never does."""
+
+    @property
+    def usual_level(self) -> str:
+        return self.levels[len(self.levels) // 2]
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,8 @@ class Hooks:
     leave: Hook | None = None
     resign: Hook | None = None
     rematch: Hook | None = None
+    start: Hook | None = None
+    timeout: Hook | None = None
     view: Callable[..., object] | None = None
 
 
@@ -109,6 +124,13 @@ class GameDefinition:
     read_code: CodeReader
     blank_state: bytes
     decode_state: Callable[[bytes], Any]
+    state_type: msgspec.inspect.Type
+    shape: int
+    version: int
+    migrations: Mapping[int, Callable[[Any], object]]
+    table: Table | None
+    modes: Mapping[str, Mode]
+    """The first is for a player who names none."""
     entries: Mapping[str, Entry]
     events: Mapping[str, EventRule]
     server_events: Mapping[str, ServerRule]
@@ -123,18 +145,29 @@ class GameDefinition:
     """How long it keeps an absent player's seat. None leaves that to the operator."""
     is_known: bool = True
     """False for the stand-in, with no rules, of a game that this process does not serve."""
+    seals_offsets: bool = True
+    """False for the built-in games, whose players may know of every commit."""
 
     def __post_init__(self) -> None:
         """Raise for a mistake that would otherwise show only when a player meets it."""
         finds_rooms = any(entry.rule is None for entry in self.entries.values())
-        if not self.hooks.seat and (finds_rooms or self.features & {"bots", "quick_match"}):
-            raise ValueError(f"{self.name}: bots, quick match and `finds` need an `on_seat` hook")
+        if not self.seats_anyone and (finds_rooms or self.features & {"bots", "quick_match"}):
+            raise ValueError(
+                f"{self.name}: bots, quick match and `finds` need an `on_seat` hook, or `starts`"
+            )
+        if self.bot is None and any(mode.bots for mode in self.modes.values()):
+            raise ValueError(f"{self.name}: quick match cannot fill seats with bots, since the game has none")
         rules: list[EventRule | TimerRule | ServerRule | None]
         rules = [*self.events.values(), *self.timers.values(), *(e.rule for e in self.entries.values())]
         rules += [*self.server_events.values(), self.on_create]
         for function in (*(rule.function for rule in rules if rule), *vars(self.hooks).values()):
             if inspect.iscoroutinefunction(function):
                 raise ValueError(f"{self.name}: {function.__name__} is async, but rules do no I/O")
+
+    @property
+    def seats_anyone(self) -> bool:
+        """Whether Salas can seat a player who comes by no event of the game's own."""
+        return bool(self.hooks.seat or self.table)
 
     def offers(self, feature: Feature, disabled: Collection[Feature]) -> bool:
         """Whether the game has the feature, and the operator has left it on."""

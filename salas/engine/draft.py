@@ -32,3 +32,4 @@ class Draft(Struct, gc=False):
     new_pins: list[bytes] = []
     unpinned: bool = False
     pins_refused: bool = False
+    closes: bool = False

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from salas.engine import bots, builtins, views
-from salas.engine.definition import GameDefinition
-from salas.engine.routing import PLAY_BOT, RESUME, WATCH
-from salas.engine.runner import RuleRunner, call_rule
+from salas.engine import bots, builtins, matched, seating, turns, views
+from salas.engine.definition import EventRule, GameDefinition
+from salas.engine.routing import CREATE, JOIN, PLAY_BOT, RESUME, WATCH
+from salas.engine.runner import TAKEOVER_TIMER, RuleRunner, call_rule
 from salas.engine.state import Callback, Seat
 from salas.refusal import Refusal
 from salas.room import Room, draft_of
@@ -15,15 +15,16 @@ from salas.values import Player
 FOUND = "salas:found"
 """The matchmaker sent the player to this room in the lobby."""
 MATCHED = "salas:matched"
-"""Quick match paired the player with another."""
+"""Quick match gave the player a table."""
 
-NO_SHOW_TIMER = "salas:no-show"
-NO_SHOW_MS = 8000
 RETRY_MS = 1000
+
+_OWN_ENTRIES = (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME, CREATE, JOIN)
+_OWN_TIMERS = (bots.TIMER, turns.TIMER, TAKEOVER_TIMER, matched.NO_SHOW_TIMER)
 
 
 def knows_entry(game: GameDefinition, event: str) -> bool:
-    return event in game.entries or event in (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME)
+    return event in game.entries or event in _OWN_ENTRIES
 
 
 def knows_event(game: GameDefinition, event: str) -> bool:
@@ -31,7 +32,8 @@ def knows_event(game: GameDefinition, event: str) -> bool:
 
 
 def knows_timer(game: GameDefinition, timer: str) -> bool:
-    return timer.partition("/")[0] in game.timers or timer in (bots.TIMER, NO_SHOW_TIMER)
+    name = timer.partition("/")[0]
+    return name in game.timers or name in _OWN_TIMERS
 
 
 def join(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Callback | None) -> Seat:
@@ -59,33 +61,30 @@ def _seat_spectator(room: Room[Any], player: Player) -> None:
 
 def _seat_player(room: Room[Any], player: Player, event: str, payload: bytes) -> None:
     draft = draft_of(room)
-    game, state, is_new = draft.game, draft.room, not draft.room.exists
-    if not is_new and (event == MATCHED) != (NO_SHOW_TIMER in state.timers):
-        # A paired room keeps its second seat for the rival, and no other room takes a paired player.
+    game, state = draft.game, draft.room
+    if state.exists and (event == MATCHED) != matched.is_gathering(state):
         raise game.refusal("room_full")
     if event == FOUND and not state.in_lobby:
         raise game.refusal("room_full")
-    state.add_seat(player)
-    state.paired |= event == MATCHED
-    state.public |= event == MATCHED
-    if (entry := game.entries.get(event)) and entry.rule:
-        call_rule(room, entry.rule, player, payload)
-    elif game.hooks.seat:
-        game.hooks.seat(room, player)
+    if event == MATCHED:
+        matched.seat(room, player, payload)
+    elif (entry := game.entries.get(event)) and entry.rule:
+        call_rule(room, entry.rule, seating.add(room, player), payload)
     else:
-        raise game.refusal("unavailable")
+        seating.welcome(room, player)
 
     if event == PLAY_BOT:
-        bots.add(room, player, payload)
-    elif event == MATCHED and is_new:
-        state.timers[NO_SHOW_TIMER] = draft.now + NO_SHOW_MS
-    elif event == MATCHED:
-        state.timers.pop(NO_SHOW_TIMER, None)
+        bots.fill(room, player, payload)
+    elif event != MATCHED:
+        seating.start_if(room, full=True)
+    if game.table and event not in game.entries:
+        # Such a game sends nothing of its own that says where the player is.
+        views.on_request(room, player, b"")
 
 
 def rejoin(runner: RuleRunner, seat: Seat, event: str, ack: Callback | None) -> bool:
     """Answer someone who joins their own room. Returns False for a spectator who asks to play."""
-    if event == WATCH:
+    if event == WATCH or (event == JOIN and not seat.spectator):
         handle_event(runner, seat, views.EVENT, b"null", ack)
     elif seat.spectator:
         return False
@@ -114,8 +113,17 @@ def handle_event(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack
     elif builtin:
         runner.run_for(seat, event, builtin.rule, seat.player, payload, ack=ack, relay=builtin.read_only)
     else:
-        rule = runner.game.events[event]
-        runner.run_for(seat, event, call_rule, rule, seat.player, payload, ack=ack, relay=rule.relay)
+        rule, room = runner.game.events[event], runner.room
+        move = _note_and_call if room.handed_over or (room.matched and room.matched.unmoved) else call_rule
+        runner.run_for(seat, event, move, rule, seat.player, payload, ack=ack, relay=rule.relay)
+
+
+def _note_and_call(room: Room[Any], rule: EventRule, player: Player, payload: bytes) -> None:
+    """A move that the game accepts shows that its player is there."""
+    state = draft_of(room).room
+    state.note_move(player.id)
+    state.hand_back(player.id)
+    call_rule(room, rule, player, payload)
 
 
 def fire_timers(runner: RuleRunner, grace_until: int = 0) -> list[int]:
@@ -125,8 +133,9 @@ def fire_timers(runner: RuleRunner, grace_until: int = 0) -> list[int]:
     whose rule fails is set again, since the match may hang without it.
     """
     lateness = []
+    matched.call_off_if_late(runner, grace_until)
     for timer, due in sorted(runner.room.timers.items(), key=lambda item: item[1]):
-        if due > runner.now or runner.room.timers.get(timer) != due:
+        if due > runner.now or runner.closes or runner.room.timers.get(timer) != due:
             continue
         name, _, key = timer.partition("/")
         rule = runner.game.timers.get(name)
@@ -137,36 +146,76 @@ def fire_timers(runner: RuleRunner, grace_until: int = 0) -> list[int]:
         lateness.append(runner.now - due)
         earlier_faults = len(runner.faults)
         if rule:
+            runner.timer_due = runner.timer_due or due
             runner.run_hook(name, rule.function, *((key,) if rule.keyed else ()))
-        elif timer == bots.TIMER:
-            bots.play(runner)
-        elif timer == NO_SHOW_TIMER:
-            runner.close("no_show")
+        else:
+            _fire_own_timer(runner, name, key)
         if not all(_is_deliberate(fault) for _, fault in runner.faults[earlier_faults:]):
             runner.room.timers[timer], runner.failed_timer = runner.now + RETRY_MS, name
     return lateness
+
+
+def _fire_own_timer(runner: RuleRunner, name: str, player_id: str) -> None:
+    if name == bots.TIMER:
+        bots.play(runner)
+    elif name == TAKEOVER_TIMER:
+        runner.hand_over(player_id)
+    elif name == matched.NO_SHOW_TIMER:
+        runner.close("no_show")
+    elif name == turns.TIMER and not matched.call_off_if_unmoved(runner, (player_id,)):
+        _time_out(runner, player_id)
+
+
+def _time_out(runner: RuleRunner, player_id: str) -> None:
+    """The game's hook decides what a late player loses. With none, the bot plays out their turn."""
+    if (player := runner.room.player(player_id)) is None:
+        return
+    if runner.game.hooks.timeout:
+        runner.run_hook("on_timeout", _end_late_turn, player)
+        return
+    bots.play_for(runner, player)
+    if turns.is_on_turn(runner.room, player_id):
+        runner.room.timers.setdefault(turns.timer_of(player_id), runner.now + bots.THINK_MS)
+
+
+def _end_late_turn(room: Room[Any], player: Player) -> None:
+    hook = draft_of(room).game.hooks.timeout
+    assert hook
+    room.end_turn(player.id)
+    hook(room, player)
 
 
 def _is_deliberate(fault: Exception) -> bool:
     return isinstance(fault, Refusal) and fault.code != "room_bytes"
 
 
-def finish(runner: RuleRunner) -> None:
-    """Draw the consequences of what has happened: close an empty room, or update its viewers and bots."""
+def close_if_done(runner: RuleRunner) -> None:
+    """Close a room that is empty, or whose rules have asked for that. Their last changes are shown first."""
+    if runner.closes:
+        _push_views(runner)
+        runner.close("room_closed")
     runner.close_if_empty()
+
+
+def finish(runner: RuleRunner) -> None:
+    """Draw the consequences of what has happened: close the room, or update its viewers and bots."""
+    close_if_done(runner)
     if not runner.changed:
         return
     runner.changed = False
+    matched.call_off_if_short(runner)
     room = runner.room
-    if room.paired and NO_SHOW_TIMER not in room.timers and sum(not s.spectator for s in room.seats) < 2:
-        runner.close("no_show")
+    if room.handed_over or any(seat.player.bot for seat in room.seats):
+        room.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
+    _push_views(runner)
+
+
+def _push_views(runner: RuleRunner) -> None:
     spectators = []
     for seat in runner.room.seats:
-        if seat.player.bot:
-            runner.room.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
-        elif seat.spectator:
+        if seat.spectator:
             spectators.append(seat)
-        elif views.FLAG in seat.player.flags:
+        elif views.FLAG in seat.player.flags and not seat.vacated:
             views.push(runner, [seat])
     if spectators:
         views.push(runner, spectators)

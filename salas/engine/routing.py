@@ -13,11 +13,15 @@ from msgspec import Struct
 from salas.engine.config import EngineConfig, Feature
 from salas.engine.definition import CodeReader, GameDefinition
 from salas.engine.encoding import PAYLOAD_ERRORS
+from salas.engine.matching import Mode
 from salas.refusal import ENGLISH, Refusal
+from salas.values import whole_number
 
 QUICK_MATCH = "salas:quick-match"
 PLAY_BOT = "salas:play-bot"
 WATCH = "salas:watch"
+CREATE = "salas:create"
+JOIN = "salas:join"
 RESUME = "salas:resume"
 ROOMS = "salas:rooms"
 CANCEL = "salas:cancel"
@@ -27,6 +31,8 @@ _FEATURES: dict[str, Feature | None] = {
     QUICK_MATCH: "quick_match",
     PLAY_BOT: "bots",
     WATCH: "spectators",
+    CREATE: None,
+    JOIN: None,
     RESUME: None,
 }
 """The events whose payload names a game, and the feature that each needs."""
@@ -51,6 +57,14 @@ class FindRoom(Struct, frozen=True):
 
 class QuickMatch(Struct, frozen=True):
     game: GameDefinition
+    mode: Mode
+    party: str = ""
+    party_size: int = 1
+
+    @property
+    def description(self) -> dict[str, str]:
+        """The payload of `salas:queued`."""
+        return {"game": self.game.name} | ({"mode": self.mode.name} if self.mode.name else {})
 
 
 class CancelQuickMatch(Struct, frozen=True):
@@ -80,6 +94,9 @@ _NULL = msgspec.Raw(b"null")
 class _Choice(Struct):
     game: str | None = None
     code: msgspec.Raw = _NULL
+    mode: object = None
+    party: object = None
+    party_size: object = msgspec.field(default=None, name="partySize")
 
 
 class Namespace:
@@ -119,15 +136,38 @@ class Namespace:
             return Refuse(None, Refusal(why, "bad_payload"))
         if (feature := _FEATURES[event]) and not game.offers(feature, config.disabled):
             return Refuse(game, game.refusal("unavailable"))
-        if event in (WATCH, RESUME):
+        if event in (CREATE, JOIN) and game.table is None:
+            return Refuse(game, game.refusal("unavailable"))
+        if event in (WATCH, RESUME, JOIN):
             return _route_by_code(game, game.read_code, bytes(choice.code), config, may_create=False)
-        return CreateRoom(game) if event == PLAY_BOT else QuickMatch(game)
+        return _route_quick_match(game, choice, config) if event == QUICK_MATCH else CreateRoom(game)
 
     def _game_named(self, name: str | None) -> GameDefinition:
         """Where there is only one game, its name may be left out."""
         if name is None and len(self.games) == 1:
             [name] = self.games
         return self.games[(name or "").strip().lower()]
+
+
+def _route_quick_match(game: GameDefinition, choice: _Choice, config: EngineConfig) -> Route:
+    name, party = (
+        "" if typed is None else " ".join(str(typed).casefold().split())
+        for typed in (choice.mode, choice.party)
+    )
+    if (mode := game.modes.get(name or next(iter(game.modes)))) is None:
+        return Refuse(
+            game, game.bad_payload(f"`mode` is one of: {', '.join(filter(None, game.modes)) or 'none'}")
+        )
+    if len(party) > config.max_name_length:
+        return Refuse(game, game.refusal("text_length"))
+    table = mode.table
+    usual_size = 1 if not party else table.team_size if table.teams or table.least == table.most else None
+    size = usual_size if choice.party_size in (None, "") else whole_number(choice.party_size)
+    if size is None or not 1 <= size <= table.team_size:
+        return Refuse(game, game.bad_payload(f"`partySize` is from 1 to {table.team_size}"))
+    if size > 1 and not party:
+        return Refuse(game, game.bad_payload("a `partySize` needs a `party`, which all its members send"))
+    return QuickMatch(game, mode, party if size > 1 else "", size)
 
 
 def _route_entry(game: GameDefinition, event: str, payload: bytes, config: EngineConfig) -> Route:

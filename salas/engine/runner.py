@@ -6,23 +6,34 @@ Invariants:
 - A room with no people playing in it is closed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from salas.engine import turns
 from salas.engine.config import EngineConfig
 from salas.engine.definition import EventRule, GameDefinition, Hook
 from salas.engine.draft import Draft
 from salas.engine.encoding import PAYLOAD_ERRORS
-from salas.engine.state import Callback, Notification, Result, RoomState, Seat, ServerEvent
+from salas.engine.state import (
+    Callback,
+    Notification,
+    Result,
+    RoomState,
+    Seat,
+    ServerEvent,
+    Standing,
+    abandoned,
+)
 from salas.refusal import Refusal
 from salas.room import Room, draft_of
 from salas.values import Player
 
 MAX_TIMERS = 10_000
+TAKEOVER_TIMER = "salas:takeover"
 FEW_SPECTATORS = 20
 """With more than this, one who comes or goes is not worth a new view for everybody."""
 
@@ -31,6 +42,8 @@ _encode_state = msgspec.msgpack.Encoder().encode
 
 def call_rule(room: Room[Any], rule: EventRule, player: Player, payload: bytes) -> None:
     """Call a game's rule with its payload decoded."""
+    if rule.needs_turn and not turns.is_on_turn(draft_of(room).room, player.id):
+        raise draft_of(room).game.refusal("not_your_turn")
     if rule.decode is None:
         return rule.function(room, player)
     return rule.function(room, player, decode_payload(room, rule.decode, payload))
@@ -63,6 +76,8 @@ class RuleRunner:
         self.game = game
         self.code = code
         self.room = room
+        self.initial = replace(room, timers=room.timers.copy())
+        """The room as it was before any of these rules."""
         self.now = now
         self.revision = revision
         """The number that the commit of these rules' events will have."""
@@ -86,11 +101,17 @@ class RuleRunner:
         """A timer whose rule has failed, and which will fire again."""
         self.changed = False
         """Whether someone's view may be different now."""
+        self.closes = False
+        """Whether a rule has asked for the room to be closed."""
+        self.timer_due = 0
+        """When the first of the game's timers that have fired was due."""
+        self._forfeits: list[int] = []
+        """The positions of the results that came from someone's leaving."""
 
     # Running rules
 
-    def new_draft(self, ack: Callback | None = None) -> Room[Any]:
-        room = self.room
+    def new_draft(self, ack: Callback | None = None, room: RoomState | None = None) -> Room[Any]:
+        room = room or self.room
         copy = replace(room, timers=room.timers.copy())
         pinned = self.pinned if room.pinned_bytes else []
         return Room(
@@ -193,6 +214,7 @@ class RuleRunner:
             self.new_pins += draft.new_pins
             if self.pinned is not None:
                 self.pinned = [*self.pinned, *draft.new_pins]
+        self.closes |= draft.closes
 
     def _shown(self, room: RoomState) -> object:
         """What a view can show besides the game's state. A pacing timer is no part of it."""
@@ -202,7 +224,7 @@ class RuleRunner:
             for timer, due in room.timers.items()
             if not (rule := rules.get(timer.partition("/")[0])) or not rule.pacing
         }
-        return room.phase, room.seats, room.rematch, deadlines
+        return room.phase, room.seats, room.rematch, deadlines, room.turns, room.handed_over
 
     def _unpin(self) -> None:
         self.pinned, self.new_pins, self.unpinned = [], [], True
@@ -217,14 +239,31 @@ class RuleRunner:
         self.room.replace_seat(seat, replace(seat, player=player))
         if not seat.spectator:
             self.changed = True
+            self._plan_takeover(player)
             hooks = self.game.hooks
             self.run_hook(*(("on_away", hooks.away) if away else ("on_back", hooks.back)), player)
+
+    def _plan_takeover(self, player: Player) -> None:
+        if self.game.bot and (wait := self.game.bot.takeover_ms) is not None:
+            timer = f"{TAKEOVER_TIMER}/{player.id}"
+            if player.away:
+                self.room.timers[timer] = self.now + wait
+            else:
+                self.room.timers.pop(timer, None)
+                self.room.hand_back(player.id)
+
+    def hand_over(self, player_id: str) -> None:
+        if self.room.player(player_id) and player_id not in self.room.handed_over:
+            self.room.handed_over += (player_id,)
+            self.changed = True
 
     def change_client(self, number: int, client: Player) -> None:
         """The seat's user is on another client, with its own flags and a newer token."""
         if seat := self.room.seat(number):
             name = seat.player.name or client.name
-            player = replace(seat.player, name=name, flags=client.flags, claims=client.claims)
+            player = replace(
+                seat.player, name=name, flags=client.flags, subject=client.subject, claims=client.claims
+            )
             self.room.replace_seat(seat, replace(seat, player=player))
 
     def resume(self, number: int, seen: int) -> None:
@@ -235,12 +274,44 @@ class RuleRunner:
         seat = self.room.seat(number)
         if seat is None:
             return
-        self.room.remove_seat(seat)
-        if not seat.spectator:
-            self.changed = True
-            self.run_hook("on_leave", self.game.hooks.leave, seat.player)
-        else:
+        room, player, bot = self.room, seat.player, self.game.bot
+        if seat.spectator:
+            room.remove_seat(seat)
             self.note_spectators_changed()
+            return
+        self.changed = True
+        room.timers.pop(f"{TAKEOVER_TIMER}/{player.id}", None)
+        if self._is_too_early_to_leave(player):
+            room.remove_seat(seat)
+            self.close("no_first_move")
+        elif room.started and bot and bot.takeover_ms is not None:
+            room.replace_seat(seat, replace(seat, player=replace(player, away=True), vacated=True))
+            room.note_move(player.id)
+            self.hand_over(player.id)
+        else:
+            room.remove_seat(seat)
+            room.hand_back(player.id)
+            turns.end(room, self.now, [player.id])
+            earlier = len(self.results)
+            self.run_hook("on_leave", self.game.hooks.leave, player)
+            self._forfeits += range(earlier, len(self.results))
+            others = [each.player for each in self.room.seats if not each.spectator]
+            if player.away and self.game.away_ms is None and all(each.away for each in others):
+                self._void_forfeits()
+
+    def _is_too_early_to_leave(self, player: Player) -> bool:
+        """Once others have played, someone who is not being waited for may simply be out of the game."""
+        room = self.room
+        if not (room.matched and room.started and room.is_unmoved(player.id)):
+            return False
+        nobody_moved = len(room.matched.unmoved) == sum(seat.is_played for seat in room.seats)
+        is_awaited = room.turns is None or turns.is_on_turn(room, player.id)
+        return self.now < room.matched.early_until and (nobody_moved or is_awaited)
+
+    def _void_forfeits(self) -> None:
+        """Nobody wins by quitting a moment later than the rest."""
+        for position in self._forfeits:
+            self.results[position] = abandoned(self.results[position])
 
     def note_spectators_changed(self) -> None:
         spectators = (seat for seat in self.room.seats if seat.spectator)
@@ -251,20 +322,37 @@ class RuleRunner:
         self._send_dismissal([number], code)
         self.leave(number)
 
-    def close(self, code: str) -> None:
-        """End the room, and tell whoever is still in it why."""
-        for spectators, reason in ((False, code), (True, "room_closed")):
-            if seats := [seat.number for seat in self.room.seats if seat.spectator == spectators]:
-                self._send_dismissal(seats, reason)
-        self.room = RoomState(next_seat=self.room.next_seat)
+    def close(self, code: str, idle: Sequence[int] = ()) -> None:
+        """End the room, and tell whoever is still in it why. The `idle` seats are told that they are why."""
+        reasons: dict[str, list[int]] = {}
+        for seat in self.room.seats:
+            reason = "room_closed" if seat.spectator else "inactive" if seat.number in idle else code
+            reasons.setdefault(reason, []).append(seat.number)
+        for reason, seats in reasons.items():
+            self._send_dismissal(seats, reason)
+        self.room = RoomState(next_seat=self.room.next_seat, version=self.game.version, shape=self.game.shape)
+        self.closes = False
         self._unpin()
 
     def close_if_empty(self) -> None:
-        for seat in self.room.seats:
-            if not seat.spectator and not seat.player.bot:
+        room = self.room
+        for seat in room.seats:
+            if seat.is_played:
                 return
-        if self.room.exists:
-            self.close("room_closed")
+        if not room.exists:
+            return
+        players = [seat.player for seat in room.seats if not seat.spectator]
+        if room.started:
+            standings = [
+                Standing(player, 1) for player in {p.id: p for p in (*room.departed, *players)}.values()
+            ]
+            mode = room.matched.mode if room.matched else ""
+            self.results.append(
+                abandoned(Result(standings, "", b"null", room.started, False, not room.public, mode))
+            )
+        if not players:
+            self._void_forfeits()
+        self.close("room_closed")
 
     def _send_dismissal(self, seats: list[int], code: str) -> None:
         self.refuse(seats, self.game.refusal(code))

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from salas.values import Player
 
@@ -26,6 +27,36 @@ class Seat(Struct, frozen=True, array_like=True, gc=False):
     """Never used twice under one code, so an event's audience cannot come to mean someone else."""
     player: Player
     spectator: bool = False
+    vacated: bool = False
+    """Its player has gone for good, and a bot plays on in their name."""
+
+    @property
+    def is_played(self) -> bool:
+        """Whether a person plays here, though they may be away."""
+        return not (self.spectator or self.vacated or self.player.bot)
+
+
+class Turns(Struct, frozen=True, array_like=True, gc=False):
+    active: tuple[str, ...] = ()
+    last: str = ""
+    """The next turn in order follows this player's."""
+    clocks: dict[str, int] = {}
+    """The milliseconds on each chess clock, as of the end of its player's last turn."""
+    increment: int = 0
+    checked_at: int = 0
+
+
+class Matched(Struct, frozen=True, array_like=True, gc=False):
+    """How quick match filled a room."""
+
+    mode: str
+    size: int
+    unmoved: tuple[str, ...] = ()
+    early_until: int = 0
+    """Until then, one of those who leaves calls the match off."""
+    first_move_ms: int = 0
+    due: int = 0
+    """When a first move is late, if ever. It is no timer, since an older release would stall on one."""
 
 
 class RoomState(Struct, array_like=True, gc=False):
@@ -49,6 +80,15 @@ class RoomState(Struct, array_like=True, gc=False):
     """The latest players to leave since the match started, so that it can still rank them."""
     public: bool = False
     """It has been open to strangers, in the lobby or by quick match."""
+    version: int = 1
+    shape: int = 0
+    """The game's version, and a checksum of its state's type, when the state was stored."""
+    matched: Matched | None = None
+    seating: tuple[str, ...] = ()
+    """The order of play, if Salas started the match."""
+    turns: Turns | None = None
+    handed_over: tuple[str, ...] = ()
+    """The people for whom a bot plays."""
 
     @property
     def exists(self) -> bool:
@@ -64,12 +104,28 @@ class RoomState(Struct, array_like=True, gc=False):
         return bool(self.listing) and not any(seat.player.away and not seat.spectator for seat in self.seats)
 
     def seat(self, number: int) -> Seat | None:
+        """None for one that has ended, or is vacated."""
         index = bisect_left(self.seats, number, key=_number_of)
-        return self.seats[index] if index < len(self.seats) and self.seats[index].number == number else None
+        seat = self.seats[index] if index < len(self.seats) else None
+        return seat if seat and seat.number == number and not seat.vacated else None
+
+    def player(self, player_id: str) -> Player | None:
+        return next((s.player for s in self.seats if s.player.id == player_id and not s.spectator), None)
 
     def seats_of(self, user: str) -> list[Seat]:
         """Those in which this user plays."""
-        return [seat for seat in self.seats if user and seat.player.user == user and not seat.spectator]
+        return [seat for seat in self.seats if user and seat.player.user == user and seat.is_played]
+
+    def is_unmoved(self, player_id: str) -> bool:
+        return self.matched is not None and player_id in self.matched.unmoved
+
+    def note_move(self, player_id: str) -> None:
+        if self.matched and player_id in self.matched.unmoved:
+            unmoved = tuple(each for each in self.matched.unmoved if each != player_id)
+            self.matched = replace(self.matched, unmoved=unmoved, due=self.matched.due if unmoved else 0)
+
+    def hand_back(self, player_id: str) -> None:
+        self.handed_over = tuple(each for each in self.handed_over if each != player_id)
 
     def add_seat(self, player: Player, *, spectator: bool = False) -> None:
         self.seats += (Seat(self.next_seat, player, spectator),)
@@ -117,6 +173,11 @@ class Result(Struct, frozen=True):
         """The game asked for it, and each seat had a user of its own."""
         users = {standing.player.user for standing in self.standings} - {""}
         return self.rated and len(users) == len(self.standings) > 1
+
+
+def abandoned(result: Result) -> Result:
+    standings = [Standing(standing.player, 1) for standing in result.standings]
+    return replace(result, standings=standings, reason=ABANDONED, rated=False)
 
 
 class Notification(Struct, frozen=True):

@@ -1,10 +1,11 @@
 """`salas:view`: the room as one of its members may know it."""
 
+import contextlib
 from typing import Any
 
 from salas.engine.encoding import event_text
 from salas.engine.runner import RuleRunner
-from salas.engine.state import Seat, ServerEvent
+from salas.engine.state import RoomState, Seat, ServerEvent
 from salas.room import Room, draft_of
 from salas.values import Player
 
@@ -28,18 +29,28 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
         "code": room.code,
         "phase": room.phase,
         "you": playing.id if playing else None,
-        "players": [
-            {"id": p.id, "name": p.name, "user": p.user or None, "away": p.away, "bot": p.bot or None}
-            for p in room.players.values()
-        ],
+        "players": [_of_player(player, draft.room) for player in room.players.values()],
         "spectators": sum(other.spectator for other in draft.room.seats),
         "rematch": [player_id for player_id, agreed in draft.room.rematch.items() if agreed],
         "state": of_game(room, playing),
     }
 
 
+def _of_player(player: Player, room: RoomState) -> dict[str, object]:
+    shown: dict[str, object] = {"id": player.id, "name": player.name, "user": player.user or None}
+    shown |= {"away": player.away, "bot": player.bot or None}
+    if player.team is not None:
+        shown["team"] = player.team
+    if player.id in room.handed_over:
+        shown["handedOver"] = True
+    return shown
+
+
 def push(runner: RuleRunner, seats: list[Seat]) -> None:
-    """Send one view to seats that all see the same, unless they have just been sent it."""
+    """Send one view to seats that all see the same, but not to those for whom nothing is new in it.
+
+    Even an unchanged view would tell its player that someone has acted.
+    """
     try:
         runner.before_rule(EVENT)
         text = event_text(EVENT, of_room(runner.new_draft(), seats[0]))
@@ -49,8 +60,22 @@ def push(runner: RuleRunner, seats: list[Seat]) -> None:
     latest = {
         event.to[0]: event.text for event in runner.events if event.to and event.text.startswith(_TEXT_START)
     }
-    if audience := [seat.number for seat in seats if latest.get(seat.number) != text]:
+    earlier = _earlier_text(runner, seats[0])
+    if audience := [seat.number for seat in seats if latest.get(seat.number, earlier) != text]:
         runner.events.append(ServerEvent(audience, text))
+
+
+def _earlier_text(runner: RuleRunner, seat: Seat) -> bytes | None:
+    """The view of the room before these rules. It is taken at this instant, so that a clock is no change.
+
+    But a view may show something once its time has come, so for a timer it is taken just before that.
+    """
+    if before := runner.initial.seat(seat.number):
+        with contextlib.suppress(Exception):
+            room = runner.new_draft(room=runner.initial)
+            draft_of(room).now = runner.timer_due - 1 if runner.timer_due else runner.now
+            return event_text(EVENT, of_room(room, before))
+    return None
 
 
 def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:

@@ -9,6 +9,7 @@ import msgspec
 from salas.engine.config import EngineConfig
 from salas.engine.identity import user_of
 from salas.game import Game, definition_of
+from salas.testing import properties
 from salas.testing.client import Client
 from salas.testing.server import MemoryServer
 from salas.testing.values import Connection
@@ -69,8 +70,31 @@ class Arena:
         return {code: msgspec.json.decode(listing) for code, listing in self._server.lobby().items()}
 
     def quick_match(self, *clients: Client) -> None:
-        """Seat clients in a new room, as the matchmaker does with a pair."""
+        """Seat clients in a new room, as the matchmaker does. They take the teams by turns."""
         self._server.seat_together([client._connection for client in clients])
+
+    def deploy(self, game: Game[Any]) -> None:
+        """Go on under other rules. A room whose state does not fit them raises when it is next used."""
+        self._server.deploy(game)
+
+    @property
+    def states(self) -> dict[str, Any]:
+        """Each room's true state, as plain values, by code."""
+        return {
+            code: msgspec.msgpack.decode(room.state.game_state) for code, room in self._server.rooms.items()
+        }
+
+    def assert_clock_runs(self) -> None:
+        """Fail if a match is under way with no timer, so that one idle player could hold it up for ever."""
+        properties.assert_clock_runs(self._server)
+
+    def assert_can_end(self) -> None:
+        """Play on at random, and then only wait. Fail if a match that is under way does not end."""
+        properties.assert_can_end(self._server)
+
+    def assert_state_is_bounded(self) -> None:
+        """Play on at random for a long time, with rematches. Fail if a room's state keeps growing."""
+        properties.assert_state_is_bounded(self._server)
 
     def advance(self, seconds: float) -> None:
         """Let time pass. Each timer fires at its exact moment, and so does each bot."""

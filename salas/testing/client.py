@@ -1,6 +1,7 @@
 """A test's handle on one connection."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from salas.engine import binary
@@ -49,10 +50,17 @@ class Client:
 
         A string is found inside longer strings, in any letter case, and a number as a word in them.
         """
+        self._assert_absent(secret, _holds)
+
+    def assert_never_received(self, secret: object) -> None:
+        """The same, but only a whole value or key that equals `secret` counts: "AD" is not in "Ada"."""
+        self._assert_absent(secret, _has_value)
+
+    def _assert_absent(self, secret: object, finds: Callable[[object, object], bool]) -> None:
         wanted = binary.decode(binary.encode(secret))
         payloads = [(event[0], part) for event in self.events + self._connection.missed for part in event]
         for name, payload in payloads + [("its view", view) for view in self._connection.views]:
-            if _holds(payload, wanted):
+            if finds(payload, wanted):
                 raise AssertionError(f"{self.id} saw {secret!r} in {name}: {payload!r}")
 
     def drop(self, *, noticed: bool = True) -> None:
@@ -68,6 +76,12 @@ class Client:
     def leave(self) -> None:
         """Disconnect on purpose. That gives up the seat, unless the game keeps it for the user."""
         self._server.disconnect(self._connection)
+
+
+def _has_value(value: object, wanted: object) -> bool:
+    parts = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
+    is_equal = value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
+    return is_equal or any(_has_value(part, wanted) for part in parts)
 
 
 def _holds(value: object, wanted: object) -> bool:

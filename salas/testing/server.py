@@ -6,14 +6,16 @@ from typing import Any, assert_never
 
 import msgspec
 
-from salas.engine import absence, backend, binary, play, routing, views
+from salas.engine import absence, backend, binary, matched, play, routing, turns, versions, views
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import refusal_texts
+from salas.engine.matching import Placement
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Callback, Seat, ServerEvent
 from salas.game import Game, definition_of
 from salas.refusal import Refusal
+from salas.testing.queue import MemoryQueue
 from salas.testing.values import Connection, Match, Notification, StoredRoom
 from salas.values import Player
 
@@ -26,29 +28,37 @@ class MemoryServer:
         self.rooms: dict[str, StoredRoom] = {}
         self.matches: list[Match] = []
         self.notifications: list[Notification] = []
-        definition_of(game)  # Raises for a mistake in it.
-        self._source = game
+        self.deploy(game)
+        self.keeps_views = True
         self._config = config
         self._away_ms = away_ms
         self._now = _START_MS
         self._grace_until = 0
-        self._queue: list[Connection] = []
+        self._queue = MemoryQueue()
+
+    def deploy(self, game: Game[Any]) -> None:
+        definition_of(game)  # Raises for a mistake in it.
+        self._source = game
+        self._frozen: GameDefinition | None = None
+
+    def freeze(self) -> None:
+        """For speed. Until then, a test may register a rule after it has made its arena."""
+        self._frozen = definition_of(self._source)
 
     @property
-    def _game(self) -> GameDefinition:
-        """Frozen anew each time, since a test may register a rule after it has made its arena."""
-        return definition_of(self._source)
+    def game(self) -> GameDefinition:
+        return self._frozen or definition_of(self._source)
 
     # Events
 
     def receive(self, sender: Connection, event: str, payload: bytes, ack: Callback | None) -> None:
-        if route := routing.Namespace([self._game]).route(event, payload, self._config):
+        if route := routing.Namespace([self.game]).route(event, payload, self._config):
             try:
                 self._follow(route, sender, event, payload, ack)
             except Refusal as refusal:
-                self._refuse(sender, refusal, self._game, ack)
-        elif not play.knows_event(self._game, event):
-            raise LookupError(f"{self._game.name} has no event {event!r}")
+                self._refuse(sender, refusal, self.game, ack)
+        elif not play.knows_event(self.game, event):
+            raise LookupError(f"{self.game.name} has no event {event!r}")
         elif sender.code is not None:
             with self._transaction(sender.code) as runner:
                 if seat := runner.room.seat(sender.seat):
@@ -65,7 +75,7 @@ class MemoryServer:
                 self._join(sender, self._new_code(), event, payload, ack)
             case routing.JoinRoom(_, code, may_create):
                 if code not in self.rooms and not may_create:
-                    raise self._game.refusal("no_room")
+                    raise self.game.refusal("no_room")
                 self._join(sender, code, event, payload, ack)
             case routing.FindRoom(_, none_event):
                 self._find_room(sender, none_event, ack)
@@ -73,10 +83,10 @@ class MemoryServer:
                 if sender.code is not None:
                     self._step_out(sender)
                     sender.tell("salas:left", {"reason": "left"})
-                self._enqueue(sender)
+                self._enqueue(sender, route, self._now)
                 sender.acknowledge(ack)
             case routing.CancelQuickMatch():
-                self._dequeue(sender)
+                self._queue.remove(sender)
                 sender.tell("salas:cancelled")
                 sender.acknowledge(ack)
             case routing.LeaveRoom():
@@ -117,15 +127,13 @@ class MemoryServer:
                 runner.leave(own.number)
             self._step_out(sender)
             if event != play.MATCHED:
-                self._dequeue(sender)
+                self._queue.remove(sender)
             sender.code, sender.seat, stored.connections[seat.number] = code, seat.number, sender
 
     def _seat_to_take_back(self, sender: Connection, stored: StoredRoom, event: str) -> Seat | None:
         seats = sorted(stored.state.seats_of(sender.player.user), key=lambda seat: not seat.player.away)
         if event != routing.RESUME:
-            seats = [
-                seat for seat in seats if seat.player.away and absence.is_kept_for_user(self._game, seat)
-            ]
+            seats = [seat for seat in seats if seat.player.away and absence.is_kept_for_user(self.game, seat)]
         return next(iter(seats), None)
 
     def _take_back(
@@ -139,7 +147,7 @@ class MemoryServer:
                 self._unbind(sender)
                 runner.leave(sender.seat)
             self._step_out(sender)
-            self._dequeue(sender)
+            self._queue.remove(sender)
             sender.code, sender.seat, stored.connections[seat.number] = runner.code, seat.number, sender
             runner.change_client(seat.number, sender.player)
             runner.set_away(seat.number, False)
@@ -148,7 +156,7 @@ class MemoryServer:
 
     def _rooms_of(self, user: str) -> list[dict[str, str]]:
         return [
-            {"game": self._game.name, "code": code, "phase": stored.state.phase or self._game.phases[0]}
+            {"game": self.game.name, "code": code, "phase": stored.state.phase or self.game.phases[0]}
             for code, stored in reversed(self.rooms.items())
             if stored.state.seats_of(user)
         ]
@@ -170,7 +178,7 @@ class MemoryServer:
             runner.resume(connection.seat, connection.seen)
 
     def disconnect(self, connection: Connection) -> None:
-        self._dequeue(connection)
+        self._queue.remove(connection)
         self._step_out(connection)
         self._pair_queued()
 
@@ -179,7 +187,7 @@ class MemoryServer:
         if (code := connection.code) is None:
             return
         seat = self.rooms[code].state.seat(connection.seat)
-        if seat and absence.is_kept_for_user(self._game, seat):
+        if seat and absence.is_kept_for_user(self.game, seat):
             self._unbind(connection)
             self.drop(self._stand_in(code, seat), noticed=True)
         else:
@@ -191,7 +199,7 @@ class MemoryServer:
         return absent
 
     def _away_time(self, seat: Seat | None) -> int:
-        return absence.away_ms(self._game, seat, self._away_ms)
+        return absence.away_ms(self.game, seat, self._away_ms)
 
     def _leave(self, connection: Connection) -> None:
         if connection.code is not None:
@@ -229,46 +237,39 @@ class MemoryServer:
         return {code: stored.state.listing for code, stored in self.rooms.items() if stored.state.in_lobby}
 
     def seat_together(self, connections: Sequence[Connection]) -> None:
-        code = self._new_code()
-        for connection in connections:
-            self._join(connection, code, play.MATCHED, b"null", None)
+        code, mode = self._new_code(), next(iter(self.game.modes.values()), None)
+        for number, connection in enumerate(connections):
+            team = number % mode.table.teams if mode and mode.table.teams else None
+            placement = Placement(
+                mode.name if mode else "", max(len(connections), mode.table.least if mode else 2), team
+            )
+            self._join(connection, code, play.MATCHED, msgspec.json.encode(placement), None)
 
     def _find_room(self, sender: Connection, none_event: str | None, ack: Callback | None) -> None:
         for code in [code for code in self.lobby() if code != sender.code]:
             with suppress(Refusal):
                 return self._join(sender, code, play.FOUND, b"null", ack)
         if none_event is None:
-            raise self._game.refusal("none_open")
-        sender.tell(none_event, self._game.texts["none_open"])
+            raise self.game.refusal("none_open")
+        sender.tell(none_event, self.game.texts["none_open"])
         return sender.acknowledge(ack)
 
-    def _enqueue(self, connection: Connection) -> None:
-        self._dequeue(connection)
-        for other in self._queue:
-            if connection.player.user and other.player.user == connection.player.user:
-                self._dequeue(other)
-                other.tell("salas:cancelled")
-        self._queue.append(connection)
-        connection.wants_rival = True
-        connection.tell("salas:queued", {"game": self._game.name})
-
-    def _dequeue(self, connection: Connection) -> None:
-        self._queue = [other for other in self._queue if other is not connection]
-        connection.wants_rival = False
+    def _enqueue(self, connection: Connection, search: routing.QuickMatch, since: int) -> None:
+        self._queue.add(connection, search, since, self._now)
+        connection.tell("salas:queued", search.description)
 
     def _pair_queued(self) -> None:
-        while len(self._queue) >= 2:
-            pair, self._queue = self._queue[:2], self._queue[2:]
+        while table := self._queue.take_table(self._now):
             code = self._new_code()
-            for connection in pair:
+            for connection, placement in table:
                 try:
-                    self._join(connection, code, play.MATCHED, b"null", None)
+                    self._join(connection, code, play.MATCHED, msgspec.json.encode(placement), None)
                 except Refusal as refusal:
-                    self._refuse(connection, refusal, self._game, None)
+                    self._refuse(connection, refusal, self.game, None)
                     connection.tell("salas:cancelled")
 
     def _new_code(self) -> str:
-        while (code := self._game.new_code(self._config.random)) in self.rooms:
+        while (code := self.game.new_code(self._config.random)) in self.rooms:
             pass
         return code
 
@@ -283,40 +284,52 @@ class MemoryServer:
             self._now = max(self._now, due)
             if isinstance(what, Connection):
                 self._leave(what)
-                self._pair_queued()
-            else:
+            elif what:
                 with self._transaction(what) as runner:
                     play.fire_timers(runner, self._grace_until)
+            self._pair_queued()
         self._now = end
 
+    def until_next_deadline(self) -> int | None:
+        return min((max(0, due - self._now) for due, _ in self._deadlines()), default=None)
+
     def outage(self, milliseconds: int) -> None:
+        for stored in self.rooms.values():
+            turns.check_clocks(stored.state, self._now, is_outage=False)
+            turns.check_clocks(stored.state, self._now + milliseconds, is_outage=True)
         self._now += milliseconds
         self._grace_until = self._now + _GRACE_MS
         self.advance(0)
 
-    def _deadlines(self) -> Iterator[tuple[int, str | Connection]]:
-        """Each room's timers, and then the end of each absent player's seat."""
+    def _deadlines(self) -> Iterator[tuple[int, str | Connection | None]]:
+        """Each room's timers, the end of each absent player's seat, and the end of a wait in the queue."""
         for code, stored in self.rooms.items():
             yield from ((due, code) for due in stored.state.timers.values())
+            if stored.state.matched and stored.state.matched.due:
+                yield stored.state.matched.due, code
         for stored in self.rooms.values():
             away = [connection for connection in stored.connections.values() if connection.away_until]
             yield from ((max(connection.away_until, self._grace_until), connection) for connection in away)
+        if chance := self._queue.next_chance(self._now):
+            yield chance, None
 
     # Rooms
 
     def view(self, connection: Connection) -> Any:
-        return _view(self._runner(self._code_of(connection)), connection.seat)
+        return _view(self.runner(self._code_of(connection)), connection.seat)
 
-    def _runner(self, code: str) -> RuleRunner:
+    def runner(self, code: str) -> RuleRunner:
         stored = self.rooms[code]
+        if not versions.is_current(self.game, stored.state):
+            versions.upgrade(self.game, stored.state)
         return RuleRunner(
-            self._game, code, stored.state, self._now, self._config, stored.pinned, stored.revision + 1
+            self.game, code, stored.state, self._now, self._config, stored.pinned, stored.revision + 1
         )
 
     @contextmanager
     def _transaction(self, code: str) -> Iterator[RuleRunner]:
         """One commit: whatever is done to the runner is kept, and delivered."""
-        stored, runner = self.rooms[code], self._runner(code)
+        stored, runner = self.rooms[code], self.runner(code)
         try:
             yield runner
             changed = runner.changed
@@ -335,7 +348,7 @@ class MemoryServer:
             for seat in event.to:
                 if connection := stored.connections.get(seat):
                     self._send(connection, event)
-        for seat, connection in stored.connections.items() if changed else ():
+        for seat, connection in stored.connections.items() if changed and self.keeps_views else ():
             connection.views.append(_view(runner, seat))
         for result in runner.results:
             ranks = {standing.player.id: standing.rank for standing in result.standings}
@@ -347,10 +360,10 @@ class MemoryServer:
     def _send(self, connection: Connection, event: ServerEvent) -> None:
         if event.dismissal:
             connection.tell("salas:left", {"reason": event.dismissal})
-            queues_again = event.dismissal == "no_show" and connection.wants_rival and not connection.dropped
+            search = event.dismissal in matched.CALLED_OFF and not connection.dropped and connection.search
             self._unbind(connection)
-            if queues_again:
-                self._enqueue(connection)
+            if search:
+                self._enqueue(connection, *search)
         elif event.ack is None or event.ack[0] == connection.player.id:
             connection.receive(event.text, is_ack=event.ack is not None)
 

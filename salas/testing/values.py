@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from salas.engine import binary
+from salas.engine.routing import QuickMatch
 from salas.engine.state import Callback, RoomState
 from salas.values import Player
 
@@ -43,8 +44,8 @@ class Connection:
     """The room's revision when the connection dropped."""
     away_until: int = 0
     """When its seat ends, while it is away."""
-    wants_rival: bool = False
-    """It asked for a quick match, so it queues again if its rival does not stay."""
+    search: tuple[QuickMatch, int] | None = None
+    """Its quick match and when it asked, with which it queues again if that is called off."""
     events: list[Received] = field(default_factory=list)
     missed: list[Received] = field(default_factory=list)
     views: list[Any] = field(default_factory=list)

@@ -1,7 +1,8 @@
 """A gateway's end of the bus: commands to rooms, questions to matchmakers, heartbeats, and the answers."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 
 import structlog
@@ -16,6 +17,7 @@ from shared.messages import (
     BackendCommand,
     Document,
     Overloaded,
+    Pairing,
     Query,
     Question,
     Reply,
@@ -56,6 +58,7 @@ class BusClient:
         self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
         self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids, QUESTION_LINGER_SECONDS)
         self._questions: dict[int, asyncio.Future[Reply]] = {}
+        self._pairings: dict[str, asyncio.Future[Pairing]] = {}
         self._requests: dict[str, asyncio.Future[Answer]] = {}
         self._streams = (
             WorkerStreams(gateway, self.to_rooms.routes, self._receive) if accepts_streams else None
@@ -82,6 +85,15 @@ class BusClient:
         finally:
             self._to_matchmaker.cancel(key)
             del self._questions[key]
+
+    @contextmanager
+    def expecting(self, ticket: str) -> Iterator[asyncio.Future[Pairing]]:
+        """For the pairing that a matchmaker sends unasked."""
+        self._pairings[ticket] = asyncio.get_running_loop().create_future()
+        try:
+            yield self._pairings[ticket]
+        finally:
+            del self._pairings[ticket]
 
     async def query(self, name: str, /, **parameters: str) -> Document:
         document = await self.ask(Query(0, name, parameters))
@@ -120,6 +132,8 @@ class BusClient:
                     self.to_rooms.throttle(notice.game)
                 elif (reply := self._questions.get(notice.id)) and not reply.done():
                     reply.set_result(notice)
+                elif isinstance(notice, Pairing) and notice.status == "paired":
+                    self._tell_of(notice)
             except Exception:
                 log.exception("could not deliver a notice")
         for batch in envelope.batches:
@@ -127,6 +141,10 @@ class BusClient:
             self._to_matchmaker.answered(batch)
         if envelope.invitation and self._streams:
             self._streams.accept(envelope.invitation)
+
+    def _tell_of(self, pairing: Pairing) -> None:
+        if (news := self._pairings.get(pairing.ticket)) and not news.done():
+            news.set_result(pairing)
 
     def _reconnected(self) -> None:
         self.to_rooms.resend_all()

@@ -23,7 +23,7 @@ import structlog
 from salas import Player
 from salas.engine import views
 from salas.engine.identity import public_id
-from salas.engine.routing import Namespace
+from salas.engine.routing import Namespace, QuickMatch
 from services.gateway import metrics
 from services.gateway.auth import ClientInfo
 from services.gateway.context import Context
@@ -75,6 +75,11 @@ TRANSITIONS: dict[ConnectionState, set[ConnectionState]] = {
 Operation = Callable[["Connection"], Coroutine[Any, Any, None]]
 
 
+class Search(NamedTuple):
+    wanted: QuickMatch
+    since: float
+
+
 class Handlers(NamedTuple):
     """What a connection needs of the layers above it."""
 
@@ -96,7 +101,9 @@ class Connection:
         """Has no id until the connection is accepted."""
         self.stream = EventStream(context, self.id, peer, namespace, recovery=client.recovery)
         self.quick_match: asyncio.Task[None] | None = None
-        """The wait for a rival."""
+        """The wait for a table."""
+        self.search: Search | None = None
+        """The last quick match that the client asked for."""
         self._handlers = handlers
         self._input = InputQueue(context.settings, context.limits.events, self.stream)
         self._dropped = False
@@ -221,7 +228,7 @@ class Connection:
             and not (self.cursor and self.cursor.is_for(point.room, answer.seat))
         ):
             game = self.namespace.games[point.room.game]
-            self.stream.follow(LogCursor(game, point, answer.since, answer.seat, answer.number))
+            self.stream.follow(LogCursor(game, point, answer))
         future.set_result(answer)
 
     def on_update(self, cursor: LogCursor, update: Update) -> None:

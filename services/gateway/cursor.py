@@ -6,24 +6,31 @@ Invariants:
 - Live and replayed commits go through the same filter.
 """
 
+from base64 import urlsafe_b64encode
+from functools import lru_cache
+
 from salas.engine import play
 from salas.engine.definition import GameDefinition
 from services.gateway import offsets
 from services.gateway.offsets import ResumePoint
 from services.gateway.peer import Peer
-from shared.messages import Commit, LogPage, Position, RoomId
+from shared.messages import Commit, LogPage, Position, RoomId, Seated
+from shared.sealing import Sealer
+
+_sealer = lru_cache(maxsize=4)(Sealer)
 
 
 class LogCursor:
-    def __init__(
-        self, game: GameDefinition, point: ResumePoint, since: Position, seat: int, seated_by: int
-    ) -> None:
+    def __init__(self, game: GameDefinition, point: ResumePoint, seated: Seated) -> None:
+        if point.sealed and (place := _sealer(seated.key).open(point.sealed)):
+            point = ResumePoint(point.room, *place)
+        self.sealer = _sealer(seated.key) if seated.is_sealed else None
         self.game = game
         self.room: RoomId = point.room
-        self.seat = seat
-        self.seated_by = seated_by
+        self.seat = seated.seat
+        self.seated_by = seated.number
         """The number of the command that took the seat."""
-        self.position = point.position or since
+        self.position = point.position or seated.since
         self.dismissal = ""
         """Why the seat has ended, once the log says that it has."""
         self.offset_is_stale = False
@@ -35,8 +42,13 @@ class LogCursor:
 
     @property
     def offset(self) -> bytes:
-        whole = b"%b.%d.%d" % (self._name, self.position.number, self.position.id)
-        return b"%b.%d.%d" % (whole, self._skip, self._next_id) if self._skip else whole
+        return self._offset_at(self.position, self._skip, self._next_id)
+
+    def _offset_at(self, position: Position, skip: int, next_id: int) -> bytes:
+        if self.sealer:
+            return b"%b!%b" % (self._name, urlsafe_b64encode(self.sealer.seal(position, skip, next_id)))
+        whole = b"%b.%d.%d" % (self._name, position.number, position.id)
+        return b"%b.%d.%d" % (whole, skip, next_id) if skip else whole
 
     def is_for(self, room: tuple[str, str], seat: int) -> bool:
         return self.seat == seat and self.room == room
@@ -88,13 +100,5 @@ class LogCursor:
                 frames.append(peer.event(event.text, self.offset + suffix))
                 self.offset_is_stale = False
             else:
-                partway = b"%b.%d.%d.%d.%d%b" % (
-                    self._name,
-                    before.number,
-                    before.id,
-                    n + 1,
-                    commit.id,
-                    suffix,
-                )
-                frames.append(peer.event(event.text, partway))
+                frames.append(peer.event(event.text, self._offset_at(before, n + 1, commit.id) + suffix))
         return frames

@@ -45,7 +45,7 @@ def start_at_zero(game: GameDefinition) -> None:
     """Prometheus cannot see the increase by which a series first appears."""
     PLAYERS.labels(game.name)
     RULE_ERRORS.labels(game.name)
-    if game.hooks.seat:
+    if game.seats_anyone:
         MATCHMAKING_WAIT.labels(game.name, "lobby")
         for outcome in ("seated", "none"):
             MATCHMAKING.labels(game.name, "lobby", outcome)

@@ -2,6 +2,7 @@
 
     ROOM.NUMBER.ID              all events of that commit have been sent
     ROOM.NUMBER.ID.SKIP.NEXT    and so have the first SKIP events of the following commit, whose id is NEXT
+    ROOM!SEALED                 the same, encrypted, for a game in which a commit may be a secret
     -                           in no room
     ...~ROOM                    and a join to this other room has been forwarded
 
@@ -15,10 +16,14 @@ from typing import NamedTuple
 from shared.messages import Position, RoomId
 
 NOWHERE = b"-"
+UNREACHED = Position(1 << 50, 0)
+"""Goes with a sealed offset, so that a worker which cannot open it refuses, and replays nothing twice."""
 
 _ROOM = r"[\w=-]{1,1500}"
 _OFFSET = re.compile(
-    rf"(?:-|({_ROOM})\.(\d{{1,15}})\.(\d{{1,15}})(?:\.(\d{{1,9}})\.(\d{{1,15}}))?)(?:~({_ROOM}))?", re.ASCII
+    rf"(?:-|({_ROOM})(?:!([\w=-]{{1,100}})|\.(\d{{1,15}})\.(\d{{1,15}})(?:\.(\d{{1,9}})\.(\d{{1,15}}))?))"
+    rf"(?:~({_ROOM}))?",
+    re.ASCII,
 )
 
 
@@ -27,6 +32,7 @@ class ResumePoint(NamedTuple):
     position: Position | None = None
     skip: int = 0
     next_id: int = 0
+    sealed: bytes = b""
 
 
 def name(room: RoomId) -> bytes:
@@ -37,10 +43,12 @@ def resume_points(offset: object) -> list[ResumePoint]:
     """Where the client's seat may be, the likelier first."""
     if not isinstance(offset, str) or not (found := _OFFSET.fullmatch(offset)):
         return []
-    room, number, commit, skip, next_id, joining = found.groups()
+    room, sealed, number, commit, skip, next_id, joining = found.groups()
     try:
         candidates = [ResumePoint(_room(joining))] if joining else []
-        if room:
+        if sealed:
+            candidates.append(ResumePoint(_room(room), UNREACHED, sealed=urlsafe_b64decode(sealed)))
+        elif room:
             position = Position(int(number), int(commit))
             candidates.append(ResumePoint(_room(room), position, int(skip or 0), int(next_id or 0)))
     except ValueError:

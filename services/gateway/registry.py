@@ -126,6 +126,7 @@ class ConnectionRegistry:
             await asyncio.sleep(QUIET_ROOM_SECONDS)
             for connection in self.connections.values():
                 connection.stream.catch_up_if_quiet()
+                connection.stream.refresh_sealed_offset()
 
     async def _watch_link(self) -> None:
         """Before rooms stop waiting for this gateway, send away the players who can resume through another.

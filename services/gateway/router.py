@@ -10,7 +10,7 @@ from typing import assert_never
 import structlog
 
 from salas import Refusal
-from salas.engine import routing
+from salas.engine import matched, routing
 from services.gateway.connection import Connection, Operation
 from services.gateway.cursor import LogCursor
 from services.gateway.flows import account, join, quick_match
@@ -48,7 +48,7 @@ async def _drop(connection: Connection) -> None:
 async def after_dismissal(connection: Connection, cursor: LogCursor) -> None:
     """The room has ended this seat, and waits to hear that its player knows."""
     await connection.leave(cursor)
-    if cursor.dismissal == "no_show" and not connection.cursor:
+    if cursor.dismissal in matched.CALLED_OFF and not connection.cursor:
         quick_match.queue_again(connection, cursor.game)
 
 
@@ -66,8 +66,8 @@ async def _follow(connection: Connection, route: routing.Route, event: ClientEve
                 connection.stream.acknowledge(event)
             case routing.ListRooms():
                 await account.list_rooms(connection, event)
-            case routing.QuickMatch(game):
-                await quick_match.start(connection, game)
+            case routing.QuickMatch():
+                await quick_match.start(connection, route)
                 connection.stream.acknowledge(event)
             case routing.CancelQuickMatch():
                 quick_match.cancel(connection)

@@ -44,6 +44,7 @@ class EventStream:
         """What follows every offset. None for a client that gets no offsets."""
         self._offset_sent_at = 0.0
         self._receipt_asked_at = 0.0
+        self._commits_sent = 0
         self._heard = True
 
     # The room's events
@@ -65,6 +66,7 @@ class EventStream:
             self.catch_up()
         if (
             cursor.offset_is_stale
+            and not cursor.sealer
             and self._suffix is not None
             and self._context.now() - self._offset_sent_at > OFFSET_REFRESH_SECONDS
         ):
@@ -80,6 +82,11 @@ class EventStream:
         if not self._heard:
             self.catch_up()
         self._heard = self.cursor is None
+
+    def refresh_sealed_offset(self) -> None:
+        """By the clock alone. Sent only when it has moved, it would tell that someone has acted."""
+        if self.cursor and self.cursor.sealer:
+            self.send("salas:position")
 
     def fetch_first_page(self, cursor: LogCursor) -> asyncio.Future[LogPage]:
         """For a resume, which must see the page before it tells the client that it has recovered."""
@@ -121,9 +128,12 @@ class EventStream:
         frames = cursor.advance(commit, self.peer, self._connection, self._suffix)
         if self._suffix is None:
             cursor.delivered = commit.number  # This client cannot come back for anything.
-        if commit.number >= cursor.delivered + RECEIPT_COMMITS and self._may_ask_for_receipt(cursor):
+        self._commits_sent += bool(frames)
+        # A ping must not depend on commits that the client was not sent.
+        behind = self._commits_sent if cursor.sealer else commit.number - cursor.delivered
+        if behind >= RECEIPT_COMMITS and self._may_ask_for_receipt(cursor):
             # So that the room can trim its log. What is written to a socket does not always arrive.
-            self._receipt_asked_at = self._context.now()
+            self._receipt_asked_at, self._commits_sent = self._context.now(), 0
             self.peer.send_with_receipt(frames, partial(cursor.note_delivered, commit.number))
         elif frames:
             self.peer.send(frames)

@@ -7,7 +7,7 @@ from random import Random
 
 from services.history.queries import Queries
 from services.history.recorder import HistoryRecorder
-from services.history.schema import PlayerStats, Profile
+from services.history.schema import PlayerStats, Profile, board_of
 from services.history.stores import open_history
 from shared.catalogue import Catalogue
 from shared.settings import Settings
@@ -31,9 +31,9 @@ class HistoryService:
         finally:
             await self._history.close()
 
-    async def ratings(self, board: str, users: Sequence[str]) -> list[int]:
+    async def ratings(self, game: str, mode: str, users: Sequence[str]) -> list[int]:
         """The rating of each user. Newcomers have the initial rating, as do guests, whose id is empty."""
-        profiles: dict[str, Profile] = {}
+        board, profiles = board_of(game, mode), dict[str, Profile]()
         if (identified := [user for user in users if user]) and not self._slow_reads:
             read = asyncio.create_task(self._read_profiles(identified))
             if (await asyncio.wait([read], timeout=RATINGS_SECONDS))[0]:

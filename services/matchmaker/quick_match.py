@@ -1,78 +1,149 @@
-"""Quick match. Tickets live in Redis, and one script does all that happens to them."""
+"""Quick match. One script stores the polls and names the candidates, `salas.engine.matching` chooses tables
+among them, and a second script claims each table whole or not at all.
+
+The cost of a poll depends on the size of a table, and not on how many are waiting.
+"""
 
 from collections.abc import Awaitable, Callable, Sequence
 from random import Random
-from typing import NamedTuple
+from statistics import fmean
+from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from salas.engine.definition import GameDefinition
+from salas.engine.matching import OLDEST, Group, Mode, Placement, Queue
 from shared.messages import Pairing, RoomId, Ticket
 from shared.store import Script, Store
 from shared.store.rooms import Rooms
 
-WINDOW = 100
-"""The difference in rating that is accepted at once."""
-WIDENING = 100
-"""How much more is accepted for each second that the older of two tickets has waited."""
 STALE_MS = 2000
-"""A ticket that has not been polled for this long is not paired. One lost poll takes less."""
+"""A ticket whose poll is this late is not paired. One lost poll takes less."""
 RETENTION_MS = 60_000
 """A ticket is forgotten this long after its last poll, and a poll that is this old is ignored."""
+PASSES = 10
+"""How often a search goes on past tickets that turn out to be stale."""
+RACE_RETRY_MS = 20
 
 _TICKETS = Script("tickets", __package__)
-_RULES = msgspec.json.encode(
-    {"window": WINDOW, "widening": WIDENING, "stale": STALE_MS, "retention": RETENTION_MS}
-)
+_PAIR = Script("pair", __package__)
+_KEYS = ("tickets", "polled", "queue", "holders", "ratings", "parties")
 
-ReadRatings = Callable[[str, Sequence[str]], Awaitable[list[int]]]
-"""Given a game and user ids, returns the rating of each. A guest's id is empty."""
+ReadRatings = Callable[[str, str, Sequence[str]], Awaitable[list[int]]]
+"""Given a game, a mode and user ids, returns the rating of each. A guest's id is empty."""
 
 
 class Poll(NamedTuple):
     ticket: Ticket
     sent: float
+    gateway: str
 
 
-async def poll_tickets(
-    store: Store,
-    game: GameDefinition,
-    test: bool,
-    polls: Sequence[Poll],
-    read_ratings: ReadRatings,
-    random: Random,
-) -> list[Pairing | None]:
-    """The answer to each poll. One that is too old to trust gets none."""
-    ratings = await read_ratings(game.name, [ticket.user for ticket, _ in polls])
-    codes = await _unused_codes(store, game, len(polls) // 2 + 1, random)
-    described = [
-        {
-            "id": ticket.ticket,
-            "holder": ticket.holder,
-            "issued": repr(ticket.issued),  # As a number, Lua's JSON would round it.
-            "rating": rating,
-            "cancel": ticket.cancel,
-            "sent": round(sent * 1000),
+class StoredTicket(msgspec.Struct):
+    id: str
+    status: Literal["waiting", "paired", "ended"]
+    rating: float
+    since: float
+    arrived: float = 0
+    gateway: str = ""
+    code: str = ""
+    placement: str = "null"
+    refusal: str = ""
+
+
+_decode_ticket = msgspec.json.Decoder(StoredTicket).decode
+
+
+class TicketQueue:
+    """Those who wait for one mode of one game. The load tester's players have a queue of their own."""
+
+    def __init__(self, store: Store, game: GameDefinition, mode: Mode, test: bool, random: Random) -> None:
+        self._store, self._game, self._mode, self._random = store, game, mode, random
+        name = f"{game.name}/{mode.name}" if mode.name else game.name
+        self._keys = [
+            f"{store.keys.prefix}:{{{'test-quick' if test else 'quick'}:{name}}}:{key}" for key in _KEYS
+        ]
+
+    async def poll(self, polls: Sequence[Poll], read_ratings: ReadRatings) -> list[tuple[str, Pairing]]:
+        """What to send to which gateway: an answer to each poll that is not too old, and news for others."""
+        rules = {"stale": STALE_MS, "retention": RETENTION_MS, "passes": PASSES, "oldest": OLDEST}
+        rules["neighbours"] = self._mode.table.neighbours
+        arguments = map(msgspec.json.encode, (rules, await self._describe(polls, read_ratings)))
+        now, answers, found = await self._store.run_one(_TICKETS, self._keys, *arguments, replicated=True)
+
+        parties = [[_decode_ticket(member) for member in members] for members in found]
+        groups = {ticket: group for group in map(_group, parties) for ticket in group.tickets}
+        queue = Queue(self._mode, groups.values(), now)
+        seekers = dict.fromkeys(groups[poll.ticket.ticket] for poll in polls if poll.ticket.ticket in groups)
+        oldest_first = sorted(seekers, key=lambda group: group.since)
+        tables = [table for seeker in oldest_first if seeker in queue and (table := queue.seat(seeker))]
+        paired = await self._claim(tables)
+
+        pairings = []
+        for poll, stored in zip(polls, answers, strict=True):
+            if not stored:
+                continue
+            ticket = _decode_ticket(stored)
+            pairing = paired.get(ticket.id) or _pairing(ticket)
+            if pairing.status == "waiting" and (group := groups.get(ticket.id)):
+                pairing.retry_ms = queue.next_chance(group) if group in queue else RACE_RETRY_MS
+            pairings.append((poll.gateway, replace(pairing, id=poll.ticket.id)))
+        unasked = paired.keys() - {poll.ticket.ticket for poll in polls}
+        return pairings + [
+            (t.gateway, paired[t.id]) for party in parties for t in party if t.id in unasked and t.gateway
+        ]
+
+    async def _describe(self, polls: Sequence[Poll], read_ratings: ReadRatings) -> list[dict[str, object]]:
+        users = [ticket.user for ticket, *_ in polls if ticket.rating is None]
+        ratings = dict(zip(users, await read_ratings(self._game.name, self._mode.name, users), strict=True))
+        return [
+            {
+                "id": ticket.ticket,
+                "holder": ticket.holder,
+                "issued": repr(ticket.issued),  # As a number, Lua's JSON would round it.
+                "rating": ratings[ticket.user] if ticket.rating is None else ticket.rating,
+                "cancel": ticket.cancel,
+                "sent": round(sent * 1000),
+                "gateway": gateway,
+                "waited": ticket.waited_ms,
+                "interval": ticket.interval_ms,
+                **({"party": ticket.party, "size": ticket.party_size} if ticket.party else {}),
+            }
+            for ticket, sent, gateway in polls
+        ]
+
+    async def _claim(self, tables: list[dict[str, Placement]]) -> dict[str, Pairing]:
+        """By ticket, for the tables that no other matchmaker has broken up meanwhile."""
+        if not tables:
+            return {}
+        texts = [
+            {ticket: msgspec.json.encode(each).decode() for ticket, each in table.items()} for table in tables
+        ]
+        rooms = list(zip(await self._unused_codes(len(tables) + 1), texts, strict=False))
+        wanted = msgspec.json.encode([{"code": code, "placements": placements} for code, placements in rooms])
+        claimed = await self._store.run_one(_PAIR, self._keys, wanted, replicated=True)
+        return {
+            ticket: Pairing(0, "paired", code, placement.encode(), ticket)
+            for (code, placements), is_claimed in zip(rooms, claimed, strict=True)
+            for ticket, placement in placements.items()
+            if is_claimed
         }
-        for (ticket, sent), rating in zip(polls, ratings, strict=True)
-    ]
-    tag = f"{store.keys.prefix}:{{{'test-quick' if test else 'quick'}:{game.name}}}"
-    answers = await store.run_one(
-        _TICKETS,
-        [f"{tag}:{name}" for name in ("tickets", "polled", "queue", "holders")],
-        _RULES,
-        msgspec.json.encode(described),
-        msgspec.json.encode(codes),
-        replicated=True,
-    )
-    return [
-        Pairing(ticket.id, answer[0].decode(), answer[1].decode()) if answer else None
-        for (ticket, _), answer in zip(polls, answers, strict=True)
-    ]
+
+    async def _unused_codes(self, count: int) -> list[str]:
+        """A table opens its room by entering it, so a code in use would send it into somebody else's."""
+        game = self._game
+        drawn = dict.fromkeys(RoomId(game.name, str(game.new_code(self._random))) for _ in range(count))
+        stored = await Rooms(self._store).load(drawn)
+        return [room.code for room in drawn if not stored[room][0]]
 
 
-async def _unused_codes(store: Store, game: GameDefinition, count: int, random: Random) -> list[str]:
-    """A pair opens its room by entering it, so a code in use would send it into somebody else's."""
-    drawn = dict.fromkeys(RoomId(game.name, game.new_code(random)) for _ in range(count))
-    stored = await Rooms(store).load(drawn)
-    return [room.code for room in drawn if not stored[room][0]]
+def _group(party: list[StoredTicket]) -> Group:
+    since, arrived = min(each.since for each in party), max(each.arrived for each in party)
+    rating = fmean(each.rating for each in party)
+    return Group(tuple(sorted(each.id for each in party)), rating, int(since), int(arrived))
+
+
+def _pairing(ticket: StoredTicket) -> Pairing:
+    placement, rating = ticket.placement.encode(), round(ticket.rating)
+    return Pairing(0, ticket.status, ticket.code, placement, ticket.id, rating, refusal=ticket.refusal)

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from random import Random
 
 from services.matchmaker.lobby import offer_rooms
-from services.matchmaker.quick_match import Poll, ReadRatings, poll_tickets
+from services.matchmaker.quick_match import Poll, ReadRatings, TicketQueue
 from shared.bus import MATCHMAKER, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import QUESTIONS, Envelope, Find, Query, Ticket, items
@@ -29,6 +30,7 @@ class Matchmaker:
         *,
         read_ratings: ReadRatings,
         on_query: Callable[[str, Query], None],
+        allows_bots: bool,
     ) -> None:
         self._games = catalogue.games
         self._bus = bus
@@ -38,6 +40,7 @@ class Matchmaker:
         bus.work_on(MATCHMAKER, self._inbox.receive)
         self._read_ratings = read_ratings
         self._on_query = on_query
+        self._allows_bots = allows_bots
 
     async def run(self) -> None:
         await asyncio.gather(self._bus.run(), self._inbox.serve(self._handle))
@@ -51,22 +54,22 @@ class Matchmaker:
     async def _handle(self, envelopes: list[Envelope]) -> None:
         replies = ReplyBatch(self._bus)
         searches: defaultdict[Pool, list[tuple[str, Find]]] = defaultdict(list)
-        polls: defaultdict[Pool, list[tuple[str, Poll]]] = defaultdict(list)
+        polls: defaultdict[tuple[Pool, str], list[Poll]] = defaultdict(list)
         for envelope in envelopes:
             replies.answered(envelope)
             for question in items(envelope, QUESTIONS):
                 match question:
                     case Find(game=game, test=test):
                         searches[game, test].append((envelope.gateway, question))
-                    case Ticket(game=game, test=test) if game in self._games:
-                        polls[game, test].append((envelope.gateway, Poll(question, envelope.sent)))
+                    case Ticket(game=game, test=test, mode=mode):
+                        polls[(game, test), mode].append(Poll(question, envelope.sent, envelope.gateway))
                     case Query():
                         self._on_query(envelope.gateway, question)
         with contextlib.suppress(StoreError):
             for pool, finds in searches.items():
                 await self._offer(replies, pool, finds)
-            for pool, tickets in polls.items():
-                await self._pair(replies, pool, tickets)
+            for (pool, mode), tickets in polls.items():
+                await self._pair(replies, pool, mode, tickets)
             await replies.send()
 
     async def _offer(self, replies: ReplyBatch, pool: Pool, asked: list[tuple[str, Find]]) -> None:
@@ -74,11 +77,12 @@ class Matchmaker:
         for (gateway, _), offer in zip(asked, offers, strict=True):
             replies.add(gateway, offer)
 
-    async def _pair(self, replies: ReplyBatch, pool: Pool, asked: list[tuple[str, Poll]]) -> None:
-        (game, test), polls = pool, [poll for _, poll in asked]
-        pairings = await poll_tickets(
-            self._store, self._games[game], test, polls, self._read_ratings, self._random
-        )
-        for (gateway, _), pairing in zip(asked, pairings, strict=True):
-            if pairing:
+    async def _pair(self, replies: ReplyBatch, pool: Pool, mode: str, polls: list[Poll]) -> None:
+        """A game or a mode that is not known here is left for a matchmaker of a newer release."""
+        name, test = pool
+        if (game := self._games.get(name)) and mode in game.modes:
+            chosen = game.modes[mode]
+            chosen = replace(chosen, bots=chosen.bots and self._allows_bots)
+            queue = TicketQueue(self._store, game, chosen, test, self._random)
+            for gateway, pairing in await queue.poll(polls, self._read_ratings):
                 replies.add(gateway, pairing)

@@ -6,7 +6,7 @@ Gateways resend a command until it is answered, so any of them may be a repeat. 
 - A repeat gets the same answer, and every gateway is told where the log stands, so that it can catch up.
 """
 
-from salas.engine import play
+from salas.engine import absence, play, turns
 from services.rooms import backend, joins, log, quarantine, wakes
 from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
@@ -50,6 +50,12 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     if not runner.game.is_known and runner.room.exists:
         wakes.wait_for_game(transaction)
         return
+    if runner.room.turns and runner.room.turns.clocks:
+        # A room that has slept was last checked long before any outage.
+        can_sleep = (runner.game.away_ms or 0) > absence.GUEST_MS
+        is_awake = not can_sleep or any(binding.connection for binding in transaction.record.bindings)
+        is_outage = is_awake and transaction.now < transaction.seats.grace_until()
+        turns.check_clocks(runner.room, transaction.now, is_outage=is_outage)
 
     for gateway, command in commands:
         match command:
@@ -68,7 +74,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
             case OpenRoom() | HandleServerEvent() | ReadRoom():
                 backend.apply(transaction, gateway, command)
         transaction.watchdog.sender = None
-        runner.close_if_empty()
+        play.close_if_done(runner)
         if runner.faults:
             sender = transaction.seats.of_connection(getattr(command, "connection", "-"))
             _take_faults(transaction, sender.player if sender else "")

@@ -6,7 +6,7 @@ from typing import cast
 
 from msgspec import Raw
 
-from salas.engine.state import Seat
+from salas.engine.state import RoomState, Seat
 from services.rooms import log, outboxes, schedule
 from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
@@ -98,6 +98,8 @@ class CommitBuilder:
             self._index_users()
             self._choose_format()
             transaction.seats.shorten_needless_waits()
+        if _uses_newer_fields(record.state):
+            record.format = EXTENDED_FORMAT
         if transaction.runner.results or transaction.runner.notifications:
             self._operations += outboxes.operations(transaction, self._keys)
         if record.bindings:
@@ -164,7 +166,12 @@ class CommitBuilder:
     def _choose_format(self) -> None:
         record, game = self._record, self._transaction.runner.game
         players = [seat.player for seat in record.state.seats]
-        if record.opened_by or game.away_ms or any(p.claims or p.team is not None for p in players):
+        if (
+            record.opened_by
+            or game.away_ms
+            or game.table
+            or any(p.claims or p.team is not None for p in players)
+        ):
             record.format = EXTENDED_FORMAT
 
     def _trim_log(self) -> None:
@@ -212,5 +219,10 @@ class CommitBuilder:
         return self._keys.tag(self._room)
 
 
+def _uses_newer_fields(state: RoomState) -> bool:
+    is_plain_pair = state.matched is None or (not state.matched.mode and state.matched.size == 2)
+    return state.version > 1 or bool(state.turns or state.handed_over) or not is_plain_pair
+
+
 def _users(seats: Iterable[Seat]) -> set[str]:
-    return {seat.player.user for seat in seats if seat.player.user and not seat.spectator}
+    return {seat.player.user for seat in seats if seat.player.user and seat.is_played}

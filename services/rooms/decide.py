@@ -9,16 +9,19 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from salas import Game
+from salas.engine import versions
+from salas.engine.definition import GameDefinition
 from salas.engine.draft import PinsNeeded
+from salas.engine.state import RoomState
 from salas.game import definition_of
 from services.rooms import commands, quarantine
 from services.rooms.commands import RoomCommands
 from services.rooms.commit import CommitBuilder, PendingCommit
 from services.rooms.transaction import Policy, RoomTransaction
-from services.rooms.watchdog import Failure, Watchdog
+from services.rooms.watchdog import Failure, RuleFailed, Watchdog
 from shared.catalogue import Catalogue
 from shared.logs import describe
-from shared.messages import ArrayStruct, RoomId
+from shared.messages import ArrayStruct, Close, CloseRoom, RoomId
 from shared.store import Keys
 from shared.store.heartbeats import DELAY_MS, ClusterHealth
 from shared.store.records import Record, UnknownFormat, decode_record
@@ -51,7 +54,7 @@ class DecideRequest(ArrayStruct):
 class Deferred(ArrayStruct, tag=True):
     """A room that was not run."""
 
-    reason: Literal["pins", "suspect", "unknown", "error"]
+    reason: Literal["pins", "suspect", "unknown", "state", "error"]
     details: dict[str, Any] | None = None
 
 
@@ -82,8 +85,10 @@ class Decider:
                 decisions.append(Deferred("pins"))
             except MemoryError:
                 raise  # Another room may have taken the memory, so this one is tried in a new process.
-            except UnknownFormat:
+            except (UnknownFormat, versions.NewerState):
                 decisions.append(Deferred("unknown"))
+            except versions.StateMismatch as mismatch:
+                decisions.append(Deferred("state", {"problems": mismatch.problems}))
             except Exception as error:
                 decisions.append(Deferred("error", describe(error)))
         watchdog.stop()
@@ -95,6 +100,8 @@ class Decider:
         if record.failures and has_slow_queue and quarantine.recent_failures(record, job.now):
             return Deferred("suspect")
         game = self._games.get(job.room.game, _UNKNOWN_GAME)
+        if game.is_known and not versions.is_current(game, record.state):
+            _upgrade(game, record.state, job.commands, watchdog)
         health = request.health
         if health.delayed and not health.delayed.isdisjoint((job.room.game, str(job.room))):
             health = health._replace(grace_until=max(health.grace_until, job.now + DELAY_MS))
@@ -105,3 +112,14 @@ class Decider:
             quarantine.close(transaction, job.failures[-1].rule)
         commands.apply(transaction, job.commands)
         return CommitBuilder(transaction, self._keys, request.version).build()
+
+
+def _upgrade(game: GameDefinition, room: RoomState, commands: RoomCommands, watchdog: Watchdog) -> None:
+    """A room that does not fit this worker's rules is left as it is, but can still be closed."""
+    if room.exists and any(type(command) in (Close, CloseRoom) for _, command in commands):
+        return
+    try:
+        watchdog.before_rule("migrate")
+    except RuleFailed as failure:
+        raise versions.StateMismatch([f"a migration ended in a {failure.cause}"]) from None
+    versions.upgrade(game, room)

@@ -1,5 +1,6 @@
 """What went wrong in a room. A transaction collects incidents, and they are logged once it is committed."""
 
+from functools import lru_cache
 from typing import Any, Literal
 
 import structlog
@@ -19,6 +20,18 @@ class Incident(ArrayStruct):
     """The name of the event, the timer or the hook."""
     player: str = ""
     details: dict[str, Any] | None = None
+
+
+def report_mismatch(room: RoomId, problems: tuple[str, ...]) -> None:
+    metrics.STATE_MISMATCHES.labels(room.game).inc()
+    _log_mismatch(room, problems)
+
+
+@lru_cache(maxsize=10_000)
+def _log_mismatch(room: RoomId, problems: tuple[str, ...]) -> None:
+    """Once, although the room is tried again each second."""
+    message = "left a room alone, since its state does not fit this worker's rules"
+    log.error(message, cause="state_mismatch", game=room.game, room=str(room), problems=list(problems))
 
 
 def report(room: RoomId, incident: Incident) -> None:

@@ -8,6 +8,8 @@ client with recovery was told the room beforehand (see `gateway/flows/join.py`),
 Otherwise `Seats.sweep` ends it, once the gateway has been silent for long enough.
 """
 
+from msgspec.structs import replace
+
 from salas import Refusal
 from salas.engine import absence, play
 from salas.engine.routing import RESUME, WATCH
@@ -16,6 +18,7 @@ from services.rooms.incidents import Incident
 from services.rooms.seats import SeatState, state_of
 from services.rooms.transaction import RoomTransaction
 from shared.messages import OVERTAKEN, TAKEN, Join, Refused, Resume, Seated, Unseated
+from shared.sealing import Sealer
 from shared.store.records import SeatBinding
 
 
@@ -43,7 +46,9 @@ def join(transaction: RoomTransaction, gateway: str, command: Join) -> None:
 def resume(transaction: RoomTransaction, gateway: str, command: Resume) -> None:
     if _answer_if_repeat(transaction, gateway, command):
         return
-    binding = transaction.seats.of_player(command.player)
+    if command.sealed and (place := Sealer(transaction.health.offset_key).open(command.sealed)):
+        command = replace(command, position=place.position, sealed=b"")
+    binding = None if command.sealed else transaction.seats.of_player(command.player)
     if binding and binding.connection and command.issued < binding.resumed:
         transaction.notify(gateway, _refused(command, OVERTAKEN))
     elif binding and _can_replay(transaction, binding, command):
@@ -61,7 +66,7 @@ def _answer_if_repeat(transaction: RoomTransaction, gateway: str, command: Join 
         refusal = entry.refusal or ("seat_lost", transaction.runner.game.texts["seat_lost"])
         transaction.notify(gateway, _refused(command, *refusal))
     elif binding and command.number <= binding.last_command:
-        transaction.notify(gateway, _seated(command, binding))
+        transaction.notify(gateway, _seated(transaction, command, binding))
     else:
         return False
     return True
@@ -189,11 +194,18 @@ def _take_seat(
         transaction.notify(binding.gateway, displaced)
     transaction.seats.connect(binding, gateway, command.connection, command.number)
     transaction.dirty = True
-    transaction.notify(gateway, _seated(command, binding, created))
+    transaction.notify(gateway, _seated(transaction, command, binding, created))
 
 
-def _seated(command: Join | Resume, binding: SeatBinding, created: bool = False) -> Seated:
-    return Seated(command.connection, command.number, binding.seat, binding.since, created)
+def _seated(
+    transaction: RoomTransaction, command: Join | Resume, binding: SeatBinding, created: bool = False
+) -> Seated:
+    is_sealed = (
+        binding.recovery and transaction.runner.game.seals_offsets and transaction.policy.seals_offsets
+    )
+    # The gateway needs the key to open the offset that it was given, even if it is not to seal any more.
+    key = transaction.health.offset_key if is_sealed or isinstance(command, Resume) else b""
+    return Seated(command.connection, command.number, binding.seat, binding.since, created, key, is_sealed)
 
 
 def _refused(command: Join | Resume, code: str, message: str = "") -> Refused:

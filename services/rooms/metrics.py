@@ -41,6 +41,11 @@ RULE_FAILURES = Counter(
 QUARANTINED = Counter(
     "salas_quarantined_rooms_total", "Rooms closed because their rules kept failing.", ["game"]
 )
+STATE_MISMATCHES = Counter(
+    "salas_state_mismatches_total",
+    "Times that a room was left alone because its state does not fit.",
+    ["game"],
+)
 SLOW_ROOMS = Counter(
     "salas_slow_rooms_total", "Times that a room was moved to its game's slow queue.", ["game"]
 )
@@ -64,7 +69,7 @@ def commands_of(game: str, event: str) -> Counter:
 
 def start_at_zero(game: str) -> None:
     """Prometheus cannot see the increase by which a series first appears."""
-    for counter in (RULE_ERRORS, QUARANTINED, SLOW_ROOMS, OVERLOADS):
+    for counter in (RULE_ERRORS, QUARANTINED, STATE_MISMATCHES, SLOW_ROOMS, OVERLOADS):
         counter.labels(game)
     for cause in ("timeout", "crash"):
         RULE_FAILURES.labels(game, cause)

@@ -22,6 +22,8 @@ def next_wake(transaction: RoomTransaction, *, sent_events: bool) -> int:
     for deadline in record.state.timers.values():
         if deadline < due:
             due = deadline
+    if record.state.matched and record.state.matched.due:
+        due = min(due, record.state.matched.due)
     for binding in record.bindings:
         if binding.connection and check < due:
             due = check

@@ -167,6 +167,10 @@ class Scheduler:
                 self.slow.put(room, work)
             case "unknown":
                 incidents.report(room, incidents.Incident("unknown"))
+                self._overload.room_waited(room, work)
+            case "state":
+                incidents.report_mismatch(room, tuple((deferred.details or {})["problems"]))
+                self._overload.room_waited(room, work)
             case "error":
                 log.error("could not run a room", room=str(room), **(deferred.details or {}))
                 metrics.SKIPPED.labels("error").inc(len(work.commands))

@@ -37,6 +37,7 @@ class Policy:
     max_log_bytes: int
     has_database: bool
     sends_webhooks: bool
+    seals_offsets: bool
 
     @classmethod
     def of(cls, settings: Settings, catalogue: Catalogue, random: Random) -> Self:
@@ -47,6 +48,7 @@ class Policy:
             idle_ms=round(settings.idle_room_seconds * 1000),
             max_log_bytes=settings.max_log_bytes,
             has_database=settings.has_database,
+            seals_offsets=settings.seal_offsets,
             sends_webhooks=bool(settings.webhook_url),
         )
 

@@ -1,5 +1,6 @@
 """Heartbeats: the evidence that commands get through, that a gateway serves, and that Redis keeps writes."""
 
+import secrets
 from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
@@ -33,6 +34,8 @@ class ClusterHealth(NamedTuple):
     short_of_memory: bool = False
     delayed: frozenset[str] = frozenset()
     """The games, and the rooms as GAME:CODE, in which some worker has just kept a move waiting."""
+    offset_key: bytes = b""
+    """Seals clients' offsets, in the whole deployment."""
 
     def is_late(self, gateway: str) -> bool:
         """Such a gateway's grace has yet to begin. A silent one is late too."""
@@ -55,10 +58,11 @@ async def record(
     """Record each gateway's heartbeat, this worker's delays, and that something got through."""
     keys = store.keys
     names = [keys.heartbeats, keys.gateways, keys.maintenance, keys.silent_gateways, keys.returned_gateways]
-    now, grace_until, lost_writes_at, alive, graces, maintenance, delayed = await store.run_one(
+    now, grace_until, lost_writes_at, alive, graces, maintenance, delayed, key = await store.run_one(
         _HEARTBEAT,
         [*names, keys.delayed],
         *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now, DELAY_MS, len(delays)),
+        previous.offset_key or secrets.token_hex(16),
         *delays,
         *gateways,
     )
@@ -70,4 +74,5 @@ async def record(
         bool(maintenance),
         store.short_of_memory,
         frozenset(name.decode() for name in delayed),
+        key,
     )

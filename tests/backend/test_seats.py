@@ -5,7 +5,18 @@ import signal
 import pytest
 
 from salas_cli.launcher import Deployment, start_servers
-from tests.backend.steps import Backend, mark, play_noughts, resume, rooms_of, settings_for, sign_in, subjects
+from tests.backend.steps import (
+    KEYS,
+    Backend,
+    mark,
+    play_noughts,
+    resume,
+    rooms_of,
+    settings_for,
+    sign_in,
+    subjects,
+)
+from tests.conftest import EXAMPLES
 from tests.features.steps import Api, known
 from tests.support import pica
 from tests.support.observe import eventually
@@ -134,3 +145,28 @@ async def test_a_correspondence_game_goes_on_after_every_process_was_stopped(
     await deployment.kill()
     for server in (servers.redis, servers.rabbitmq) if servers else ():
         await server.kill()
+
+
+async def test_a_match_whose_end_a_crash_takes_back_is_counted_once(launcher, clients, http, tmp_path):
+    deployment = Deployment(launcher, **KEYS, game=EXAMPLES, data_dir=tmp_path, drain_seconds=0)
+    up, api, snapshot = await deployment.add("up"), Api(http, deployment), tmp_path / "rooms.msgpack"
+    backend, names = Backend(http, deployment), subjects(2)
+
+    async def play(room):
+        pair = [await sign_in(clients.on(deployment).stock, name) for name in names]
+        for player in pair:
+            await resume(player, room)
+        await play_noughts(*pair)
+        return pair[0]
+
+    room = await backend.create(*names)
+    await up.stop()
+    before_the_first_move = snapshot.read_bytes()
+    for matches in (2, 3):
+        snapshot.write_bytes(before_the_first_move)
+        await up.start()
+        await play(room)
+        # Matches are recorded in order, so this one shows that the other has been dealt with.
+        last = await play(await backend.create(*names))
+        await api.matches_of(last, matches)
+        await up.stop()

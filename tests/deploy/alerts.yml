@@ -278,3 +278,17 @@ tests:
             exp_annotations:
               summary: "Most webhooks are not being delivered."
               runbook: docs/operations.md#salaswebhooksfailing
+
+  - name: a rolling deploy passes, and then one comes with no migration
+    interval: 1m
+    input_series:
+      - {series: 'salas_state_mismatches_total{game="chess"}', values: 0x9 50x10 100+60x19}
+    alert_rule_test:
+      - {eval_time: 11m, alertname: SalasStateMismatch}
+      - eval_time: 30m
+        alertname: SalasStateMismatch
+        exp_alerts:
+          - exp_labels: {severity: critical, game: chess}
+            exp_annotations:
+              summary: "Rooms of chess do not fit its rules, and stand still."
+              runbook: docs/operations.md#salasstatemismatch

@@ -138,7 +138,7 @@ async def test_play_goes_on_without_the_database_and_any_number_of_matches_wait(
             await waiting
 
     postgres = await start_postgres(launcher)
-    deployment = await deploy(servers, database_url=postgres.url)
+    deployment = await deploy(servers, database_url=f"{postgres.url}?connect_timeout=5&sslmode=prefer")
     players, api = clients.on(deployment), Api(http, deployment)
     ana, ben = await known(players, "Ana"), await known(players, "Ben")
     await eventually(lambda: metric(deployment, "salas_dependency_up", server="database"), 1)

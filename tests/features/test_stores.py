@@ -150,6 +150,48 @@ async def test_unrated_matches(record, history, ask, rival, rated, won):
         await ask("rank", user="ana", game="pica")
 
 
+async def test_partners_are_rated_together_and_a_win_never_lowers_a_rating(record, history):
+    def in_teams(*users):
+        return [Player(user, user=user, team=number // 2) for number, user in enumerate(users)]
+
+    async def ratings():
+        return [(await stats(history, user)).rating for user in ("star", "novice", "cai", "dee")]
+
+    await record(
+        *(finished("star", f"rival{n}") for n in range(60)), finished("cai", "novice"), finished("cai", "dee")
+    )
+    before = await ratings()
+    await record(finished(*in_teams("star", "novice", "cai", "dee"), ranks=(1, 1, 2, 2)))
+    after = await ratings()
+    assert after[0] >= before[0] and after[1] > before[1] and after[2] < before[2]
+    # As a game that knows nothing of teams reports it.
+    await record(finished("star", "novice", "cai", "dee", ranks=(1, 1, 2, 2)))
+    assert (await ratings())[0] >= after[0]
+
+
+async def test_bots_modes_and_abandoned_matches_are_kept_apart(record, ask):
+    await record(
+        finished("ana", "ben"),
+        finished("ana", Player("bot-1", bot="easy")),
+        finished("ana", "ben", ranks=(1, 1), reason="abandoned", rated=False),
+        finished("ben", "ana", mode="blitz"),
+    )
+    games = (await ask("player", user="ana"))["games"]
+    bots = {"played": 1, "won": 1, "drawn": 0, "lost": 0}
+    assert games["pica"] == {
+        "played": 2,
+        "won": 2,
+        "drawn": 0,
+        "lost": 0,
+        "rating": 1138,
+        "againstBots": bots,
+    }
+    assert games["pica/blitz"]["rating"] == 927
+    for mode, best in (("", "ana"), ("blitz", "ben")):
+        first = (await ask("leaderboard", game="pica", mode=mode))["items"][0]
+        assert (first["user"], first["played"], first["won"]) == (best, 1, 1)
+
+
 async def test_each_players_own_rank_is_their_line_of_the_leaderboard(record, ask):
     random, users = Random(1), [f"{letter}{mark}" for letter in "aB_-09" for mark in ("", "-", "z", "A")]
     # Pairs that play once tie with each other, and the rest move about.

@@ -9,12 +9,13 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
+from salas.engine.matching import WIDENING, WINDOW
 from salas.game import definition_of
 from salas.games.pica import game
 from services.history.schema import FORMAT, INITIAL_MU, PlayerStats, Profile
 from services.history.service import HistoryService
 from services.history.stores.redis_store import HistoryStore
-from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, WIDENING, WINDOW, Poll, poll_tickets
+from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, Poll, TicketQueue
 from shared.catalogue import Catalogue
 from shared.messages import RoomId, Ticket
 from shared.settings import Settings
@@ -25,9 +26,9 @@ PICA = definition_of(game)
 _numbers = itertools.count(1)
 
 
-def ticket(holder):
+def ticket(holder, **more):
     number = next(_numbers)
-    return Ticket(number, "pica", False, f"t{number:06}", holder, holder, 1.8e9 + number / 1e6)
+    return Ticket(number, "pica", False, f"t{number:06}", holder, holder, 1.8e9 + number / 1e6, **more)
 
 
 def cancelled(ticket):
@@ -38,12 +39,19 @@ def ratings_in(store):
     return HistoryService(Settings(), Catalogue([game]), store, Random()).ratings
 
 
+async def send(store, *tickets, test=False, random=None, sent=None):
+    """One batch. Returns each message, with its gateway, which is named after the ticket's holder."""
+    queue = TicketQueue(store, PICA, PICA.modes[""], test, random or Random())
+    return await queue.poll(
+        [Poll(each, sent or time.time(), each.holder) for each in tickets], ratings_in(store)
+    )
+
+
 @pytest.fixture
 def poll(store):
     async def poll(*tickets, test=False, random=None):
         """One batch. Returns for each ticket its room's code, or else its status."""
-        polls = [Poll(ticket, time.time()) for ticket in tickets]
-        pairings = await poll_tickets(store, PICA, test, polls, ratings_in(store), random or Random())
+        pairings = [each for _, each in await send(store, *tickets, test=test, random=random) if each.id]
         assert [pairing.id for pairing in pairings] == [ticket.id for ticket in tickets]
         return [pairing.code if pairing.status == "paired" else pairing.status for pairing in pairings]
 
@@ -120,14 +128,48 @@ async def test_a_late_cancellation_spares_the_holders_next_ticket(poll):
     assert together(*await poll(ticket("ben"), second))
 
 
-async def test_a_cancellation_frees_a_rival_who_has_not_heard_of_the_pairing(poll):
+async def test_the_one_who_waited_is_told_at_once_and_unasked(store):
     ana, ben = ticket("ana"), ticket("ben")
-    await poll(ana)
-    (abandoned,) = await poll(ben)
-    await poll(cancelled(ben))
-    assert await poll(ana, ben) == ["waiting", "ended"]
-    codes = await poll(ana, ticket("cai"), cancelled(ben))
-    assert together(*codes[:2]) and abandoned not in codes
+    await send(store, ana)
+    (_, answer), (gateway, news) = await send(store, ben)
+    assert (gateway, news.id, news.ticket, news.code) == ("ana", 0, ana.ticket, answer.code)
+
+
+async def test_a_ticket_is_told_when_its_window_will_reach_a_neighbour(store):
+    await rate(store, ana=1000 + WINDOW + WIDENING * 3 // 4)
+    (_, first), _ = await send(store, ticket("ana"), ticket("newcomer"))
+    assert (first.retry_ms, first.rating) == (750, 1175)
+
+
+async def test_one_who_returns_goes_ahead_of_those_who_came_since(store, poll):
+    await rate(store, low=1000 - WINDOW, high=1000 + WINDOW)
+    waiting, back, newcomer = ticket("low"), ticket("high", waited_ms=300), ticket("newcomer")
+    status, *codes = await poll(waiting, back, newcomer)
+    assert together(*codes) and status == "waiting"
+
+
+async def test_a_party_waits_for_all_its_members_and_has_room_for_no_more(store, poll):
+    ana, ben, cai = (ticket(name, party="friends", party_size=2) for name in ("ana", "ben", "cai"))
+    assert await poll(ana, ticket("stranger")) == ["waiting", "waiting"]
+    ((_, refused),) = await send(store, ticket("dee", party="friends", party_size=3))
+    assert (refused.status, refused.refusal) == ("ended", "party")
+    *codes, status = await poll(ben, ana, cai)
+    assert together(*codes) and status == "ended"
+
+
+@pytest.mark.parametrize("redis_url", ["plain_redis"], indirect=True)
+async def test_a_ticket_takes_no_more_work_in_a_long_queue(store):
+    async def commands_for_a_newcomer(waiting):
+        far_apart = [ticket(f"u{n}", rating=10**6 * (n + 1), interval_ms=60_000) for n in waiting]
+        for start in range(0, len(far_apart), 500):
+            await send(store, *far_apart[start : start + 500])
+        before = (await store.client.info("stats"))["total_commands_processed"]
+        await send(store, newcomer := ticket("newcomer", rating=50_500_000))
+        after = (await store.client.info("stats"))["total_commands_processed"]
+        await send(store, cancelled(newcomer))
+        return after - before
+
+    assert await commands_for_a_newcomer(range(100)) == await commands_for_a_newcomer(range(100, 2000))
 
 
 async def test_a_rival_who_may_have_heard_keeps_the_code(poll):
@@ -150,7 +192,7 @@ async def test_old_tickets_are_forgotten_and_every_key_expires(store, poll):
     await age_last_poll(store, ana, RETENTION_MS)
     await poll(ben)
     keys = [key async for key in store.client.scan_iter(f"{store.keys.prefix}:*")]
-    assert len(keys) == 4
+    assert len(keys) == 5
     for key in keys:
         is_hash = await store.client.type(key) == b"hash"
         assert await (store.client.hlen(key) if is_hash else store.client.zcard(key)) == 1
@@ -158,8 +200,7 @@ async def test_old_tickets_are_forgotten_and_every_key_expires(store, poll):
 
 
 async def test_a_poll_older_than_the_record_of_its_cancellation_is_ignored(store, poll):
-    thawed = Poll(ticket("ana"), time.time() - RETENTION_MS / 1000 - 1)
-    assert await poll_tickets(store, PICA, False, [thawed], ratings_in(store), Random()) == [None]
+    assert await send(store, ticket("ana"), sent=time.time() - RETENTION_MS / 1000 - 1) == []
     assert await poll(ticket("ben")) == ["waiting"]
 
 
@@ -180,6 +221,7 @@ async def test_racing_matchmakers_double_no_match(poll):
     tickets = [ticket(f"user{number}") for number in range(60)]
     batches = [random.sample(tickets, 10) for _ in range(24)]
     answers = await asyncio.gather(*(poll(*batch) for batch in batches))
+    await poll(*tickets)
     final = dict(zip((ticket.id for ticket in tickets), await poll(*tickets), strict=True))
     assert list(Counter(final.values()).values()) == [2] * 30
     for batch, answered in zip(batches, answers, strict=True):

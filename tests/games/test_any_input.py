@@ -29,7 +29,7 @@ def events_of(game):
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)
 @given(payload=JSON | st.dictionaries(KEYS, SCALARS).map(lambda fields: STROKE | fields))
 def test_any_event_with_any_json(scene, payload):
-    for event in events_of(scene()[0]._server._game):
+    for event in events_of(scene()[0]._server.game):
         arena, *players = scene()
         for client in (*players, arena.connect("stranger")):
             client.send(event, payload)

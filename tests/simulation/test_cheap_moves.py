@@ -7,7 +7,7 @@ import pytest
 
 from services.gateway.cursor import LogCursor
 from services.gateway.offsets import ResumePoint
-from shared.messages import FetchLog, LogPage, Position, RoomId
+from shared.messages import FetchLog, LogPage, Position, RoomId, Seated
 from shared.store import clock
 from tests.simulation import promises
 from tests.simulation.network import Database
@@ -103,7 +103,9 @@ def test_a_page_that_was_trimmed_does_not_matter_once_its_commits_have_come_live
     asked_at, head = Position(9, 9), Position(10, 10)
     point = ResumePoint(RoomId("probe", "A"))
     page = LogPage(FetchLog(*point.room, "connection", 0, asked_at), None, head)
-    assert [LogCursor(None, point, at, 0, 0).is_continued_by(page) for at in (asked_at, head)] == [
+    assert [
+        LogCursor(None, point, Seated("", 0, 0, at)).is_continued_by(page) for at in (asked_at, head)
+    ] == [
         False,
         True,
     ]

@@ -34,7 +34,7 @@ game = salas.Game(
     texts=salas.SPANISH,
 )
 game.finds("buscarSala", none_event="info")
-game.allow_quick_match()
+game.allow_quick_match(first_move_seconds=120)
 game.allow_spectators()
 
 APPROVAL_FOR_ALL = game.setting("approval", False)

@@ -34,6 +34,7 @@ def games(catalogue: Catalogue, off: Sequence[Feature]) -> Games:
             spectators=game.offers("spectators", off),
             rematch=game.offers("rematch", off),
             resign=game.offers("resign", off),
+            modes=[mode for mode in game.modes if mode],
         )
         for game in catalogue.games.values()
     ]
@@ -100,7 +101,7 @@ def _parameters(
         "rival": ("Another player's id", text),
         "account": ("A player's id, or `sub:` and the subject of their tokens", text),
         "game": ("A game's name", text | {"enum": game_names}),
-        "mode": ("One of the game's modes of quick match, if not its first", text),
+        "mode": ("One of the game's named modes of quick match", text),
         "code": ("A room's code", text),
         "cursor": ("The `next` of the previous page", text),
         "limit": (

@@ -51,7 +51,7 @@ async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> No
     """Leaves the connection CONNECTING if the seat is not here."""
     # Take the seat over from the old connection.
     player, number = public_id("pid", pid), connection.next_number()
-    command = Resume(*point.room, connection.id, number, player, point.position, time.time())
+    command = Resume(*point.room, connection.id, number, player, point.position, time.time(), point.sealed)
     answer = await connection.request(command, point)
     if isinstance(answer, Refused) and answer.code == OVERTAKEN:
         return _postpone(connection)

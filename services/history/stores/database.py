@@ -44,6 +44,7 @@ _BY_SQLSTATE = {
     "25006": READ_ONLY,
     "53100": DISK,
 }
+_UNSUPPORTED = ("connect_timeout=", "channel_binding=", "keepalives")
 _FAILURES = (sa.exc.SQLAlchemyError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError, CommandError)
 
 # The server ends the transaction of a process that has frozen, or it would hold the lock for ever.
@@ -123,7 +124,10 @@ class Database:
 
 
 def _postgresql(url: str) -> AsyncEngine:
-    # asyncpg reads the URL itself, because it knows libpq's parameters, such as sslmode.
+    # asyncpg reads the URL itself. It knows libpq's parameters for TLS, and sends any others to the server.
+    address, _, query = url.partition("?")
+    kept = [each for each in query.split("&") if not each.startswith(_UNSUPPORTED)]
+    url = f"{address}?{'&'.join(kept)}"
     connect = partial(
         asyncpg.connect, url, timeout=READ_SECONDS, server_settings={"application_name": "salas"}
     )

@@ -2,13 +2,15 @@
 -- and the delayed games and rooms.
 -- ARGV: in milliseconds the gap that is an outage, the grace after one, the silence after which a gateway's
 -- players are away, and how long to remember such a gateway; the time that the caller last wrote here; how
--- long to remember a delay, and the number of delays; then those delays, and the gateways just heard from.
+-- long to remember a delay, the number of delays, and a key for offsets in case there is none; then those delays,
+-- and the gateways just heard from.
 local times, gateways, maintenance, silent, returned, delayed = unpack(KEYS)
 local gap, grace = tonumber(ARGV[1]), tonumber(ARGV[2])
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local stored = redis.call('HMGET', times, 'last', 'steady', 'lost')
+local stored = redis.call('HMGET', times, 'last', 'steady', 'lost', 'key')
 local last, steady, lost = tonumber(stored[1] or 0), tonumber(stored[2] or 0), tonumber(stored[3] or 0)
+local key = stored[4] or ARGV[8]
 
 if last < tonumber(ARGV[5]) then
   lost = now
@@ -17,12 +19,12 @@ if last > 0 and (now - last > gap or lost == now) then
   steady = now + grace
 end
 
-for i = 8, 7 + ARGV[7] do
+for i = 9, 8 + ARGV[7] do
   redis.call('ZADD', delayed, now + ARGV[6], ARGV[i])
 end
 redis.call('ZREMRANGEBYSCORE', delayed, '-inf', now)
 
-for i = 8 + ARGV[7], #ARGV do
+for i = 9 + ARGV[7], #ARGV do
   local heard = redis.call('ZSCORE', gateways, ARGV[i])
   if redis.call('ZREM', silent, ARGV[i]) == 1 or (heard and now - heard > gap) then
     redis.call('ZADD', returned, now + grace, ARGV[i])
@@ -55,5 +57,5 @@ elseif #alive > 0 or redis.call('EXISTS', silent) == 1 then
   -- There have been gateways, and none serves.
   steady = now + grace
 end
-redis.call('HSET', times, 'last', now, 'steady', steady, 'lost', lost)
-return {now, steady, lost, alive, held, redis.call('EXISTS', maintenance), redis.call('ZRANGE', delayed, 0, -1)}
+redis.call('HSET', times, 'last', now, 'steady', steady, 'lost', lost, 'key', key)
+return {now, steady, lost, alive, held, redis.call('EXISTS', maintenance), redis.call('ZRANGE', delayed, 0, -1), key}

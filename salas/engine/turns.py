@@ -1,0 +1,69 @@
+"""Whose turn it is, and their clocks. Each player on turn has a timer of their own, if there is a limit."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from salas.engine.state import RoomState, Turns
+
+TIMER = "salas:turn"
+
+
+def timer_of(player: str) -> str:
+    return f"{TIMER}/{player}"
+
+
+def is_on_turn(room: RoomState, player: str) -> bool:
+    return room.turns is not None and player in room.turns.active
+
+
+def give(room: RoomState, now: int, players: Iterable[str], milliseconds: int | None) -> None:
+    """End every turn, and begin these. A chess clock counts in place of `milliseconds`."""
+    active = tuple(dict.fromkeys(players))
+    end(room, now, room.turns.active if room.turns else ())
+    turns = room.turns or Turns()
+    room.turns = replace(turns, active=active, last=active[-1] if active else turns.last)
+    if room.matched and room.matched.first_move_ms and any(map(room.is_unmoved, active)):
+        room.matched = replace(room.matched, due=now + room.matched.first_move_ms)
+    for player in active:
+        if (limit := turns.clocks.get(player, milliseconds)) is not None:
+            room.timers[timer_of(player)] = now + limit
+
+
+def end(room: RoomState, now: int, players: Iterable[str]) -> None:
+    if (turns := room.turns) is None:
+        return
+    ended, clocks = set(players).intersection(turns.active), turns.clocks.copy()
+    for player in ended:
+        due = room.timers.pop(timer_of(player), None)
+        if player in clocks:
+            # A clock that has run out earns no increment.
+            clocks[player] = 0 if due is None else max(0, due - now) + turns.increment
+    room.turns = replace(
+        turns, active=tuple(each for each in turns.active if each not in ended), clocks=clocks
+    )
+
+
+def set_clocks(room: RoomState, now: int, players: Iterable[str], milliseconds: int, increment: int) -> None:
+    turns, clocks = room.turns or Turns(), dict.fromkeys(players, milliseconds)
+    room.turns = replace(turns, clocks=clocks, increment=increment, checked_at=now)
+    room.timers.update({timer_of(player): now + milliseconds for player in turns.active if player in clocks})
+
+
+def time_left(room: RoomState, now: int, player: str) -> int | None:
+    if (due := room.timers.get(timer_of(player))) is not None:
+        return max(0, due - now)
+    return room.turns.clocks.get(player) if room.turns else None
+
+
+def check_clocks(room: RoomState, now: int, *, is_outage: bool) -> None:
+    """Give back the time since the last check if Salas may not have been serving these players.
+
+    Putting a deadline off is not enough for a chess clock, which would keep the loss to the end.
+    """
+    if (turns := room.turns) is None or not turns.clocks:
+        return
+    for timer in map(timer_of, turns.active) if is_outage else ():
+        if timer in room.timers:
+            room.timers[timer] += now - turns.checked_at
+    room.turns = replace(turns, checked_at=now)

@@ -1,0 +1,254 @@
+"""`salas check`: plays seeded random matches of a game, and shrinks each fault to a short test."""
+
+import contextlib
+import traceback
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any, Literal
+
+from salas.engine import routing, views
+from salas.engine.definition import parameter_schema
+from salas.game import Game
+from salas.refusal import Refusal
+from salas.testing import autoplay, payloads, properties
+from salas.testing.script import InvalidStep, Run, Step, shrink
+
+Kind = Literal["exception", "ending", "clock", "determinism", "growth"]
+
+NAMES = ("ana", "ben", "cai", "dee", "eva", "fay", "gus", "hal", "ivy", "jon")
+STEPS = 200
+JOIN_TRIES = 4
+FIRST_MATCHES = 4
+LONG_CHECKS_EVERY = 100
+"""The checks that play on for long are made in the first few matches, and then this seldom."""
+REPLAY_EVERY = 5
+SHRINK_TRIES: Mapping[Kind, int] = {"ending": 25, "growth": 25}
+
+_KINDS: Mapping[type, Kind] = {
+    properties.CannotEnd: "ending",
+    properties.NoClock: "clock",
+    properties.StateGrows: "growth",
+}
+_ENGINE = str(Path(__file__).parents[1] / "engine"), str(Path(__file__).parent)
+
+
+class Differs(AssertionError):
+    pass
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    message: str
+    test: str
+    """Python, which fails until the fault is gone. It needs `Arena` and `game`."""
+
+
+class Checker:
+    def __init__(
+        self, game: Game[Any], settings: Mapping[str, object], skipped: Collection[Kind] = ()
+    ) -> None:
+        self.counts: Counter[str] = Counter()
+        self._game, self._settings = game, settings
+        self._skipped = set(skipped)
+        self._seen: set[object] = set()
+
+    def play(self, seed: int) -> Finding | None:
+        """One match. Returns its fault, if it has one that no earlier match had."""
+        run = Run(self._game, seed, self._settings)
+        try:
+            _Match(run, Random(seed), self._skipped).play(is_long=self._is_due(LONG_CHECKS_EVERY))
+            if "determinism" not in self._skipped and self._is_due(REPLAY_EVERY):
+                self._replay(seed, run.steps, twice=True)
+        except Exception as fault:
+            return self._report(seed, run.steps, fault)
+        finally:
+            self.counts.update(matches=1, steps=len(run.steps), finished=len(run.arena.matches))
+        return None
+
+    def _is_due(self, every: int) -> bool:
+        return self.counts["matches"] < FIRST_MATCHES or self.counts["matches"] % every == 0
+
+    def _replay(self, seed: int, steps: Sequence[Step], *, twice: bool) -> None:
+        runs = [Run(self._game, seed, self._settings) for _ in range(1 + twice)]
+        for step in steps:
+            for run in runs:
+                run.do(step)
+            if runs[0].outcome != runs[-1].outcome:
+                raise Differs(
+                    "the same events gave another result: use only room.random, room.now and room.state"
+                )
+
+    def _report(self, seed: int, steps: Sequence[Step], fault: Exception) -> Finding | None:
+        def fails(shorter: Sequence[Step]) -> bool:
+            try:
+                self._replay(seed, shorter, twice=kind == "determinism")
+            except Exception as again:
+                return _identity(again) == _identity(fault)
+            return False
+
+        if _identity(fault) in self._seen or isinstance(fault, InvalidStep):
+            return None
+        self._seen.add(_identity(fault))
+        kind = "determinism" if isinstance(fault, Differs) else _KINDS.get(type(fault), "exception")
+        if kind in self._skipped:
+            return None
+        message = (
+            f"{type(fault).__name__}: {fault}, at {_place(fault)}" if kind == "exception" else str(fault)
+        )
+        if kind != "exception":
+            self._skipped.add(kind)
+        return Finding(
+            kind, message, self._as_test(kind, seed, shrink(steps, fails, SHRINK_TRIES.get(kind, 400)))
+        )
+
+    def _as_test(self, kind: Kind, seed: int, steps: Sequence[Step]) -> str:
+        settings = f", settings={dict(self._settings)!r}" if self._settings else ""
+        lines = [f"arena = Arena(game, seed={seed}{settings})", *map(str, steps)]
+        if kind == "determinism":
+            events = ", ".join(f"{step.arguments[0]}.events" for step in steps if step.method == "connect")
+            lines = ["def play():", *(f"    {line}" for line in [*lines, f"return arena.states, [{events}]"])]
+            lines += ["", "assert play() == play()"]
+        return "\n".join([f"def test_{kind}_{seed}():", *(f"    {line}".rstrip() for line in lines)]) + "\n"
+
+
+def _place(fault: Exception) -> str:
+    """The innermost line of the game's own."""
+    frames = traceback.extract_tb(fault.__traceback__)
+    frame = next((each for each in reversed(frames) if not each.filename.startswith(_ENGINE)), frames[-1])
+    return f"{Path(frame.filename).name}:{frame.lineno}"
+
+
+def _identity(fault: Exception) -> object:
+    return type(fault), None if isinstance(fault, (Differs, *_KINDS)) else _place(fault)
+
+
+class _Match:
+    """Draws one match's steps, and runs each as it is drawn."""
+
+    def __init__(self, run: Run, random: Random, skipped: Collection[Kind]) -> None:
+        self._run, self._random, self._skipped = run, random, skipped
+        self._server, self._game = run.server, run.server.game
+        self._trouble = random.choice([0, 0.02, 0.1])
+
+    def play(self, *, is_long: bool) -> None:
+        run = self._run
+        self._seat()
+        for step in range(self._random.randint(STEPS // 10, STEPS) if is_long else STEPS):
+            is_over = run.arena.matches and not properties.under_way(self._server)
+            if not self._server.rooms or (is_over and self._random.random() < 0.2):
+                break
+            self._step(is_calm=is_long)
+            if "clock" not in self._skipped:
+                run.do(Step("arena", "assert_clock_runs"))
+                run.steps.pop()
+            if is_long and step > 2 and properties.under_way(self._server) and self._random.random() < 0.3:
+                break
+        kind, check = self._random.choice(
+            [("ending", "assert_can_end"), ("growth", "assert_state_is_bounded")]
+        )
+        if is_long and kind not in self._skipped:
+            run.do(Step("arena", check))
+
+    def _seat(self) -> None:
+        game, random = self._game, self._random
+        mode = random.choice(list(game.modes.values())) if game.modes else None
+        table = game.table or (mode and mode.table)
+        count = random.randint(table.least, table.most) if table else random.choice([2, 2, 3, 4])
+        ways = [self._create_and_join] * 2 * bool(game.table or any(e.creates for e in game.entries.values()))
+        ways += (
+            [self._queue] * bool(mode)
+            + [self._reserve] * game.seats_anyone
+            + [self._play_bot] * bool(game.bot)
+        )
+        names = [NAMES[n] if n < len(NAMES) else f"player{n}" for n in range(count)]
+        for name in names:
+            self._run.do(Step("arena", "connect", (name,), {"subject": name, "flags": [views.FLAG]}))
+        if ways:
+            random.choice(ways)(names)
+
+    def _create_and_join(self, names: list[str]) -> None:
+        game, run, random = self._game, self._run, self._random
+        for name in names:
+            client = run.clients[name]
+            for _ in range(JOIN_TRIES):
+                code = next(iter(self._server.rooms), "")
+                entries = {
+                    e: entry
+                    for e, entry in game.entries.items()
+                    if (entry.read_code if code else entry.creates)
+                }
+                if client.code:
+                    break
+                if game.table and (not entries or random.random() < 0.5):
+                    self._send(
+                        name, routing.JOIN if code else routing.CREATE, {"code": code} if code else None
+                    )
+                elif entries:
+                    self._send(name, *self._entry(random.choice(list(entries)), code or "ROOM", name))
+        if game.table and not properties.under_way(self._server):
+            self._send(names[0], "salas:start")
+
+    def _entry(self, event: str, code: str, name: str) -> tuple[str, Any]:
+        """The rule and the reader of codes each have a schema for the one payload."""
+        entry, random = self._game.entries[event], self._random
+        own = payloads.draw(entry.rule and parameter_schema(entry.rule.function, 2), [name], random)
+        if entry.read_code is None:
+            return event, own
+        coded = payloads.draw(parameter_schema(entry.read_code.function, 0), [code], random, always=True)
+        if isinstance(own, dict) and isinstance(coded, dict):
+            return event, coded | {key: value for key, value in own.items() if random.random() < 0.5}
+        return event, coded or code
+
+    def _queue(self, names: list[str]) -> None:
+        mode = self._random.choice(list(self._game.modes.values()))
+        for name in names:
+            self._send(name, routing.QUICK_MATCH, {"mode": mode.name} if mode.name else None)
+        if not self._server.rooms:
+            self._run.do(Step("arena", "advance", (mode.wait_ms / 1000 + 1,)))
+
+    def _reserve(self, names: list[str]) -> None:
+        try:
+            code = self._run.do(Step("arena", "create_room", tuple(names)))
+        except Refusal:
+            self._run.steps.clear()
+            raise InvalidStep from None
+        for name in names:
+            self._send(name, routing.RESUME, {"code": code})
+
+    def _play_bot(self, names: list[str]) -> None:
+        self._send(names[0], routing.PLAY_BOT)
+
+    def _step(self, *, is_calm: bool) -> None:
+        run, random, server = self._run, self._random, self._server
+        wait = server.until_next_deadline()
+        if not is_calm and random.random() < self._trouble:
+            self._make_trouble()
+        elif wait is not None and (random.random() < 0.08 or not autoplay.present(server)):
+            run.do(Step("arena", "advance", (wait / 1000,)))
+        elif move := autoplay.choose_move(server, random):
+            self._send(move.sender.player.id, move.event, move.payload)
+
+    def _make_trouble(self) -> None:
+        run, random = self._run, self._random
+        name = random.choice(list(run.clients))
+        code = next(iter(self._server.rooms))
+        choices = [
+            *(
+                Step(name, method)
+                for method in ("drop", "drop", "come_back", "come_back", "come_back", "leave")
+            ),
+            *(Step(name, "send", (event,)) for event in ("salas:resign", "salas:rematch", "salas:add-bot")),
+            *(Step(name, "send", (event, {"code": code})) for event in (routing.WATCH, routing.RESUME)),
+            Step(name, "send", (routing.LEAVE,)),
+            Step("arena", "advance", (random.choice([1, 30, 600]),)),
+            Step("arena", "outage", (60,)),
+        ]
+        with contextlib.suppress(InvalidStep):
+            run.do(random.choice(choices))
+
+    def _send(self, name: str, event: str, payload: object = None) -> None:
+        self._run.do(Step(name, "send", (event,) if payload is None else (event, payload)))

@@ -1,0 +1,74 @@
+"""A match as a list of calls to the test kit, which can be run again, shortened, and printed as a test."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from salas.game import Game
+from salas.testing.arena import Arena
+from salas.testing.client import Client
+
+
+@dataclass(frozen=True)
+class Step:
+    target: str
+    """`arena`, or a client's name."""
+    method: str
+    arguments: tuple[Any, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        arguments = [
+            *map(repr, self.arguments),
+            *(f"{name}={value!r}" for name, value in self.options.items()),
+        ]
+        call = f"{self.target}.{self.method}({', '.join(arguments)})"
+        return f"{self.arguments[0]} = {call}" if self.method == "connect" else call
+
+
+class InvalidStep(Exception):
+    """It depended on a step that has been taken out."""
+
+
+class Run:
+    def __init__(self, game: Game[Any], seed: int, settings: Mapping[str, object]) -> None:
+        self.arena = Arena(game, seed=seed, settings=settings)
+        self.server = self.arena._server
+        self.server.freeze()
+        self.server.keeps_views = False
+        self.clients: dict[str, Client] = {}
+        self.steps: list[Step] = []
+
+    def do(self, step: Step) -> Any:
+        target = self.arena if step.target == "arena" else self.clients.get(step.target)
+        if target is None or (isinstance(target, Client) and not _is_possible(target, step.method)):
+            raise InvalidStep
+        self.steps.append(step)
+        result = getattr(target, step.method)(*step.arguments, **step.options)
+        if step.method == "connect":
+            self.clients[step.arguments[0]] = result
+        return result
+
+    @property
+    def outcome(self) -> object:
+        return self.arena.states, [client.events for client in self.clients.values()]
+
+
+def _is_possible(client: Client, method: str) -> bool:
+    is_dropped = client._connection.dropped
+    return is_dropped if method == "come_back" else not is_dropped and (method != "drop" or bool(client.code))
+
+
+def shrink(steps: Sequence[Step], fails: Callable[[Sequence[Step]], bool], tries: int) -> list[Step]:
+    """Take out runs of steps, long ones first, for as long as what is left still fails."""
+    kept, length = list(steps), max(1, len(steps) // 2)
+    while tries > 0:
+        before, start = len(kept), len(kept) - length
+        while start >= 0 and (tries := tries - 1) >= 0:
+            shorter = kept[:start] + kept[start + length :]
+            kept = shorter if fails(shorter) else kept
+            start = min(start - (1 if length < 5 else length), len(kept) - length)
+        if length == 1 and len(kept) == before:
+            break
+        length = max(1, length // 2)
+    return kept

@@ -1,0 +1,136 @@
+"""`salas check`: tries a game's rules before a deploy, on random matches or on the rooms that are live."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from random import Random
+from typing import Annotated, Any, get_args
+
+import typer
+
+from salas import Game
+from salas.engine import play, versions, views
+from salas.engine.config import EngineConfig
+from salas.engine.definition import GameDefinition
+from salas.engine.encoding import event_text
+from salas.engine.runner import RuleRunner
+from salas.testing.check import Checker, Kind
+from salas_cli.admin import printable
+from salas_cli.assemble import real_store
+from salas_cli.flags import with_settings
+from shared import catalogue, logs
+from shared.errors import StartupError, without_password
+from shared.messages import RoomId
+from shared.settings import Settings
+from shared.store import Store, StoreError
+from shared.store.client import FAILURES
+from shared.store.records import UnknownFormat, decode_record
+from shared.store.rooms import Rooms
+
+BATCH = 200
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@with_settings
+def check(
+    settings: Settings,
+    source: Annotated[str, typer.Argument(metavar="GAME", help="A .py file, a module, or a built-in game.")],
+    url: Annotated[
+        str, typer.Argument(metavar="[REDIS_URL]", help="For --against, if not in SALAS_REDIS_URL.")
+    ] = "",
+    against: Annotated[
+        bool, typer.Option("--against", help="Try it on the live rooms, and change nothing.")
+    ] = False,
+    matches: Annotated[int, typer.Option(min=1, help="How many random matches to play.")] = 2000,
+    seed: Annotated[int, typer.Option(help="That of the first match.")] = 0,
+    skip: Annotated[str, typer.Option(help=f"Checks to leave out, of {', '.join(KINDS)}.")] = "",
+) -> None:
+    """Look for faults in a game's rules. The exit status is 1 if there are any."""
+    logs.configure(settings.model_copy(update={"log_level": "error"}), "check")
+    game = catalogue.load_one(source)
+    games = catalogue.Catalogue([game])
+    own = tuple(each for each in settings.game_settings if each.lower().startswith(f"{game.name}."))
+    config = games.config(settings.model_copy(update={"game_settings": own}), Random(seed))
+    if url and not against:
+        raise StartupError("check one game at a time; a Redis URL goes with --against")
+    if against:
+        store = real_store(settings.model_copy(update={"redis_url": url or settings.redis_url}))
+        faults = asyncio.run(_try_live_rooms(store, games.games[game.name], config))
+    else:
+        faults = _play(game, config, range(seed, seed + matches), _kinds(skip))
+    raise typer.Exit(1 if faults else 0)
+
+
+def _kinds(typed: str) -> list[Kind]:
+    names = {name.strip().lower() for name in typed.split(",")} - {""}
+    if names - set(KINDS):
+        raise StartupError(f"--skip takes some of {', '.join(KINDS)}")
+    return [kind for kind in KINDS if kind in names]
+
+
+def _play(game: Game[Any], config: EngineConfig, seeds: range, skipped: list[Kind]) -> int:
+    checker, faults, start = Checker(game, config.settings.get(game.name, {}), skipped), 0, time.monotonic()
+    for seed in seeds:
+        if finding := checker.play(seed):
+            faults += 1
+            print(f"# {finding.kind}: {finding.message}\n{finding.test}", flush=True)
+    counts, seconds = checker.counts, time.monotonic() - start
+    print(
+        f"# {game.name}: {counts['matches']:,} matches of {counts['steps']:,} steps in {seconds:.0f} s, "
+        f"with {counts['finished']:,} results. Faults: {faults}."
+    )
+    if faults:
+        print("# Each test needs `from salas.testing import Arena`, and your `game`.")
+    elif not counts["finished"]:
+        print("# No match came to a result, so little was checked. A bot would play it further.")
+    return faults
+
+
+async def _try_live_rooms(store: Store, game: GameDefinition, config: EngineConfig) -> int:
+    rooms = faults = 0
+    try:
+        async for room, stored, now in _live_rooms(store, game.name):
+            problems = _problems(game, config, room, stored, now)
+            rooms, faults = rooms + 1, faults + bool(problems)
+            for problem in problems:
+                print(f"{printable(room)}: {problem}")
+    except (StoreError, *FAILURES) as error:
+        raise StartupError(without_password(f"cannot read the rooms: {error.__cause__ or error}")) from None
+    finally:
+        await store.client.aclose()
+    print(f"{game.name}: {rooms - faults:,} of {rooms:,} live rooms can go on under these rules.")
+    return faults
+
+
+async def _live_rooms(store: Store, game: str) -> AsyncIterator[tuple[RoomId, bytes, int]]:
+    for tag in range(store.keys.tags):
+        codes: Any = await store.client.zrange(store.keys.phases(tag, game), 0, -1)
+        for start in range(0, len(codes), BATCH):
+            loaded = await Rooms(store).load(
+                RoomId(game, code.decode()) for code in codes[start : start + BATCH]
+            )
+            for room, (stored, now) in loaded.items():
+                if stored:
+                    yield room, stored, now
+
+
+def _problems(game: GameDefinition, config: EngineConfig, room: RoomId, stored: bytes, now: int) -> list[str]:
+    """No message quotes the state, which holds the players' secrets."""
+    try:
+        state = decode_record(stored).state
+        versions.upgrade(game, state)
+    except (UnknownFormat, versions.NewerState):
+        return ["a newer version wrote it"]
+    except versions.StateMismatch as mismatch:
+        return mismatch.problems
+    names = {timer.partition("/")[0] for timer in state.timers if not play.knows_timer(game, timer)}
+    problems = [f"its timer `{name}` has no rule" for name in sorted(names)]
+    if state.phase and state.phase not in game.phases:
+        problems.append(f"its phase `{state.phase}` is not among the game's")
+    runner = RuleRunner(game, room.code, state, now, config, [])
+    try:
+        for seat in [None, *(seat for seat in state.seats if not seat.spectator)]:
+            event_text(views.EVENT, views.of_room(runner.new_draft(), seat))
+    except Exception as fault:
+        problems.append(f"the view raised {type(fault).__name__}, at {logs.stack_of(fault)[-1]}")
+    return problems
