@@ -72,6 +72,8 @@ def _earlier_text(runner: RuleRunner, seat: Seat) -> bytes | None:
     """
     if before := runner.initial.seat(seat.number):
         with contextlib.suppress(Exception):
+            # Under its own name, so that if it hangs or crashes, it alone is left out of the next try.
+            runner.before_rule(f"{EVENT} (earlier)")
             room = runner.new_draft(room=runner.initial)
             draft_of(room).now = runner.timer_due - 1 if runner.timer_due else runner.now
             return event_text(EVENT, of_room(room, before))

@@ -94,8 +94,9 @@ def in_namespace(objects):
 def as_pod(name, template):
     """What a controller would ask for. `restricted` warns about templates, but is enforced on pods."""
     spec = copy.deepcopy(template["spec"])
-    if name == "redis":
-        spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data-redis-0"}}]
+    if name in ("redis", "postgres"):
+        claimed = {"name": "data", "persistentVolumeClaim": {"claimName": f"data-{name}-0"}}
+        spec["volumes"] = [*spec.get("volumes", []), claimed]
     return {
         "apiVersion": "v1",
         "kind": "Pod",

@@ -1,14 +1,28 @@
-"""What any release stored in Redis opens, whole, in this one."""
+"""What any release stored, in Redis or in a database, opens, whole, in this one."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from shared.store.records import FORMAT
+from tests.backend.steps import (
+    Backend,
+    Receiver,
+    auth_of,
+    play_noughts,
+    resume,
+    rooms_of,
+    settings_for,
+    sign_in,
+)
+from tests.features.steps import Api
 from tests.stored.snapshot import restore
 from tests.support import pica, sketchrace
 from tests.support.observe import eventually
+from tests.support.stock import Refused
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -19,9 +33,9 @@ async def test_stored_games_and_history_go_on(version, deploy, servers, clients,
     deployment = await deploy(prefix=prefix, **servers.urls, history_days=100_000)
     players = clients.on(deployment)
     seats = {}
-    for name, resume in snapshot["resume"].items():
-        seats[name] = await players.stock(auth={"recovery": True, **resume})
-        assert seats[name].pid == resume["pid"]
+    for name, saved in snapshot["resume"].items():
+        seats[name] = await players.stock(auth={"recovery": True, **saved})
+        assert seats[name].pid == saved["pid"]
 
     host, guest = seats["pica_host"], seats["pica_guest"]
     await pica.expect_result(host, guest, side=0, number=1, digits="5679", fijas=3, picas=0)
@@ -48,3 +62,27 @@ async def test_stored_games_and_history_go_on(version, deploy, servers, clients,
 
     # One match was in the history, and one was still in the outbox.
     await eventually(leaders, [("Ana", 2, 2), ("Ben", 2, 0)])
+
+
+async def test_reserved_seats_bans_webhooks_and_the_database_go_on(deploy, servers, clients, http, tmp_path):
+    snapshot = json.loads(Path(__file__).with_name("format-2.json").read_text())
+    await restore(servers.urls["redis_url"], "format2", snapshot["keys"])
+    with closing(sqlite3.connect(tmp_path / "history.sqlite")) as database:
+        database.executescript("\n".join(snapshot["sql"]))
+    async with Receiver() as receiver:
+        deployment = await deploy(
+            servers, prefix="format2", data_dir=tmp_path, history_days=100_000, **settings_for(receiver)
+        )
+        players, room = clients.on(deployment), snapshot["room"]
+        assert await Backend(http, deployment).create("ana", "ben", key="open") == room
+        with pytest.raises(Refused, match="banned"):
+            await players.stock(auth=auth_of("cheat"))
+        pair = [await sign_in(players.stock, subject) for subject in ("ana", "ben")]
+        for player in pair:
+            assert room | {"phase": "playing"} in await rooms_of(player)
+            await resume(player, room)
+        await play_noughts(*pair, squares=(1, 4, 2))
+        await receiver.wait_for(room, "room.notification", 5)
+        await Api(http, deployment).matches_of(pair[0], 2)
+        (leader, _) = await Api(http, deployment).items("leaderboard", game="noughts")
+        assert (leader["name"], leader["won"]) == ("Ana", 2)
