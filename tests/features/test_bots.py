@@ -24,7 +24,8 @@ async def test_the_hard_bot_wins_within_eight_guesses_in_an_unrated_match(client
     (match,) = await api.matches_of(ana)
     assert match["rated"] is False
     assert match["players"][1] == {"user": None, "name": "Bot", "bot": "hard", "rank": 1}
-    assert await api.statistics(ana) == {"played": 1, "won": 0, "drawn": 0, "lost": 1, "rating": None}
+    counts = {"played": 1, "won": 0, "drawn": 0, "lost": 1}
+    assert await api.statistics(ana) == counts | {"rating": None, "againstBots": counts}
 
 
 async def test_every_level_plays_and_accepts_a_rematch(players):
