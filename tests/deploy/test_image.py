@@ -89,7 +89,7 @@ def test_it_holds_the_pinned_dependencies_and_nothing_else(image):
 
 
 async def test_its_services_play_a_game_pass_their_probes_and_write_nothing(
-    image, compose, manifests, launcher, servers, clients
+    image, compose, manifests, launcher, servers, database_url, clients
 ):
     root, path = image
     files, port = sorted(root.rglob("*")), free_port()
@@ -100,6 +100,7 @@ async def test_its_services_play_a_game_pass_their_probes_and_write_nothing(
         env |= {
             "SALAS_REDIS_URL": servers.redis.url,
             "SALAS_AMQP_URL": servers.rabbitmq.url,
+            "SALAS_DATABASE_URL": database_url,
             "SALAS_PREFIX": "image",
         }
         env |= {"SALAS_HOST": "127.0.0.1", "PORT": str(port), "SALAS_ADMIN_PORT": admin_ports[name]}

@@ -4,13 +4,13 @@ import pytest
 from fakeredis import FakeAsyncRedis
 
 from salas_cli.launcher import free_port, start_redis
-from services.history.stores import open_history
+from services.history.stores import database, open_history
 from shared.settings import Settings
 from shared.store import Keys, Store
 from shared.store.connect import connect
 from tests.conftest import prefixes
 from tests.features.steps import Api
-from tests.support.observe import eventually
+from tests.support.observe import PATIENCE, eventually
 
 SLOTS = ((0, 8191), (8192, 16383))
 
@@ -70,8 +70,10 @@ def history_settings(request, tmp_path):
 
 
 @pytest.fixture
-async def open_store(store):
+async def open_store(store, monkeypatch):
     """Opens history as another process would, with these settings."""
+    # A busy machine is not a silent database. That limit is tested on real processes.
+    monkeypatch.setattr(database, "READ_SECONDS", PATIENCE)
     opened = []
 
     async def open_store(on=store, **settings):

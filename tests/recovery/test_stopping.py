@@ -51,32 +51,33 @@ async def test_a_gateway_drains(clients, deployment):
     leaving, staying = deployment.gateways
     tables = []
     for transports in [WEBSOCKET, POLLING] * 3:
-        host = await clients.stock(leaving.url, transports=transports, reconnection=True, **BROWSER)
-        guest = await clients.stock(staying.url)
+        guest = await clients.stock(leaving.url, transports=transports, reconnection=True, **BROWSER)
+        host = await clients.stock(staying.url)
+        # The player on turn stays, since a resume on one's turn starts a timer that can end it.
         await battlecards.seat(host, guest)
-        host.aim(staying.url)
-        tables.append((host, guest, host.id))
+        guest.aim(staying.url)
+        tables.append((guest, host, guest.id))
 
     [worker] = deployment.of("rooms")
     worker.freeze()
-    for host, _, _ in tables:
-        host.burst([("game_event", n) for n in range(20)])
+    for guest, _, _ in tables:
+        guest.burst([("game_event", n) for n in range(20)])
     asked, stopping = monotonic(), asyncio.create_task(exits_cleanly(leaving))
     await eventually(lambda: health(leaving), (200, 503))
     worker.thaw()
 
-    async def disconnected_at(host):
-        assert await host.disconnected() == "transport close"
+    async def disconnected_at(guest):
+        assert await guest.disconnected() == "transport close"
         return monotonic()
 
-    times = await asyncio.gather(*(disconnected_at(host) for host, _, _ in tables))
+    times = await asyncio.gather(*(disconnected_at(guest) for guest, _, _ in tables))
     assert await stopping
     assert all(at - asked >= DRAIN_SECONDS * n / len(times) for n, at in enumerate(sorted(times)))
-    for host, guest, before in tables:
-        await host.connected()
-        assert (host.id, host.recovered) == (before, True)
-        assert [await guest.expect("game_event") for _ in range(20)] == list(range(20))
-        await battlecards.relay(host, guest, "from the other gateway")
+    for guest, host, before in tables:
+        await guest.connected()
+        assert (guest.id, guest.recovered) == (before, True)
+        assert [await host.expect("game_event") for _ in range(20)] == list(range(20))
+        await battlecards.relay(guest, host, "from the other gateway")
 
 
 async def test_workers_stop_cleanly_and_what_is_sent_meanwhile_waits_for_the_next(clients, deployment):
