@@ -116,7 +116,7 @@ class Queue:
     def _near(self, seeker: Group) -> list[Group]:
         """Those who have waited longest come first."""
         reach = self._table.neighbours
-        at = bisect_left(self._by_rating, (seeker.rating, 0, ()), key=_rating_order)
+        at = bisect_left(self._by_rating, seeker.rating, key=lambda group: group.rating)
         near = {*self._by_rating[max(0, at - reach) : at + reach + 1], *islice(self._by_age, OLDEST)}
         return sorted(near - {seeker}, key=lambda group: (group.since, group.tickets))
 
