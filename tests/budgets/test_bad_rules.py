@@ -112,8 +112,10 @@ async def test_a_code_that_cannot_be_read_in_time_does_not_hang_the_gateway(play
     await room_of_two(players)
 
 
-async def test_a_rule_may_not_send_without_bound(players):
-    host, guest, _ = await room_of_two(players)
+async def test_a_rule_may_not_send_without_bound(deploy, clients):
+    # On a slow machine, making so much text would pass the budget of time first.
+    deployment = await deploy(game=trouble.__file__, rule_seconds=5)
+    host, guest, _ = await room_of_two(clients.on(deployment))
     host.emit("shout", 9)
     await expect_refusal(host, "room_bytes")
     host.emit("move")
