@@ -81,7 +81,9 @@ async def test_its_games_leave_no_history(loadtest, production, http):
     ordinary = (await loadtest(production.urls, "--rooms 1 --turns 10000")).report
     assert ordinary["games_finished"]["pica"] == 0
 
-    async def reasons():
-        return [match["reason"] for match in await items(http, production, "/api/matches?game=pica")]
+    async def were_left():
+        """Its players leave at once, so either may be seen to go first, or both together."""
+        matches = await items(http, production, "/api/matches?game=pica")
+        return [match["reason"] in ("forfeit", "abandoned") for match in matches]
 
-    await eventually(reasons, ["forfeit"])
+    await eventually(were_left, [True])
