@@ -72,7 +72,7 @@ def real_store(settings: Settings) -> Store:
     if not settings.redis_url:
         raise StartupError("set SALAS_REDIS_URL (or --redis-url), such as redis://127.0.0.1:6379")
     return Store(
-        connect(settings.redis_url), Keys(settings.prefix), settings.redis_url, settings.wait_replicas
+        connect(settings.redis_url), Keys(settings.prefix), settings.redis_url, settings.wait_replicas or 0
     )
 
 

@@ -46,6 +46,14 @@ def _header_value(text: str) -> str:
     return text
 
 
+def _database_url(url: str) -> str:
+    """libpq reads all that follows the scheme."""
+    scheme, separator, rest = url.partition("://")
+    if not separator or scheme.lower() not in ("postgresql", "postgres"):
+        raise ValueError("expected a URL such as postgresql://user:password@host/database")
+    return f"{scheme.lower()}://{rest}"
+
+
 def _url_of(*schemes: str) -> AfterValidator:
     def check(url: str) -> str:
         # The parser's own messages can quote a piece of the password.
@@ -76,7 +84,7 @@ RedisUrl = Annotated[
     ),
 ]
 AmqpUrl = Annotated[str, _url_of("amqp", "amqps")]
-DatabaseUrl = Annotated[str, _url_of("postgresql", "postgres")]
+DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
 HttpUrl = Annotated[str, _url_of("https", "http")]
 
 
@@ -108,8 +116,8 @@ class Settings(BaseSettings):
     queue_type: Word[Literal["classic", "quorum"]] = Field(
         "classic", description="classic, or quorum for a RabbitMQ cluster."
     )
-    wait_replicas: int = Field(
-        0, ge=0, description="Redis replicas that must hold a move before it is shown."
+    wait_replicas: int | None = Field(
+        None, ge=0, description="Redis replicas that must hold a move before it is shown: 1 if there are any."
     )
     stream: Word[bool] = Field(True, description="off sends all of a worker's events through RabbitMQ.")
     stream_port: Port | None = Field(None, description="Port of a worker's direct streams; any free one.")
@@ -164,12 +172,14 @@ class Settings(BaseSettings):
         None, min_length=1, repr=False, description="The bearer token of the server API."
     )
     webhook_url: HttpUrl | None = Field(None, repr=False, description="Where webhooks are sent.")
-    webhook_secret: str | None = Field(None, repr=False, description="Signs webhooks: whsec_ and Base64.")
+    webhook_secret: str | None = Field(
+        None, repr=False, description="Signs webhooks: whsec_ and Base64. Two, with a comma, in a rotation."
+    )
     api_access: Word[Literal["public", "private"]] = Field(
         "public", description="private makes the read API ask for the server key."
     )
     api_private_matches: Word[bool] = Field(
-        True, description="off keeps private rooms' matches out of the read API."
+        False, description="on lists private rooms' matches to everyone, and not only to their players."
     )
 
     # Limits

@@ -75,7 +75,7 @@ async def check(settings: Settings) -> Findings:
         else:
             yield ok("permissions", "every command that Salas needs is allowed")
         for name, where in (await _primaries(store.client)).items():
-            findings = list(_judge(await _read_facts(store.client, where), settings.wait_replicas))
+            findings = list(_judge(await _read_facts(store.client, where), settings.wait_replicas or 0))
             if "TIME" not in refused:
                 findings.append(await _check_clock(store.client, where))
             for finding in findings:
