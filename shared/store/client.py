@@ -40,10 +40,10 @@ class StoreError(Exception):
 
 
 class Store:
-    def __init__(self, client: Client, keys: Keys, url: str, wait_replicas: int = 0) -> None:
+    def __init__(self, client: Client, keys: Keys, url: str, wait_replicas: int | None = None) -> None:
         self.client = client
         self.keys = keys
-        self.wait_replicas = wait_replicas
+        self.wait_replicas = wait_replicas or 0
         self.is_cluster = isinstance(client, RedisCluster)
         self.is_failing = False
         """Whether a call has failed, and no probe has succeeded since."""
