@@ -250,8 +250,6 @@ def release(settings: Settings, room: RoomName) -> None:
 def ban(settings: Settings, account: Account) -> None:
     """Disconnect a user, and keep them out."""
     print(f"Banned {run_admin(settings, lambda admin: admin.ban(account, banned=True))}.")
-    if not settings.enforces_bans:
-        print("Only gateways that have SALAS_CONSOLE_TOKEN or SALAS_SERVER_KEY enforce bans.")
 
 
 @app.command(context_settings=ANY_TEXT)

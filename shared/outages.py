@@ -7,6 +7,8 @@ GRACE_MS = 10_000
 DELAY_MS = 2000
 """After a move has been kept waiting, its room's deadlines are put off by this much at a time."""
 GATEWAY_WAIT_MS = 30_000
+STALE_SECONDS = 60
+"""An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
 RECENT_LOSS_MS = 120_000
 """For this long after Redis has lost writes, a client may resume from a commit that is gone."""
 

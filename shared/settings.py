@@ -19,8 +19,12 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from salas.engine.config import Feature
 from shared.errors import StartupError
+from shared.outages import STALE_SECONDS
 
 T = TypeVar("T")
+
+MIN_SECRET_LENGTH = 16
+NO_AUDIENCE = "none"
 
 
 def _split(value: object) -> object:
@@ -33,11 +37,33 @@ def _fold(value: object) -> object:
     return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
 
 
+def canonical_origin(text: str) -> str:
+    """As a browser writes it. Native clients name a WebSocket's scheme, and some name the default port."""
+    origin = re.sub(r"^ws(s?):", r"http\1:", text.strip().lower().rstrip("/"))
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+
 def _origin(text: str) -> str:
-    origin = text.lower().rstrip("/")
+    origin = canonical_origin(text)
     if not re.fullmatch(r"\*|null|[a-z][\w+.-]*://[^/*\s]+", origin):
         raise ValueError("an origin is a scheme and a host, such as https://play.example, or *")
     return origin
+
+
+def _secret(text: str) -> str:
+    if len(text) < MIN_SECRET_LENGTH:
+        raise ValueError(
+            f"it could be guessed: use {MIN_SECRET_LENGTH} characters or more, as from `openssl rand -hex 16`"
+        )
+    return text
+
+
+def _audience(names: tuple[str, ...]) -> tuple[str, ...]:
+    if NO_AUDIENCE not in (name.lower() for name in names):
+        return names
+    if len(names) > 1:
+        raise ValueError(f"`{NO_AUDIENCE}` cannot be one of a list")
+    return (NO_AUDIENCE,)
 
 
 def _header_value(text: str) -> str:
@@ -77,6 +103,7 @@ Word = Annotated[T, BeforeValidator(_fold)]
 Amount = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Origin = Annotated[str, AfterValidator(_origin)]
+Secret = Annotated[str, AfterValidator(_secret)]
 RedisUrl = Annotated[
     str,
     _url_of(
@@ -103,7 +130,7 @@ class Settings(BaseSettings):
     )
     admin_host: str | None = Field(None, description="Address of the admin port, if not the same.")
     admin_port: Port | None = Field(None, description="Port of /metrics, /healthz, /readyz and /console.")
-    console_token: Annotated[str, AfterValidator(_header_value)] | None = Field(
+    console_token: Annotated[Secret, AfterValidator(_header_value)] | None = Field(
         None, repr=False, description="Switches on the console, at /console on a gateway's admin port."
     )
     redis_url: RedisUrl | None = Field(None, repr=False, description="Redis, Sentinel or Cluster URL.")
@@ -143,13 +170,15 @@ class Settings(BaseSettings):
     )
     seal_offsets: Word[bool] = Field(True, description="off leaves the offsets of a studio's games readable.")
     away_seconds: Amount = Field(30, description="How long a dropped player's seat is kept.")
-    retention_seconds: Amount = Field(300, description="How long departed players and rooms are remembered.")
+    retention_seconds: float = Field(
+        300, ge=2 * STALE_SECONDS, le=1e9, description="How long departed players and rooms are remembered."
+    )
     drain_seconds: float = Field(3, ge=0, le=10, description="Time over which a stopping gateway lets go.")
     origins: Many[Origin] = Field(("*",), description="Origins that may connect.")
     trusted_proxies: Many[IPvAnyNetwork] = Field(
         (), description="Networks whose X-Forwarded-For is believed."
     )
-    jwt_key: str | None = Field(
+    jwt_key: Secret | None = Field(
         None, repr=False, description="A secret or PEM public key; makes tokens required."
     )
     jwt_jwks_url: HttpUrl | None = Field(
@@ -158,19 +187,19 @@ class Settings(BaseSettings):
     jwt_algorithm: Annotated[str, AfterValidator(lambda name: name.upper().replace("EDDSA", "EdDSA"))] = (
         Field("HS256", description="The one algorithm that tokens may use.")
     )
-    jwt_audience: str | None = Field(None, description="The audience that tokens must name.")
+    jwt_audience: Annotated[Many[str], AfterValidator(_audience)] = Field(
+        (), description="The audiences of which a token must name one, or none."
+    )
     jwt_issuer: str | None = Field(None, description="The issuer that tokens must name.")
     jwt_required_claims: Many[str] = Field(
         (), description="Claims that tokens must have, as NAME or NAME=VALUE."
     )
     jwt_claims: Many[str] = Field((), description="The claims that rules are given.")
     jwt_name_claim: str | None = Field(None, description="The claim that supplies a player's name.")
-    loadtest_token: str | None = Field(None, repr=False, description="Marks the load tester's players.")
+    loadtest_token: Secret | None = Field(None, repr=False, description="Marks the load tester's players.")
 
     # The studio's backend
-    server_key: str | None = Field(
-        None, min_length=1, repr=False, description="The bearer token of the server API."
-    )
+    server_key: Secret | None = Field(None, repr=False, description="The bearer token of the server API.")
     webhook_url: HttpUrl | None = Field(None, repr=False, description="Where webhooks are sent.")
     webhook_secret: str | None = Field(
         None, repr=False, description="Signs webhooks: whsec_ and Base64. Two, with a comma, in a rotation."
@@ -235,15 +264,18 @@ class Settings(BaseSettings):
     def _settings_agree(self) -> Self:
         if self.jwt_key and self.jwt_jwks_url:
             raise ValueError("set SALAS_JWT_KEY or SALAS_JWT_JWKS_URL, not both")
+        if self.jwt_jwks_url and not self.jwt_audience:
+            raise ValueError(
+                "SALAS_JWT_JWKS_URL needs SALAS_JWT_AUDIENCE, since an issuer's keys also sign other apps' "
+                f"tokens. If yours name no audience, set it to {NO_AUDIENCE}"
+            )
+        if self.jwt_audience == (NO_AUDIENCE,) and not self.jwt_issuer:
+            raise ValueError(f"SALAS_JWT_AUDIENCE={NO_AUDIENCE} needs SALAS_JWT_ISSUER")
         return self
 
     @property
     def requires_tokens(self) -> bool:
         return bool(self.jwt_key or self.jwt_jwks_url)
-
-    @property
-    def enforces_bans(self) -> bool:
-        return bool(self.server_key or self.console_token)
 
     @property
     def has_database(self) -> bool:

@@ -14,7 +14,7 @@ from services.gateway.names import as_person, clean_name
 from services.gateway.peer import Handshake
 from services.gateway.tokens import Identity, TokenVerifier
 from shared.metrics import count_refusal
-from shared.settings import Settings
+from shared.settings import Settings, canonical_origin
 
 MIN_KEY_LENGTH = 16
 MAX_FLAGS = 8
@@ -42,13 +42,14 @@ class ClientInfo:
 
 
 def new_pid(client: ClientInfo, secret: str) -> str:
-    """Under a token, the pid names its subject. The seat goes by the hash of all of it, so that stays."""
-    return secret if client.subject is None else f"{secret}.{public_id(secret, client.subject)}"
+    """A pid names whom it was given to. The seat goes by the hash of all of it, so that cannot be changed."""
+    return f"{secret}.{public_id(secret, client.user if client.subject is None else client.subject)}"
 
 
 def may_use_pid(client: ClientInfo, pid: str) -> bool:
-    secret, bound, _ = pid.partition(".")
-    return not bound or client.subject is None or pid == new_pid(client, secret)
+    """A stored seat may have a pid that names nobody."""
+    secret, owner, _ = pid.partition(".")
+    return not owner or pid == new_pid(client, secret)
 
 
 class Authenticator:
@@ -58,20 +59,17 @@ class Authenticator:
 
     def origin_allowed(self, request: web.Request) -> bool:
         """The gateway's own page is always allowed, and so is a client that is no browser and names none."""
-        origin, allowed = request.headers.get("Origin", "").lower(), self._settings.origins
-        if "*" in allowed or origin in allowed or _is_same_origin(request):
+        if _is_among(request, self._settings.origins):
             return True
         count_refusal("origin")
         return False
 
     def is_recovering_browser(self, request: web.Request) -> bool:
         """Whether to offer recovery unasked. A Flutter web app looks like any page, but for its origin."""
-        origins, headers = self._settings.recovery_origins, request.headers
         if "recovery" in request.query:
             return _is_true(request.query["recovery"])
-        return headers.get("User-Agent", "").startswith("Mozilla/") and (
-            "*" in origins or _is_same_origin(request) or headers.get("Origin", "").lower() in origins
-        )
+        is_browser = request.headers.get("User-Agent", "").startswith("Mozilla/")
+        return is_browser and _is_among(request, self._settings.recovery_origins)
 
     def address(self, request: web.Request) -> str:
         """The nearest hop that is not one of our proxies. Anything beyond it is the client's own claim."""
@@ -106,13 +104,16 @@ class Authenticator:
 
     def is_backend(self, request: web.Request) -> bool:
         """Whether the request bears the server key."""
-        scheme, _, key = request.headers.get("Authorization", "").strip().partition(" ")
-        given, expected = key.strip().encode(errors="replace"), self._settings.server_key
-        return (
-            expected is not None
-            and scheme.lower() == "bearer"
-            and hmac.compare_digest(given, expected.encode())
-        )
+        expected = self._settings.server_key
+        return expected is not None and hmac.compare_digest(_bearer(request).encode(), expected.encode())
+
+    async def user_of_request(self, request: web.Request) -> str:
+        """By the token or the key that it bears, as for a connection. Empty for a guest. Raises `Denied`."""
+        proof, subject = _bearer(request), None
+        if self.tokens:
+            await self.tokens.fetch_key(proof)
+            subject = _verify(self.tokens, proof).subject
+        return "" if "identity" in self._settings.disable else _user(subject, proof)
 
     def _name(self, identity: Identity | None, typed: object) -> str:
         """A name from a token is cut to the limit, since its player cannot change it."""
@@ -136,6 +137,11 @@ class Authenticator:
         return True
 
 
+def _bearer(request: web.Request) -> str:
+    scheme, _, proof = request.headers.get("Authorization", "").strip().partition(" ")
+    return proof.strip().encode(errors="replace").decode() if scheme.lower() == "bearer" else ""
+
+
 def _verify(tokens: TokenVerifier, token: object) -> Identity:
     try:
         return tokens.verify(token)
@@ -154,9 +160,11 @@ def _user(subject: str | None, key: object) -> str:
     return public_id("key", key.strip())
 
 
-def _is_same_origin(request: web.Request) -> bool:
-    origin = request.headers.get("Origin", "").lower()
-    return not origin or origin.partition("://")[2] == request.host.lower()
+def _is_among(request: web.Request, origins: tuple[str, ...]) -> bool:
+    """Also true if the request names the gateway's own origin, or none."""
+    if "*" in origins or not (origin := canonical_origin(request.headers.get("Origin", ""))):
+        return True
+    return origin in (*origins, canonical_origin(f"{origin.partition('://')[0]}://{request.host}"))
 
 
 def _is_true(value: object) -> bool:

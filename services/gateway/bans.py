@@ -1,6 +1,7 @@
 """A gateway's copy of the bans, so that no connection has to wait for a lookup."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Collection
 
 import msgspec
@@ -14,7 +15,7 @@ POLL_SECONDS = 1
 class BanList:
     def __init__(self, bus: BusClient, on_banned: Callable[[Collection[str]], None]) -> None:
         self.users: set[str] = set()
-        self.is_loaded = False
+        self.loaded = asyncio.Event()
         self._bus = bus
         self._on_banned = on_banned
         self._cursor = 0
@@ -24,6 +25,13 @@ class BanList:
         while True:
             await self.update()
             await asyncio.sleep(POLL_SECONDS)
+
+    async def wait_until_loaded(self) -> bool:
+        """Returns False if that takes too long."""
+        if not self.loaded.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.loaded.wait(), 3 * POLL_SECONDS)
+        return self.loaded.is_set()
 
     async def update(self) -> None:
         async with self._updating:
@@ -37,5 +45,5 @@ class BanList:
                 if banned:
                     self._on_banned(banned)
                 if not changes.has_more:
-                    self.is_loaded = True
+                    self.loaded.set()
                     return

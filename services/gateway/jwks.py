@@ -47,6 +47,8 @@ def read_keys(document: dict[str, Any]) -> dict[str, PublicKey]:
 class KeySet:
     def __init__(self, url: str) -> None:
         self.keys: dict[str, PublicKey] = {}
+        self.is_current = False
+        """Whether the last fetch brought the issuer's list, even an empty one."""
         self._url = url
         self._health = Dependency("JWKS", (UNREACHABLE, NO_KEYS))
         self._is_wanted = asyncio.Event()
@@ -69,7 +71,8 @@ class KeySet:
         await self._next_fetch.wait()
 
     async def run(self) -> None:
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as session:
+        timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)
+        async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
             while True:
                 fetched, self._next_fetch = self._next_fetch, asyncio.Event()
                 self._is_wanted.clear()
@@ -84,11 +87,11 @@ class KeySet:
         try:
             async with session.get(self._url, raise_for_status=True) as response:
                 keys = read_keys(msgspec.json.decode(await response.read(), type=dict[str, Any]))
-        except (aiohttp.ClientError, TimeoutError) as error:
-            return self._health.lost(self._url, UNREACHABLE, error)
-        except msgspec.DecodeError as error:
-            return self._health.lost(self._url, NO_KEYS, error)
+        except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError) as error:
+            self.is_current = False
+            cause = NO_KEYS if isinstance(error, msgspec.DecodeError) else UNREACHABLE
+            return self._health.lost(self._url, cause, error)
+        self.keys, self.is_current = keys, True
         if not keys:
             return self._health.lost(self._url, NO_KEYS, "it lists none that Salas can use")
-        self.keys = keys
         return self._health.found(self._url)

@@ -59,7 +59,7 @@ class ConnectionRegistry:
         key_set = self.auth.tokens and self.auth.tokens.key_set
         await asyncio.gather(
             *([key_set.run()] if key_set else []),
-            *([self.bans.run()] if self.settings.enforces_bans else []),
+            self.bans.run(),
             self.bus_client.run(),
             self._fan_out.run(),
             self._clean_up_quotas(),

@@ -25,8 +25,6 @@ from shared.status import Reporter
 DRAIN_STEP_SECONDS = 0.05
 LAST_COMMANDS_SECONDS = 2
 GOODBYE_SECONDS = 4
-BANS_SECONDS = 10
-"""With no matchmaker to give it the bans, a gateway serves all the same after this long."""
 
 SPARE_FILES = 64
 """For the broker, the admin port, and the files that are being served."""
@@ -45,7 +43,6 @@ class Gateway:
         self._socket_io = SocketIOServer(self._registry, self._admit)
         self._max_sockets = files.raise_limit() - SPARE_FILES
         self._plain_sockets = 0
-        self._bans_due = self._registry.now() + BANS_SECONDS
         self._listening = False
         self._draining = False
 
@@ -85,9 +82,7 @@ class Gateway:
             return tokens.key_set.problem
         if reason := registry.bus.not_ready_reason():
             return reason
-        if self._settings.enforces_bans and not registry.bans.is_loaded and registry.now() < self._bans_due:
-            return "has yet to load the bans"
-        return None
+        return None if registry.bans.loaded.is_set() else "has yet to load the bans from a matchmaker"
 
     async def drain(self) -> None:
         """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""

@@ -5,17 +5,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jwt
-import structlog
 
 from services.gateway.jwks import KeySet, PublicKey
 from shared.errors import StartupError
-from shared.settings import Settings
+from shared.settings import NO_AUDIENCE, Settings
 
 CLOCK_SKEW_SECONDS = 30
 """How far the clock of a token's issuer may be from ours."""
 LARGEST = 2**63
-
-log = structlog.get_logger()
 
 
 class Identity(NamedTuple):
@@ -30,10 +27,6 @@ class TokenVerifier:
         self.key_set = KeySet(settings.jwt_jwks_url) if settings.jwt_jwks_url else None
         self._settings = settings
         self._key = _fixed_key(settings) if settings.jwt_key else None
-        if self.key_set and not (settings.jwt_audience or settings.jwt_issuer):
-            log.warning(
-                "set SALAS_JWT_AUDIENCE and SALAS_JWT_ISSUER: an issuer's keys may sign for other apps too"
-            )
 
     async def fetch_key(self, token: object) -> bool:
         """Wait for fresh keys if the token names an unknown one. Returns False if they cannot be had."""
@@ -44,7 +37,7 @@ class TokenVerifier:
         if self.key_set is None or self.key_set.find(key_id):
             return True
         await self.key_set.refresh()
-        return self.key_set.problem is None
+        return self.key_set.is_current
 
     def verify(self, token: object) -> Identity:
         """Raises a PyJWTError that says why not."""
@@ -56,7 +49,8 @@ class TokenVerifier:
             text,
             key.key,
             algorithms=key.algorithms,
-            audience=settings.jwt_audience,
+            # Given no audience to check for, PyJWT refuses a token that names one.
+            audience=None if settings.jwt_audience == (NO_AUDIENCE,) else settings.jwt_audience,
             issuer=settings.jwt_issuer,
             leeway=CLOCK_SKEW_SECONDS,
             # As in Node.js's jsonwebtoken, `iat` only informs, and `sub` may be a number.

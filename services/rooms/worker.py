@@ -24,12 +24,11 @@ from services.rooms.work_queue import Work
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import COMMANDS, Envelope, RoomId, items
+from shared.outages import STALE_SECONDS
 from shared.settings import Settings
 from shared.status import RELEASE, Reporter, Status
 from shared.store import Store, StoreError
 
-STALE_SECONDS = 60
-"""An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
 ACK_SECONDS = 0.05
 """How long the next batches wait for a child process. If we die after that, gateways resend its commands."""
 ANSWER_SECONDS = 0.05
@@ -75,8 +74,6 @@ class RoomsWorker:
         }
         self._schedulers = [self._inline, *self._isolated.values()]
 
-        if settings.retention_seconds < 2 * STALE_SECONDS:
-            log.warning("with SALAS_RETENTION_SECONDS this low, a delayed command could run twice")
         for game in catalogue.games:
             metrics.start_at_zero(game)
 

@@ -77,7 +77,7 @@ async def guarded(deploy_for_module, key_server, tmp_path_factory):
     return await deploy_for_module(
         game=game,
         jwt_jwks_url=f"http://127.0.0.1:{key_server.port}/keys",
-        jwt_audience="game",
+        jwt_audience="game, ios",
         jwt_required_claims="email_verified = True",
         jwt_claims="https://game.example/tier, realm_access.roles, absent, big",
         jwt_name_claim="user_metadata.name",
@@ -156,6 +156,53 @@ async def test_while_the_issuer_is_down_known_keys_work_and_other_clients_try_ag
     key_server.document = {"keys": [jwk(RSA, "four")]}
     await players.stock(auth=token(kid="four"))
     await eventually(lambda: metric(guarded, "salas_dependency_up", server="jwks"), 1)
+
+
+async def test_a_token_may_name_any_of_the_audiences(players):
+    for audience in ("game", "ios", ["other", "ios"]):
+        assert (await (await players.stock(auth=token(aud=audience))).expect("salas:hello"))["user"]
+
+
+async def test_a_key_that_is_withdrawn_by_an_empty_set_stops_working(players, key_server):
+    await players.stock(auth=token())
+    key_server.document = {"keys": []}
+    for kid in ("unknown, so that the keys are fetched", "one"):
+        with pytest.raises(Refused, match="not among"):
+            await players.stock(auth=token(kid=kid))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "needs SALAS_JWT_AUDIENCE"),
+        ({"jwt_issuer": "https://appleid.apple.com"}, "needs SALAS_JWT_AUDIENCE"),
+        ({"jwt_audience": " None "}, "needs SALAS_JWT_ISSUER"),
+        ({"jwt_audience": "web,none", "jwt_issuer": "login"}, "cannot be one of a list"),
+    ],
+)
+def test_an_issuers_keys_need_an_audience(settings, message):
+    with pytest.raises(StartupError, match=message):
+        load(jwt_jwks_url="http://127.0.0.1/keys", **settings)
+
+
+def test_the_audience_none_admits_only_tokens_that_name_none():
+    verifier = TokenVerifier(Settings(jwt_key=SECRET, jwt_audience="none", jwt_issuer="login"))
+    assert verifier.verify(jwt.encode({"sub": "ana", "iss": "login"}, SECRET)).subject == "ana"
+    for audience in ("other-project", "none"):
+        with pytest.raises(jwt.InvalidAudienceError):
+            verifier.verify(jwt.encode({"sub": "ana", "iss": "login", "aud": audience}, SECRET))
+
+
+@pytest.mark.parametrize("name", ["server_key", "console_token", "loadtest_token", "jwt_key"])
+def test_a_secret_that_could_be_guessed_stops_the_start(name):
+    with pytest.raises(StartupError, match=f"SALAS_{name.upper()}.*16 characters"):
+        load(**{name: " " + "x" * 15})
+    assert getattr(load(**{name: "x" * 16}), name)
+
+
+def test_a_retention_under_which_a_command_could_run_twice_stops_the_start():
+    with pytest.raises(StartupError, match=r"SALAS_RETENTION_SECONDS.*120"):
+        load(retention_seconds="119")
 
 
 def test_only_public_keys_for_signatures_are_taken_from_a_set():

@@ -96,7 +96,7 @@ async def monitored(launcher, compose, postgres):
     redis = await start_redis(launcher, f" {' '.join(flags)}".split(" --")[1:])
     listener = {"prometheus.tcp.ip": "127.0.0.1", "prometheus.tcp.port": plugin_port}
     rabbitmq = await start_rabbitmq(launcher, listener, plugins=["rabbitmq_prometheus"])
-    deployment = Deployment(launcher, **Servers(redis, rabbitmq).urls, loadtest_token="token")
+    deployment = Deployment(launcher, **Servers(redis, rabbitmq).urls, loadtest_token="the-load-testers")
     deployment.settings["database_url"] = await new_database(postgres)
     await deployment.start(gateway=0, rooms=2, timer=2)
     edge = await start_edge(launcher, await add_gateways(deployment, 2))
@@ -135,7 +135,9 @@ async def monitored(launcher, compose, postgres):
 async def loaded(monitored, bridge):
     """After a load test, and some people's play through the edge: the tester leaves no history."""
     load = "--rooms=12 --ramp=1 --duration=5 --think=0.1 --game=mix --reconnects=0.1 --json=-"
-    report = await salas("loadtest", *monitored.deployment.urls, *load.split(), loadtest_token="token")
+    report = await salas(
+        "loadtest", *monitored.deployment.urls, *load.split(), loadtest_token="the-load-testers"
+    )
     monitored.report = json.loads(report)
     async with aiohttp.ClientSession() as http:
         clients = Clients(bridge, http, [monitored.edge_url])

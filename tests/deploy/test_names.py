@@ -35,7 +35,7 @@ EDGE = {name: int(value) for name, value in edge_defaults().items() if value.isd
 OPERATORS_SECRET = {
     "SALAS_REDIS_URL": "rediss://:password@redis.example.com:6380",
     "SALAS_AMQP_URL": "amqps://salas:password@rabbitmq.example.com:5671/",
-    "SALAS_LOADTEST_TOKEN": "token",
+    "SALAS_LOADTEST_TOKEN": "the-load-testers",
 }
 
 
@@ -203,15 +203,20 @@ async def test_production_takes_an_issuers_keys_with_all_else_switched_on(tmp_pa
         "SALAS_DATABASE_URL": "postgresql://salas:password@postgres.example.com/salas?sslmode=verify-full",
         "SALAS_WEBHOOK_URL": "https://backend.example.com/hooks",
         "SALAS_WEBHOOK_SECRET": WEBHOOK_SECRET,
-        "SALAS_SERVER_KEY": "key",
+        "SALAS_SERVER_KEY": "the-server-api-key",
     }
-    text = await kustomize(tmp_path, "production", SITE, settings=[f"SALAS_JWT_JWKS_URL={keys}"])
+    text = await kustomize(
+        tmp_path, "production", SITE, settings=[f"SALAS_JWT_JWKS_URL={keys}", "SALAS_JWT_AUDIENCE=web,ios"]
+    )
     objects = list(yaml.safe_load_all(text))
     gateway, rooms, matchmaker, _ = (
         understood(container(objects, name)["args"], environment_of(objects, name, secret))
         for name in SERVICES
     )
-    assert (gateway.jwt_jwks_url, gateway.server_key) == (keys, "key") and gateway.trusted_proxies
+    assert (gateway.jwt_jwks_url, gateway.server_key) == (
+        keys,
+        "the-server-api-key",
+    ) and gateway.trusted_proxies
     assert rooms.has_database and rooms.webhook_url and matchmaker.webhook_secret
     for pod, port in [("gateway", 443), ("matchmaker", 443), ("matchmaker", 5432)]:
         assert permits(objects, pod, "Egress", "anyone", port)

@@ -8,8 +8,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from salas_cli.launcher import Deployment
 from tests.support import pica
 from tests.support.limits import counted
+from tests.support.observe import eventually, status
 from tests.support.stock import POLLING, UPGRADE, WEBSOCKET, Refused
 from tests.support.wire import ENGINE_IO, RawClient
 
@@ -40,8 +42,12 @@ async def test_only_listed_origins_may_connect(deploy, clients):
     for allowed in ("https://games.example", "http://localhost:3000", deployment.urls[0]):
         await pica.create(await players.stock(transports=UPGRADE, **origin(allowed)))
     await pica.create(await players.stock())
+    # As Starscream writes them, under the Swift client.
+    for name, host in [("wss://play.example", "play.example:443"), ("wss://games.example:443", "inner:9090")]:
+        await pica.create(await players.ws(headers={"Origin": name, "Host": host}))
 
     for other in (
+        "wss://play.example",
         "https://games.example.evil.example",
         "http://games.example",
         "http://localhost:3001",
@@ -53,6 +59,31 @@ async def test_only_listed_origins_may_connect(deploy, clients):
                     await players.stock(transports=transports, **origin(other))
             with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
                 await players.ws(**origin(other))
+
+
+@pytest.mark.parametrize(("before", "after"), [("a", "b"), ("a", ""), ("", "b")])
+async def test_a_connection_is_recovered_only_for_the_user_that_it_had(players, before, after):
+    first = await players.stock(auth={"key": before * 16, "recovery": True})
+    first.emit("crearSala")
+    await first.until("info")
+    session = {"recovery": True, "pid": first.pid, "offset": first.history[-1].args[-1]}
+    await first.drop()
+    assert (await players.stock(auth=session | {"key": after * 16})).pid != first.pid
+    assert (await players.stock(auth=session | {"key": before * 16})).pid == first.pid
+
+
+async def test_a_gateway_that_cannot_load_the_bans_admits_no_user_until_it_can(launcher, servers, clients):
+    deployment = Deployment(launcher, prefix="no-bans", **servers.urls)
+    gateway = deployment.spawn("gateway")
+    try:
+        await eventually(lambda: status(f"{gateway.url}/ping"), 200)
+        with pytest.raises(aiohttp.WSServerHandshakeError, match="503"):
+            await clients.ws(gateway.url, auth={"key": "k" * 16})
+        assert await status(f"{gateway.admin_url}/readyz") == 503
+        await deployment.add("matchmaker")
+        await (await clients.ws(gateway.url, auth={"key": "k" * 16})).expect("salas:hello")
+    finally:
+        await deployment.kill()
 
 
 @pytest.fixture(scope="module")

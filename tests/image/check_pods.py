@@ -59,7 +59,7 @@ SECRET = {
     "SALAS_REDIS_URL": "redis://redis:6379",
     "SALAS_AMQP_URL": "amqp://salas:salas@rabbitmq:5672/",
     "SALAS_DATABASE_URL": "postgresql://salas:salas@postgres:5432/salas",
-    "SALAS_LOADTEST_TOKEN": "load",
+    "SALAS_LOADTEST_TOKEN": "the-load-testers",
     "SALAS_CONSOLE_TOKEN": "the-token-of-the-console",
     "SALAS_JWT_KEY": JWT_KEY,
     "SALAS_SERVER_KEY": SERVER_KEY,
@@ -234,7 +234,7 @@ def own_image(tmp_path):
 
 async def test_compose_with_a_game_of_ones_own(node, new_pod, own_image, clients, http, tmp_path):
     (tmp_path / ".env").write_text(
-        f"SALAS_PREFIX=compose\nSALAS_LOADTEST_TOKEN=load\nSALAS_JWT_KEY={JWT_KEY}\nSALAS_SERVER_KEY={SERVER_KEY}\n"
+        f"SALAS_PREFIX=compose\nSALAS_LOADTEST_TOKEN=the-load-testers\nSALAS_JWT_KEY={JWT_KEY}\nSALAS_SERVER_KEY={SERVER_KEY}\n"
     )
     compose = await compose_services(tmp_path)
     running = {name: await new_pod(name) for name in ("edge", *SERVICES)}

@@ -41,8 +41,8 @@ async def test_of_150_searches_for_100_rooms_exactly_100_are_seated(players, emp
     assert sorted([(await seeker.expect("salaLista"))["sala"] for seeker in seated]) == sorted(codes)
 
 
-async def test_no_room_key_remains_once_all_have_left_and_retention_has_passed(deploy, servers, clients):
-    deployment = await deploy(servers, retention_seconds=1, away_seconds=1)
+async def test_no_room_key_outlasts_the_retention_once_all_have_left(deploy, servers, clients):
+    deployment = await deploy(servers, away_seconds=1)
     players = clients.on(deployment)
     await pica.play(*await players.many(2))
     await pica.start(*await players.many(2))
@@ -55,10 +55,11 @@ async def test_no_room_key_remains_once_all_have_left_and_retention_has_passed(d
 
     async with Redis.from_url(servers.redis.url) as redis:
 
-        async def room_keys():
-            return await redis.keys(deployment.settings["prefix"] + ":{[0-9]*}:*")
+        async def lasting_keys():
+            keys = await redis.keys(deployment.settings["prefix"] + ":{[0-9]*}:*")
+            return [key for key in keys if (ttl := await redis.ttl(key)) == -1 or ttl > 300]
 
-        assert await room_keys()
+        assert await lasting_keys()
         await away.drop()
         await players.close()
-        await eventually(room_keys, [], timeout=40)
+        await eventually(lasting_keys, [], timeout=40)

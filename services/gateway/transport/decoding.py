@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from services.gateway.auth import Authenticator, Denied
+from services.gateway.auth import Denied
+from services.gateway.registry import ConnectionRegistry
 from shared.settings import Settings
 
 T = TypeVar("T")
@@ -39,14 +40,15 @@ def read_auth(text: str, settings: Settings) -> dict[str, Any]:
         raise Denied("auth must be a JSON object") from None
 
 
-async def can_check_token(authenticator: Authenticator, auth: str, settings: Settings) -> bool:
-    """False if the issuer's keys are needed and out of reach. Such a client should simply try again."""
-    if not (authenticator.tokens and authenticator.tokens.key_set):
-        return True
+async def can_check_identity(registry: ConnectionRegistry, auth: str) -> bool:
+    """False while the issuer's keys or the bans are needed and out of reach. The client should try again."""
     try:
-        return await authenticator.tokens.fetch_key(read_auth(auth, settings).get("token"))
+        given = read_auth(auth, registry.settings)
     except Denied:
         return True
+    if (tokens := registry.auth.tokens) and not await tokens.fetch_key(given.get("token")):
+        return False
+    return not (tokens or given.get("key")) or await registry.bans.wait_until_loaded()
 
 
 def refusal_code(error: Exception) -> str:

@@ -13,7 +13,7 @@ from services.gateway.peer import Handshake
 from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport.decoding import (
     UNREADABLE,
-    can_check_token,
+    can_check_identity,
     decode_mending,
     read_auth,
     refusal_code,
@@ -64,8 +64,8 @@ class _Peer:
 
 
 async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
-    if not await can_check_token(registry.auth, request.query.get("auth", ""), registry.settings):
-        raise unavailable("The keys for tokens cannot be fetched now")
+    if not await can_check_identity(registry, request.query.get("auth", "")):
+        raise unavailable("The keys for tokens, or the bans, cannot be fetched now")
     websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, PING_SECONDS)
     peer = _Peer(websocket)
     namespace = "/" + request.query.get("namespace", "").strip().removeprefix("/")

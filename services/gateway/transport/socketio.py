@@ -15,7 +15,7 @@ from socketio.exceptions import ConnectionRefusedError as ConnectError
 
 from services.gateway.auth import Denied
 from services.gateway.registry import ConnectionRegistry
-from services.gateway.transport.decoding import can_check_token, size_of
+from services.gateway.transport.decoding import can_check_identity, size_of
 from services.gateway.transport.engine import EngineServer
 from services.gateway.transport.packets import BinaryData, Packet
 from services.gateway.transport.session import Session
@@ -106,7 +106,7 @@ class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
         registry, session = self._registry, self.environ[eio_sid]
         if not session.may_connect(namespace or "/"):
             return
-        if not await can_check_token(registry.auth, data or "", registry.settings):
+        if not await can_check_identity(registry, data or ""):
             session.socket.start_closing()
         elif eio_sid in self.environ:
             await super()._handle_connect(eio_sid, namespace, data)
