@@ -32,6 +32,11 @@ _TEXTS = {
         "Ese grupo está lleno o tiene otro tamaño",
     ),
     "too_few": ("There are too few players", "Faltan jugadores"),
+    "no_match": ("No match is under way", "No hay ninguna partida en curso"),
+    "disqualified": (
+        "Your moves kept failing on the server",
+        "Tus jugadas fallaron varias veces en el servidor",
+    ),
     "not_your_turn": ("It is not your turn", "No es tu turno"),
     "bad_payload": ("The message is not valid", "El mensaje no es válido"),
     "rule_error": ("The server could not do that", "El servidor no pudo hacer eso"),

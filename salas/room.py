@@ -13,6 +13,7 @@ from salas.engine import turns
 from salas.engine.draft import Draft, PinsNeeded
 from salas.engine.encoding import NOTHING, ack_text, event_text
 from salas.engine.state import Notification, Result, ServerEvent, Standing
+from salas.refusal import Refusal
 from salas.values import Player, Setting
 
 S = TypeVar("S")
@@ -118,15 +119,19 @@ class Room(Generic[S]):
             draft.ack = None
 
     def notify(self, to: str | Iterable[str], event: str, payload: object = None) -> None:
-        """Tell the studio's backend, by webhook, of something for these players, such as "your turn"."""
-        ids = {to} if isinstance(to, str) else set(to)
+        """Tell the studio's backend something, by webhook. `to` may be empty, or name those who left."""
         text = msgspec.json.encode(payload)
         if len(event) + len(text) > MAX_NOTIFICATION_BYTES:
             raise ValueError(f"a notification holds at most {MAX_NOTIFICATION_BYTES} bytes")
         if len(self._draft.notifications) == MAX_NOTIFICATIONS:
             raise ValueError(f"a rule sends at most {MAX_NOTIFICATIONS} notifications")
-        if people := [player for player in self.players.values() if player.id in ids and not player.bot]:
-            self._draft.notifications.append(Notification(people, str(event), text))
+        players = self._named(dict.fromkeys([to] if isinstance(to, str) else to))
+        self._draft.notifications.append(Notification(players, str(event), text))
+
+    def _named(self, ids: Iterable[str]) -> list[Player]:
+        draft = self._draft
+        known = {player.id: player for player in (*draft.departed, *draft.room.departed)} | self.players
+        return [known.get(each) or Player(each) for each in ids]
 
     def send_pinned(self, to: str) -> None:
         """Send one player all that is pinned, in order. However much there is, other rules pay nothing."""
@@ -245,7 +250,11 @@ class Room(Generic[S]):
     def start_match(self) -> None:
         """Note that a match begins now. Before it, a player whose quick-match rival leaves queues again."""
         state = self._draft.room
+        self._draft.departed += state.departed
         state.started, state.rematch, state.paired, state.departed = self._draft.now, {}, False, ()
+        state.handed_over = tuple(
+            s.player.id for s in state.seats if s.player.away and s.player.id in state.handed_over
+        )
         state.last_match = None
 
     def finish_match(
@@ -254,14 +263,20 @@ class Room(Generic[S]):
         """Record the match. `ranks` gives each player's place by id: 1 is first, and equal places tie.
 
         `replay` becomes public, unless it is over 1 MiB. The ranks may include players who have left.
+        A match has one result, which is unrated if it ranks someone who never came to their reserved seat.
         """
         state = self._draft.room
-        known = {player.id: player for player in state.departed} | self.players
-        standings = [Standing(known.get(id_) or Player(id_), index(rank)) for id_, rank in ranks.items()]
+        standings = [Standing(player, index(ranks[player.id])) for player in self._named(ranks)]
+        if not self._draft.game.is_in_match(state):
+            # The rest of the rule stands: it may be an `on_leave` that also pays its player out.
+            mistake = Refusal("no match is under way, so this result is dropped: see start_match", "no_match")
+            self._draft.faults.append(("finish_match", mistake))
+            return
+        rated = bool(rated) and set(state.unarrived).isdisjoint(ranks)
         started = state.started or self._draft.now
         text = msgspec.json.encode(replay)
         kept = text if len(text) <= MAX_REPLAY_BYTES else b"null"
-        result = Result(standings, str(reason), kept, started, bool(rated), not state.public, self.mode)
+        result = Result(standings, str(reason), kept, started, rated, not state.public, self.mode)
         self._draft.results.append(result)
         self.end_turn()
         state.matched = state.matched and replace(state.matched, unmoved=(), due=0)

@@ -17,6 +17,9 @@ OPEN = "salas:open"
 def open_room(runner: RuleRunner, players: Sequence[Player], options: bytes) -> None:
     """Seat players who have yet to connect, all or none. Raises a Refusal."""
     runner.run(OPEN, _seat_all, players, options)
+    for player in players:
+        if seated := runner.room.player(player.id):
+            runner.note_presence(seated)
 
 
 def _seat_all(room: Room[Any], players: Sequence[Player], options: bytes) -> None:
@@ -28,6 +31,7 @@ def _seat_all(room: Room[Any], players: Sequence[Player], options: bytes) -> Non
         _call(room, game.on_create, options)
     elif options != b"{}":
         raise game.bad_payload(f"{game.name} takes no options")
+    draft.room.unarrived = tuple(player.id for player in players)
     for player in players:
         seating.welcome(room, replace(player, away=True))
     seating.start_if(room, full=False)

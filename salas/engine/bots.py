@@ -24,7 +24,7 @@ def add(room: Room[Any], asker: Player, payload: bytes) -> None:
     game, bot = draft.game, draft.game.bot
     if bot is None or "bots" in draft.config.disabled:
         raise game.refusal("unavailable")
-    if draft.room.paired or asker.id != next(iter(room.players)):
+    if draft.room.paired or asker.id != draft.room.first_person:
         raise game.refusal("unavailable")
     try:
         request = msgspec.json.decode(payload, type=Request | None) or Request()

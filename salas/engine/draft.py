@@ -5,6 +5,7 @@ from msgspec import Struct
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.state import Callback, Notification, Result, RoomState, ServerEvent
+from salas.values import Player
 
 
 class PinsNeeded(BaseException):
@@ -29,7 +30,11 @@ class Draft(Struct, gc=False):
     events: list[ServerEvent] = []
     results: list[Result] = []
     notifications: list[Notification] = []
+    faults: list[tuple[str, Exception]] = []
+    """Mistakes that are reported, and do not undo the rule."""
     new_pins: list[bytes] = []
     unpinned: bool = False
     pins_refused: bool = False
     closes: bool = False
+    departed: tuple[Player, ...] = ()
+    """Those whom the room has forgotten by starting a match in this rule."""

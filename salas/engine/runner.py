@@ -56,6 +56,11 @@ def decode_payload(room: Room[Any], decode: Callable[[bytes], Any], payload: byt
         raise draft_of(room).game.bad_payload(error) from None
 
 
+def _win_by_forfeit(room: Room[Any]) -> None:
+    losers = dict.fromkeys((player.id for player in draft_of(room).room.departed), 2)
+    room.finish_match(losers | dict.fromkeys(room.players, 1), "forfeit")
+
+
 def _allow(_rule: str) -> None:
     pass
 
@@ -211,6 +216,7 @@ class RuleRunner:
         self.room = after
         self.events += draft.events
         self.results += draft.results
+        self.faults += draft.faults
         self.notifications += draft.notifications
         if not self.changed and not relay:
             self.changed = after.game_state != before.game_state or self._shown(after) != self._shown(before)
@@ -246,10 +252,16 @@ class RuleRunner:
         player = replace(seat.player, away=away)
         self.room.replace_seat(seat, replace(seat, player=player))
         if not seat.spectator:
-            self.changed = True
-            self._plan_takeover(player)
-            hooks = self.game.hooks
-            self.run_hook(*(("on_away", hooks.away) if away else ("on_back", hooks.back)), player)
+            self.note_presence(player)
+
+    def note_presence(self, player: Player) -> None:
+        """All that follows from a player's being away, or back, however that came about."""
+        self.changed = True
+        if not player.away:
+            self.room.unarrived = tuple(each for each in self.room.unarrived if each != player.id)
+        self._plan_takeover(player)
+        hooks = self.game.hooks
+        self.run_hook(*(("on_away", hooks.away) if player.away else ("on_back", hooks.back)), player)
 
     def _plan_takeover(self, player: Player) -> None:
         if self.game.bot and (wait := self.game.bot.takeover_ms) is not None:
@@ -329,6 +341,18 @@ class RuleRunner:
         """End a seat from the server's side, and tell its holder why."""
         self._send_dismissal([number], code)
         self.leave(number)
+
+    def disqualify(self, number: int) -> None:
+        """End the seat of someone whose moves keep failing. If that leaves one side, it has won."""
+        self._send_dismissal([number], "disqualified")
+        if seat := self.room.seat(number):
+            # A match that they left before their first move would be called off.
+            self.room.note_move(seat.player.id)
+        self.leave(number)
+        players = [each.player for each in self.room.seats if not each.spectator]
+        sides = {each.id if each.team is None else each.team for each in players}
+        if seat and not seat.spectator and self.room.started and len(sides) == 1:
+            self.run_hook("salas:forfeit", _win_by_forfeit)
 
     def close(self, code: str, idle: Sequence[int] = ()) -> None:
         """End the room, and tell whoever is still in it why. The `idle` seats are told that they are why."""

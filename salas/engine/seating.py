@@ -62,9 +62,8 @@ def start(room: Room[Any]) -> None:
 
 
 def start_on_request(room: Room[Any], player: Player, _payload: bytes) -> None:
-    """Only whoever has been here longest may ask."""
     game, table = draft_of(room).game, table_of(room)
-    is_host = player.id == next(iter(room.players)) and not draft_of(room).room.paired
+    is_host = player.id == draft_of(room).room.first_person and not draft_of(room).room.paired
     if table is None or not is_host or room.phase != game.phases[0]:
         raise game.refusal("unavailable")
     if len(room.players) < table.least:

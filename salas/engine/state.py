@@ -110,6 +110,8 @@ class RoomState(Struct, array_like=True, gc=False):
     """Kept until the next one starts."""
     barred: tuple[str, ...] = ()
     """The latest users, or guests' ids, to be told that they may not watch."""
+    unarrived: tuple[str, ...] = ()
+    """The players whose seats were reserved, and who have never connected."""
 
     @property
     def exists(self) -> bool:
@@ -123,6 +125,12 @@ class RoomState(Struct, array_like=True, gc=False):
     def in_lobby(self) -> bool:
         """Whether strangers may be sent here."""
         return bool(self.listing) and not any(seat.player.away and not seat.spectator for seat in self.seats)
+
+    @property
+    def first_person(self) -> str | None:
+        """Of the people who are or have been here, the one who came first. They may start, and add bots."""
+        people = (seat.player.id for seat in self.seats if seat.is_played)
+        return next((person for person in people if person not in self.unarrived), None)
 
     def seat(self, number: int) -> Seat | None:
         """None for one that has ended, or is vacated."""
@@ -166,7 +174,7 @@ class RoomState(Struct, array_like=True, gc=False):
     def remove_seat(self, seat: Seat) -> None:
         self.replace_seat(seat)
         if not seat.spectator:
-            self.departed = (*self.departed, seat.player)[-MAX_DEPARTED:]
+            self.departed = (*self.departed, seat.player)[-max(MAX_DEPARTED, len(self.seating)) :]
 
 
 class ServerEvent(Struct, array_like=True, gc=False, omit_defaults=True):

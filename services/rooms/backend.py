@@ -96,9 +96,11 @@ def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> N
     try:
         backend.handle_event(runner, command.name, command.payload)
     except Refusal as refusal:
-        transaction.seats.remember(command.connection, command.number, (refusal.code, refusal.message))
+        transaction.seats.remember(
+            command.connection, command.number, (refusal.code, refusal.message), is_backend=True
+        )
         raise
-    transaction.seats.remember(command.connection, command.number)
+    transaction.seats.remember(command.connection, command.number, is_backend=True)
     transaction.player_acted = True
 
 

@@ -90,7 +90,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
         sends.add_answers(transaction)
     if runner.faults:
         _take_faults(transaction, "")
-    quarantine.count_failures(transaction)
+    quarantine.charge_room(transaction)
     wakes.postpone_idleness(transaction)
 
 
@@ -122,6 +122,8 @@ def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEv
         if not _handle_event(transaction, binding, event):
             answer = Refused(command.connection, command.number, "room_bytes", "")
         binding.last_command, transaction.dirty = number, True
+        if transaction.watchdog.failed_sender == (command.connection, number):
+            quarantine.charge_sender(transaction, binding)
     return transaction.notify(gateway, answer)
 
 

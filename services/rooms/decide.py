@@ -98,7 +98,7 @@ class Decider:
     def _run_room(self, job: Job, request: DecideRequest, watchdog: Watchdog) -> Decision:
         record = decode_record(job.stored) if job.stored else Record()
         has_slow_queue = request.suspects is not None and watchdog.seconds
-        if record.failures and has_slow_queue and quarantine.recent_failures(record, job.now):
+        if has_slow_queue and quarantine.is_suspect(record, job.now):
             return Deferred("suspect")
         game = self._games.get(job.room.game, _UNKNOWN_GAME)
         if game.is_known and not versions.is_current(game, record.state):
@@ -110,7 +110,7 @@ class Decider:
         transaction = RoomTransaction(
             game, job.room, record, job.now, self._policy, health, job.pinned, watchdog
         )
-        if len(job.failures) >= quarantine.MAX_FAILURES:
+        if job.failures and sum(not failure.sender for failure in job.failures) >= quarantine.MAX_FAILURES:
             quarantine.close(transaction, job.failures[-1].rule)
         commands.apply(transaction, job.commands)
         return CommitBuilder(transaction, self._keys, request.version).build()

@@ -1,4 +1,4 @@
-"""Closes a room whose rules keep failing, and tells its players. No I/O.
+"""Who answers for a rule that keeps failing: the player who sent its event, or else the room. No I/O.
 
 A rule fails if it runs past its budget or ends its process, and a timer's rule also if it raises. An
 exception in a player's move is only refused: it costs the worker nothing, and the match can go on.
@@ -6,33 +6,45 @@ exception in a player's move is only refused: it costs the worker nothing, and t
 
 from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
-from shared.store.records import Record
+from shared.store.records import Record, SeatBinding
 
 MAX_FAILURES = 3
 MEMORY_MS = 300_000
 
 
-def recent_failures(record: Record, now: int) -> tuple[int, ...]:
-    return tuple(at for at in record.failures if now - at < MEMORY_MS)
+def recent(failures: tuple[int, ...], now: int) -> tuple[int, ...]:
+    return tuple(at for at in failures if now - at < MEMORY_MS)
 
 
-def count_failures(transaction: RoomTransaction) -> None:
-    """After a transaction's commands. Each event that failed counts, and all its other rules count as one."""
+def is_suspect(record: Record, now: int) -> bool:
+    failures = record.failures
+    for binding in record.bindings:
+        failures += binding.failures
+    return bool(failures and recent(failures, now))
+
+
+def charge_sender(transaction: RoomTransaction, binding: SeatBinding) -> None:
+    """If it were the room that closed, a player could void a match that they are losing."""
+    binding.failures = (*recent(binding.failures, transaction.now), transaction.now)
+    if len(binding.failures) >= MAX_FAILURES and transaction.runner.room.seat(binding.seat):
+        transaction.watchdog.sender = None
+        transaction.runner.disqualify(binding.seat)
+
+
+def charge_room(transaction: RoomTransaction) -> None:
+    """After a transaction's commands. All its timers, hooks and views that failed count as one."""
     runner, record = transaction.runner, transaction.record
-    if not transaction.incidents or not runner.room.exists:
-        return
-    failed = [incident.rule for incident in transaction.incidents if incident.cause in ("timeout", "crash")]
-    if rule := next(iter(failed), runner.failed_timer):
-        count = len(transaction.watchdog.failed_senders) or 1
-        record.failures = recent_failures(record, transaction.now) + (transaction.now,) * count
+    if (rule := transaction.watchdog.failed_rule or runner.failed_timer) and runner.room.exists:
+        record.failures = (*recent(record.failures, transaction.now), transaction.now)
         transaction.dirty = True
         if len(record.failures) >= MAX_FAILURES:
             close(transaction, rule)
 
 
 def forget_failures(transaction: RoomTransaction) -> None:
-    if transaction.record.failures:
-        transaction.record.failures, transaction.dirty = (), True
+    transaction.record.failures, transaction.dirty = (), True
+    for binding in transaction.record.bindings:
+        binding.failures = ()
 
 
 def close(transaction: RoomTransaction, rule: str) -> None:

@@ -33,6 +33,8 @@ from shared.store import StoreError
 MAIN_SECONDS = 0.2
 MAX_SLICE = 4096
 ATTEMPTS = 12
+MAX_TRIES = 2 * quarantine.MAX_FAILURES
+"""Enough for one sender's event, and for as many other rules as close the room."""
 FREE_SECONDS = 0.002
 """A transaction as short as this is not charged to its room."""
 SLOW_BACKLOG = 8
@@ -115,7 +117,7 @@ class Scheduler:
                 work.failures.append(interruption.failure)
                 work.since = self._failed_at = self._loop.time()
                 self._mark_slow(room, interruption.failure.rule)
-            if len(work.failures) <= quarantine.MAX_FAILURES:
+            if len(work.failures) <= MAX_TRIES:
                 self.slow.put(room, work, first=True)
         self.slow.rule_seconds += self._loop.time() - started
 

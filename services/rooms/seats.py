@@ -27,7 +27,8 @@ from shared.store.heartbeats import ClusterHealth
 from shared.store.records import DedupEntry, Record, SeatBinding
 
 MAX_DEDUP_ENTRIES = 500
-"""Past this the oldest are forgotten, so that many refused joins cannot bloat a room."""
+"""Past this the oldest connections are forgotten, so that many refused joins cannot bloat a room. Their
+events cannot run again, since they hold no seat. A backend's could, so its are kept until they expire."""
 CHANGES_PER_SWEEP = 500
 """The seats of thousands of spectators end over several wakes, each well within a rule's budget."""
 
@@ -165,13 +166,23 @@ class Seats:
 
     # Connections with no seat
 
-    def remember(self, connection: str, last_command: int, refusal: tuple[str, str] | None = None) -> None:
+    def remember(
+        self,
+        connection: str,
+        last_command: int,
+        refusal: tuple[str, str] | None = None,
+        *,
+        is_backend: bool = False,
+    ) -> None:
         """Keep the last command of a connection that has no seat, so that a repeat of it is not run."""
         dedup = self._record.dedup
         dedup.pop(connection, None)
-        dedup[connection] = DedupEntry(last_command, self._runner.now + self._retention_ms, refusal)
+        dedup[connection] = DedupEntry(
+            last_command, self._runner.now + self._retention_ms, refusal, is_backend
+        )
         if len(dedup) > MAX_DEDUP_ENTRIES:
-            del dedup[next(iter(dedup))]
+            for key in [key for key, entry in dedup.items() if not entry.is_backend][:-MAX_DEDUP_ENTRIES]:
+                del dedup[key]
 
     def _release(self, binding: SeatBinding) -> None:
         if binding.connection:

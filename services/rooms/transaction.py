@@ -139,6 +139,8 @@ class RoomTransaction:
         """Whether the next event must wait. The first one never does."""
         if self._has_begun:
             self.unfinished |= self._output_bytes() > COMMIT_BYTES or self.watchdog.elapsed > COMMIT_SECONDS
+            # A failure is committed by itself, so that the next one does not undo it.
+            self.unfinished |= self.watchdog.failed_sender is not None
         self._has_begun = True
         return self.unfinished
 

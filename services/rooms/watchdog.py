@@ -49,8 +49,10 @@ class Watchdog:
         """`timer` is the kind of interval timer, whose signal ends a transaction that takes `seconds`."""
         self.seconds = seconds and seconds + REARM_SECONDS
         self.sender: Sender = None
-        self.failed_senders: set[Sender] = set()
-        """Those whose rules were refused in this job, for having failed before."""
+        self.failed_sender: Sender = None
+        """The sender whose event was refused in this job, for having failed before."""
+        self.failed_rule = ""
+        """A rule with no sender that was left out in this job, for the same reason."""
         self._timer = timer
         self._note: tuple[int, str, Sender] = (-1, "", None)
         self._job = -1
@@ -74,7 +76,7 @@ class Watchdog:
             self._armed = now
             signal.setitimer(self._timer, self.seconds)
         self._job, self._failures, self._suspects, self.sender = job, failures, suspects, None
-        self.failed_senders.clear()
+        self.failed_sender, self.failed_rule = None, ""
         self._write("")
         return now
 
@@ -82,7 +84,10 @@ class Watchdog:
         rule = rule[:NAME_LENGTH]
         for failure in self._failures:
             if failure.rule == rule and failure.sender == self.sender:
-                self.failed_senders.add(self.sender)
+                if self.sender:
+                    self.failed_sender = self.sender
+                else:
+                    self.failed_rule = self.failed_rule or rule
                 raise RuleFailed(failure)
         if rule in self._suspects:
             self._armed = -math.inf

@@ -42,6 +42,8 @@ class SeatBinding(ArrayStruct):
     """The user will take the seat back with `salas:resume` after a drop."""
     sends: dict[str, LastSend] | None = None
     """For each client that has used `salas:send` in this seat: its latest."""
+    failures: tuple[int, ...] = ()
+    """When this player's own events ran past their budget, or ended their process."""
 
 
 class DedupEntry(ArrayStruct):
@@ -50,6 +52,7 @@ class DedupEntry(ArrayStruct):
     last_command: int
     expires: int
     refusal: tuple[str, str] | None = None
+    is_backend: bool = False
 
 
 class Log(ArrayStruct):

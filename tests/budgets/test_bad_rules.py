@@ -45,14 +45,26 @@ async def test_an_exception_is_only_refused_however_often_and_can_be_logged_as_t
     assert logged(server, f"trouble:{code}", "rule='misbehave'", "ZeroDivisionError")
 
 
-async def test_a_room_that_keeps_failing_is_closed_and_its_players_are_told(players, server):
-    host, guest, code = await room_of_two(players)
-    neighbour, _, _ = await room_of_two(players)
-    for _ in range(3):
+async def test_a_player_whose_moves_keep_failing_loses_the_match_and_the_room_goes_on(players):
+    host, guest, _ = await room_of_two(players)
+    host.emit("begin")
+    for _ in range(8):
         host.emit("misbehave", "os._exit")
-    await expect_closed([host, guest], "room_failed")
-    assert logged(server, f"trouble:{code}", "rule='misbehave'", "cause='quarantine'")
-    assert await move(neighbour) == 1
+    await expect_closed([host], "disqualified")
+    guest.emit("salas:view")
+    result = (await guest.until("salas:view"))["result"]
+    ranks = {place["id"]: place["rank"] for place in result["players"]}
+    assert (result["reason"], ranks) == ("forfeit", {guest.id: 1, host.id: 2})
+    assert await move(guest) == 1
+
+
+async def test_a_stranger_whose_entries_keep_failing_does_not_close_the_room(players):
+    host, _, code = await room_of_two(players)
+    stranger = await players.raw()
+    for _ in range(4):
+        stranger.emit("barge in", code)
+        await expect_refusal(stranger, "rule_error")
+    assert await move(host) == 1
 
 
 @pytest.mark.parametrize("how", ["raise", "os._exit"])

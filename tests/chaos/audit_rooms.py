@@ -159,14 +159,14 @@ class AuditRooms:
             self._workload.record("send", monotonic() - start)
 
     async def spoil_one(self, how):
-        """Make a room's rule fail until the room is closed. Returns its code."""
+        """Make a room's rule fail until its only seat ends. Returns its code."""
         async with self._players(1) as [player], asyncio.timeout(2 * self._workload.plan.patience):
             code = (await player.call("create", "audit"))["code"]
             while not player.all("(end)"):
                 await asyncio.gather(player.send("fail", how), asyncio.sleep(1), return_exceptions=True)
                 if how == "timer":
                     await _ended(player)
-            if player.last("(end)") != "room_failed":
+            if player.last("(end)") != ("room_failed" if how == "timer" else "disqualified"):
                 self._workload.violate(f"promise 6: bad room {code} ended as {player.last('(end)')}")
             return code
 

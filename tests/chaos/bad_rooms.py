@@ -35,7 +35,8 @@ async def fail_again_and_again(players, how):
     for _ in range(3):
         host.emit("misbehave", how)
         await expect_refusal(host, "rule_error")
-    await expect_closed([host, guest], "room_failed")
+    await expect_closed([host], "disqualified")
+    assert await move(guest) == 1
 
 
 @among_neighbours

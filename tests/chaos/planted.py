@@ -67,7 +67,7 @@ def tell_everyone():
 def quarantine_the_neighbours():
     failed = set()
 
-    @replace(quarantine, "count_failures")
+    @replace(quarantine, "charge_room")
     def _(count, transaction):
         count(transaction)
         if transaction.runner.failed_timer:

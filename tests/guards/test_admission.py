@@ -66,7 +66,7 @@ async def test_a_connection_is_recovered_only_for_the_user_that_it_had(players, 
     first = await players.stock(auth={"key": before * 16, "recovery": True})
     first.emit("crearSala")
     await first.until("info")
-    session = {"recovery": True, "pid": first.pid, "offset": first.history[-1].args[-1]}
+    session = {"recovery": True, "pid": first.pid, "offset": first.offset}
     await first.drop()
     assert (await players.stock(auth=session | {"key": after * 16})).pid != first.pid
     assert (await players.stock(auth=session | {"key": before * 16})).pid == first.pid

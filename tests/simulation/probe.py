@@ -103,6 +103,7 @@ def finish(room: Room, _player: Player) -> None:
     if len(pair) == 2:
         note(room, "finished", users=[player.user for player in pair])
         name = f"{room.state.life}/{room.state.serial}"
+        room.start_match()
         room.finish_match({pair[0].id: 1, pair[1].id: 2}, "finished", replay=name)
 
 

@@ -87,6 +87,16 @@ def enter(room, _player):
     room.ack({"success": True})
 
 
+@game.joins("barge in")
+def barge_in(_room, _player):
+    os._exit(1)
+
+
+@game.on("begin")
+def begin(room, _player):
+    room.start_match()
+
+
 @game.on("move")
 def move(room, _player, seconds: float | None):
     compute(seconds or 0)
