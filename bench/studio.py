@@ -8,7 +8,7 @@ from random import Random
 from secrets import token_hex
 
 import aiohttp
-import asyncpg
+import psycopg
 
 from bench.loads import RunConfig
 from bench.usage import Figures, Usage, counters, redis_data_bytes
@@ -77,14 +77,15 @@ async def large_history(config: RunConfig) -> Figures:
 async def _serve_history(launcher: Launcher, postgres: Postgres, matches: int) -> str:
     schema = f"s{token_hex(4)}"
     url = f"{postgres.url}?search_path={schema}"
-    connection = await asyncpg.connect(url)
-    await connection.execute(f"CREATE SCHEMA {schema}")
-    service = await Deployment(launcher, database_url=url, rate_limits="off").add("up")
-    while not await connection.fetchval("SELECT to_regclass('salas_rating_counts')"):
-        await asyncio.sleep(0.1)
-    await connection.execute(FILL.format(matches=matches, players=matches // MATCHES_PER_PLAYER))
-    await connection.execute("VACUUM ANALYZE")
-    await connection.close()
+    async with await psycopg.AsyncConnection.connect(postgres.url, autocommit=True) as connection:
+        await connection.execute(f"CREATE SCHEMA {schema}; SET search_path = {schema}")
+        service = await Deployment(launcher, database_url=url, rate_limits="off").add("up")
+        while await (await connection.execute("SELECT to_regclass('salas_rating_counts')")).fetchone() == (
+            None,
+        ):
+            await asyncio.sleep(0.1)
+        await connection.execute(FILL.format(matches=matches, players=matches // MATCHES_PER_PLAYER))
+        await connection.execute("VACUUM ANALYZE")
     return service.url
 
 

@@ -6,11 +6,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import aiohttp
-import asyncpg
 import pytest
 
 from salas_cli.launcher import Deployment, start_postgres, start_servers
-from tests.support import reporting, scheduling
+from tests.support import reporting, scheduling, sql
 from tests.support.clients import Clients
 from tests.support.forks import ForkingLauncher
 from tests.support.stock import Bridge
@@ -57,9 +56,8 @@ async def postgres(launcher):
 
 async def new_database(postgres):
     """The URL of an empty schema."""
-    connection, schema = await asyncpg.connect(postgres.url), next(prefixes)
-    await connection.execute(f"CREATE SCHEMA {schema}")
-    await connection.close()
+    schema = next(prefixes)
+    await sql.execute(postgres.url, f"CREATE SCHEMA {schema}")
     return f"{postgres.url}?search_path={schema}"
 
 

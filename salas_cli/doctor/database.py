@@ -3,15 +3,18 @@
 import asyncio
 from typing import Any
 
-import asyncpg
+import psycopg
+from psycopg.rows import dict_row
 
 from salas_cli.doctor.findings import Finding, Findings, failure, first_line, ok, warning
 from services.history.stores import database
+from services.history.stores.postgresql import Connection, read_url
 from services.history.stores.tables import metadata
+from shared.errors import StartupError
 
 STEP_SECONDS = 10
 VERSION_TABLE = "salas_schema_version"
-PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "DELETE")
+PRIVILEGES = ["SELECT", "INSERT", "UPDATE", "DELETE"]
 
 _ADVICE = {
     database.UNREACHABLE: "Check the host, the port and sslmode in SALAS_DATABASE_URL, and any firewall.",
@@ -19,6 +22,13 @@ _ADVICE = {
     database.PASSWORD: (
         "Correct the login in SALAS_DATABASE_URL, and percent-encode its special characters. "
         "Check that pg_hba.conf lets it in."
+    ),
+    database.TLS: (
+        "Check that the server has TLS, and a certificate for the host in SALAS_DATABASE_URL. "
+        "For a private authority add sslrootcert=FILE. channel_binding needs a login by SCRAM."
+    ),
+    database.READ_ONLY: (
+        "Point SALAS_DATABASE_URL at the primary, and switch default_transaction_read_only off."
     ),
     database.MISSING: "Create it: Salas makes its tables, but not the database.",
     database.PERMISSION: "Grant that privilege to the user in SALAS_DATABASE_URL.",
@@ -34,53 +44,56 @@ _FACTS = """
         ) AS switched_off
 """
 _WITHHELD = """
-    SELECT DISTINCT name FROM unnest($1::text[]) AS name, unnest($2::text[]) AS privilege
+    SELECT DISTINCT name FROM unnest(%s::text[]) AS name, unnest(%s::text[]) AS privilege
     WHERE NOT has_table_privilege(to_regclass(name), privilege) ORDER BY name
 """
 _NOT_OWNED = """
-    SELECT name FROM unnest($1::text[]) AS name JOIN pg_class ON pg_class.oid = to_regclass(name)
+    SELECT name FROM unnest(%s::text[]) AS name JOIN pg_class ON pg_class.oid = to_regclass(name)
     WHERE NOT pg_has_role(relowner, 'USAGE') ORDER BY name
 """
 
 
 async def check(url: str) -> Findings:
-    connection = None
     try:
-        connection = await database.connect_to_postgresql(url)
-        async with asyncio.timeout(STEP_SECONDS):
+        address = read_url(url)
+        async with await address.connect() as connection, asyncio.timeout(STEP_SECONDS):
+            if address.search_path:
+                await connection.execute("SELECT set_config('search_path', %s, true)", [address.search_path])
             findings = await _inspect(connection)
-    except (asyncpg.PostgresError, asyncpg.InterfaceError, OSError, ValueError) as error:
+    except StartupError as error:
+        findings = [failure("connection", str(error), "The manual's page on history has its form.")]
+    except (psycopg.Error, OSError) as error:
         cause = database.cause_of(error, error)
         advice = _ADVICE.get(cause, "Check the parameters of SALAS_DATABASE_URL, and the server's log.")
         findings = [failure("connection", f"{cause.text}: {first_line(error)}", advice)]
-    finally:
-        if connection:
-            connection.terminate()
     for finding in findings:
         yield finding
 
 
-async def _inspect(connection: Any) -> list[Finding]:
-    facts = await connection.fetchrow(_FACTS)
+async def _column(connection: Connection, query: str, *arguments: object) -> list[Any]:
+    return [row[0] async for row in await connection.execute(query, arguments)]
+
+
+async def _inspect(connection: Connection) -> list[Finding]:
+    (facts,) = await (await connection.cursor(row_factory=dict_row).execute(_FACTS)).fetchall()
     if facts["read_only"]:
-        advice = "Point SALAS_DATABASE_URL at the primary, and switch default_transaction_read_only off."
-        return [failure("connection", database.READ_ONLY.text, advice)]
+        return [failure("connection", database.READ_ONLY.text, _ADVICE[database.READ_ONLY])]
     findings = [ok("connection", "it takes writes"), _persistence(facts["switched_off"])]
     if not facts["schema"]:
         found = f"no schema in the search_path, {facts['search_path']}, exists and may be used"
         return [*findings, failure("permissions", found, f"Create it, with {facts['role']} as its owner.")]
     tables = [VERSION_TABLE, *metadata.tables]
-    if withheld := [row["name"] for row in await connection.fetch(_WITHHELD, tables, PRIVILEGES)]:
+    if withheld := await _column(connection, _WITHHELD, tables, PRIVILEGES):
         grant = f"GRANT {', '.join(PRIVILEGES)} ON {', '.join(withheld)} TO {facts['role']}"
         return [
             *findings,
             failure("permissions", "it withholds privileges on Salas's tables", f"Run: {grant}"),
         ]
     version = None
-    if await connection.fetchval("SELECT to_regclass($1)::text", VERSION_TABLE):
-        version = await connection.fetchval(f"SELECT version_num FROM {VERSION_TABLE}")
+    if any(await _column(connection, "SELECT to_regclass(%s)::text", VERSION_TABLE)):
+        version = next(iter(await _column(connection, f"SELECT version_num FROM {VERSION_TABLE}")), None)
     versions = database.schema_versions()
-    not_owned = [row["name"] for row in await connection.fetch(_NOT_OWNED, tables)]
+    not_owned = await _column(connection, _NOT_OWNED, tables)
     permissions = _permissions(facts, not_owned, migrates=version != versions[0])
     return [*findings, permissions, _schema(version, versions)]
 

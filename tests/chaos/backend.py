@@ -4,14 +4,13 @@ import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager
 from time import monotonic
 
-import asyncpg
-
 from salas_cli.launcher import start_postgres
 from tests.backend.steps import WEBHOOK_SECRET, Receiver
 from tests.chaos.network import ROUTER, Network
 from tests.chaos.scenario import Counted, Logged, Scenario
 from tests.chaos.system import SHORT_TURN_SECONDS, Setup
 from tests.recovery.proxy import TcpProxy
+from tests.support import sql
 from tests.support.observe import eventually, metric
 
 OUTAGE_SECONDS = 8
@@ -43,10 +42,11 @@ class Studio:
         """Players' counts are checked against the database, and here the database against the webhooks."""
         for backlog in ("salas_history_backlog", "salas_webhook_backlog"):
             await eventually(lambda name=backlog: metric(deployment, name), 0, CATCH_UP_SECONDS)
-        connection = await asyncpg.connect(self.postgres.url)
 
         async def agree():
-            stored = sorted(row["id"] for row in await connection.fetch("SELECT id FROM salas_matches"))
+            stored = sorted(
+                row["id"] for row in await sql.execute(self.postgres.url, "SELECT id FROM salas_matches")
+            )
             return bool(stored) and stored == sorted(
                 each["data"]["id"] for each in self.receiver.taken.values()
             )
@@ -55,8 +55,6 @@ class Studio:
             await eventually(agree)
         except AssertionError:
             return ["the webhooks do not name each of the database's matches under one id"]
-        finally:
-            await connection.close()
         return []
 
 

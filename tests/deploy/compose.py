@@ -4,12 +4,11 @@ import os
 import re
 import shlex
 
-import asyncpg
-
 from salas_cli.launcher import Deployment, Redis, environment, find_program, salas_program
 from salas_cli.launcher.postgres import postgres_program
 from tests.conftest import prefixes
 from tests.deploy.tools import ROOT, run
+from tests.support import sql
 
 
 def manual_steps(heading):
@@ -31,9 +30,7 @@ class Compose:
         self.deployment = Deployment(launcher, **urls, **settings)
 
     async def __aenter__(self):
-        connection = await asyncpg.connect(self._postgres.url)
-        await connection.execute(f"CREATE DATABASE {self._name}")
-        await connection.close()
+        await sql.execute(self._postgres.url, f"CREATE DATABASE {self._name}")
         return self
 
     async def __aexit__(self, *_):

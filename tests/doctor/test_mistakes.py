@@ -1,11 +1,11 @@
 """Mistakes that are easily taken for something else, and passwords that are not percent-encoded."""
 
-import asyncpg
 import pytest
 
 from salas_cli.launcher import free_port, start_redis
 from shared.errors import without_password
 from tests.doctor import test_database, test_redis
+from tests.support import sql
 
 
 @pytest.mark.parametrize(
@@ -44,15 +44,14 @@ async def test_a_redis_that_skips_fsync_while_it_rewrites(launcher):
 
 async def test_every_grant_does_not_let_a_role_migrate_the_tables_of_another(database_url):
     await test_database.migrate(database_url)
-    owner = await asyncpg.connect(database_url)
-    role = await owner.fetchval("SELECT current_schema()")
-    await owner.execute(
+    role = await sql.value(database_url, "SELECT current_schema()")
+    await sql.execute(
+        database_url,
         f"CREATE ROLE {role} LOGIN; GRANT ALL ON SCHEMA {role} TO {role};"
-        f"GRANT ALL ON ALL TABLES IN SCHEMA {role} TO {role}"
+        f"GRANT ALL ON ALL TABLES IN SCHEMA {role} TO {role}",
     )
     url = database_url.replace("salas@", f"{role}@")
     report = await test_database.examine(url)
-    await owner.execute(report.advised("Run: (.*)"))
-    await owner.close()
+    await sql.execute(database_url, report.advised("Run: (.*)"))
     assert report.problems == ["warn permissions"] and "may not alter" in report.text
     assert (await test_database.examine(url)).problems == []

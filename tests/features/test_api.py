@@ -4,7 +4,6 @@ import asyncio
 import json
 from datetime import UTC, datetime
 
-import asyncpg
 import pytest
 from jsonschema import Draft202012Validator
 
@@ -14,6 +13,7 @@ from tests.conftest import new_database
 from tests.features.steps import Api, beat, finished, known, post, store_of
 from tests.support import pica
 from tests.support.observe import eventually, metric
+from tests.support.sql import execute
 
 FRIEND = "https://friend.example"
 TOKEN = "the-load-testers"
@@ -29,11 +29,7 @@ async def own(request, deploy_for_module, servers, postgres):
 
 
 async def sql(deployment, query):
-    connection = await asyncpg.connect(deployment.settings["database_url"])
-    try:
-        return await connection.fetch(query)
-    finally:
-        await connection.close()
+    return await execute(deployment.settings["database_url"], query)
 
 
 @pytest.fixture

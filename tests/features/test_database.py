@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 
-import asyncpg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -21,7 +20,7 @@ from shared.settings import Settings
 from shared.store import StoreError
 from tests.deploy.tools import salas
 from tests.features.steps import Api, beat, finished, known, post, queue, recorder, seated, store_of
-from tests.support import pica
+from tests.support import pica, sql
 from tests.support.observe import eventually, metric, status
 
 on_one_redis = pytest.mark.parametrize("redis_url", ["plain_redis"], indirect=True)
@@ -58,9 +57,7 @@ async def test_processes_that_start_at_once_make_one_schema_which_the_tables_des
 @on_one_redis
 async def test_a_schema_from_a_newer_release_is_left_alone(open_store, database_url):
     await open_store(database_url=database_url)
-    connection = await asyncpg.connect(database_url)
-    await connection.execute("UPDATE salas_schema_version SET version_num = '999'")
-    await connection.close()
+    await sql.execute(database_url, "UPDATE salas_schema_version SET version_num = '999'")
     with pytest.raises(DatabaseError, match="newer release"):
         await open_store(database_url=database_url)
 
@@ -139,7 +136,8 @@ async def test_play_goes_on_without_the_database_and_any_number_of_matches_wait(
             await waiting
 
     postgres = await start_postgres(launcher)
-    deployment = await deploy(servers, database_url=f"{postgres.url}?connect_timeout=5&sslmode=prefer")
+    url = f"{postgres.url}?connect_timeout=5&sslmode=prefer"
+    deployment = await deploy(servers, database_url=url, api_private_matches=True)
     players, api = clients.on(deployment), Api(http, deployment)
     ana, ben = await known(players, "Ana"), await known(players, "Ben")
     await eventually(lambda: metric(deployment, "salas_dependency_up", server="database"), 1)

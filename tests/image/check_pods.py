@@ -14,7 +14,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import aiohttp
-import asyncpg
 import pytest
 import yaml
 
@@ -48,7 +47,7 @@ from tests.deploy.tools import (
 )
 from tests.image.build import Image, build
 from tests.image.pods import Node
-from tests.support import pica
+from tests.support import pica, sql
 from tests.support.observe import eventually, metric, status
 from tests.support.stock import POLLING, UPGRADE
 
@@ -88,9 +87,7 @@ async def node(bare_node, servers, postgres, receiver):
     """With a private Redis, RabbitMQ and PostgreSQL, under the names that Compose gives them."""
     await control(servers.rabbitmq, "add_user", "salas", "salas")
     await control(servers.rabbitmq, "set_permissions", "salas", ".*", ".*", ".*")
-    connection = await asyncpg.connect(postgres.url)
-    await connection.execute("CREATE DATABASE salas")
-    await connection.close()
+    await sql.execute(postgres.url, "CREATE DATABASE salas")
     await bare_node.publish("redis", 6379, servers.redis.port)
     await bare_node.publish("rabbitmq", 5672, servers.rabbitmq.port)
     await bare_node.publish("postgres", 5432, postgres.port)

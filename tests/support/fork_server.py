@@ -22,7 +22,7 @@ PRELOADED = (
     "salas.games.sketchrace",
     "aiosqlite",
     "alembic.command",
-    "asyncpg",
+    "psycopg",
     "fakeredis",
     "jwt",
     "openskill.models",

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import asyncpg
+import psycopg
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
@@ -15,6 +15,7 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
+from services.history.stores.postgresql import Address, read_url
 from shared.health import Cause, Dependency
 from shared.settings import Settings
 from shared.store import StoreError
@@ -28,13 +29,14 @@ CONNECTIONS = 6
 UNREACHABLE = Cause("unreachable", "cannot reach the database")
 SILENT = Cause("silent", "the database does not answer")
 PASSWORD = Cause("password", "the database refuses the user name or password")
+TLS = Cause("tls", "the connection to the database cannot be secured as required")
 PERMISSION = Cause("permission", "the database withholds a privilege that Salas needs")
 MISSING = Cause("missing", "the database that SALAS_DATABASE_URL names does not exist")
 READ_ONLY = Cause("read_only", "the database is read-only")
 DISK = Cause("disk", "the database's disk is full")
 SCHEMA = Cause("schema", "a newer release of Salas has migrated the database")
 ERROR = Cause("error", "the database answers with an error")
-CAUSES = (UNREACHABLE, SILENT, PASSWORD, PERMISSION, MISSING, READ_ONLY, DISK, SCHEMA, ERROR)
+CAUSES = (UNREACHABLE, SILENT, PASSWORD, TLS, PERMISSION, MISSING, READ_ONLY, DISK, SCHEMA, ERROR)
 
 _BY_SQLSTATE = {
     "08": UNREACHABLE,
@@ -45,9 +47,18 @@ _BY_SQLSTATE = {
     "25006": READ_ONLY,
     "53100": DISK,
 }
-_UNSUPPORTED = ("connect_timeout=", "channel_binding=", "keepalives")
-_FAILURES = (sa.exc.SQLAlchemyError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError, CommandError)
+# libpq gives no SQLSTATE for a failure to connect.
+_BY_TEXT = {
+    r"authentication failed|no password supplied|pg_hba\.conf": PASSWORD,
+    r"role .* (does not exist|is not permitted)": PASSWORD,
+    r"database .* does not exist|no such database": MISSING,
+    r"permission denied for database": PERMISSION,
+    r"session is read-only|hot standby mode": READ_ONLY,
+    r"certificate|channel binding|SSL was required": TLS,
+}
+_FAILURES = (sa.exc.SQLAlchemyError, psycopg.Error, OSError, CommandError)
 
+_SET_SEARCH_PATH = sa.text("SELECT set_config('search_path', :path, true)")
 # The server ends the transaction of a process that has frozen, or it would hold the lock for ever.
 _END_IF_IDLE = sa.text("SET LOCAL idle_in_transaction_session_timeout = '10s'")
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtext('salas:' || coalesce(current_schema(), '')))")
@@ -59,8 +70,11 @@ class DatabaseError(StoreError):
 
 class Database:
     def __init__(self, settings: Settings) -> None:
+        self._search_path: str | None = None
         if settings.database_url:
-            self._url, self._engine = settings.database_url, _postgresql(settings.database_url)
+            address = read_url(settings.database_url)
+            self._url, self._engine = settings.database_url, _postgresql(address)
+            self._search_path = address.search_path
         else:
             assert settings.data_dir
             self._url, self._engine = "", _sqlite(settings.data_dir / SQLITE_FILE)
@@ -91,7 +105,9 @@ class Database:
         if not self._is_prepared:
             raise DatabaseError((self._health.cause or UNREACHABLE).text)
         async with self._connection(READ_SECONDS) as connection:
-            if connection.dialect.name == "postgresql":
+            if self._search_path:
+                await connection.execute(_SET_SEARCH_PATH, {"path": self._search_path})
+            elif connection.dialect.name == "postgresql":
                 await connection.execution_options(isolation_level="AUTOCOMMIT")
             yield connection
 
@@ -114,6 +130,8 @@ class Database:
                 # The wait for the lock may rightly be long, and must not hide a dead connection.
                 async with asyncio.timeout(READ_SECONDS):
                     await connection.execute(_END_IF_IDLE)
+                    if self._search_path:
+                        await connection.execute(_SET_SEARCH_PATH, {"path": self._search_path})
                 await connection.execute(_LOCK)
             yield connection
             await connection.commit()
@@ -129,21 +147,19 @@ class Database:
             cause = cause_of(error, original)
             self._is_prepared &= cause in (READ_ONLY, DISK, PERMISSION)
             self._health.lost(self._url, cause, str(original).partition("\n")[0] or type(original).__name__)
+            if cause is READ_ONLY:
+                # After a failover, the pool's connections still lead to the old primary.
+                await self._engine.dispose()
             raise DatabaseError(cause.text) from original
 
 
-async def connect_to_postgresql(url: str) -> asyncpg.Connection:
-    # asyncpg reads the URL itself. It knows libpq's parameters for TLS, and sends any others to the server.
-    address, _, query = url.partition("?")
-    kept = [each for each in query.split("&") if not each.startswith(_UNSUPPORTED)]
-    url = f"{address}?{'&'.join(kept)}"
-    return await asyncpg.connect(url, timeout=READ_SECONDS, server_settings={"application_name": "salas"})
-
-
-def _postgresql(url: str) -> AsyncEngine:
-    connect = partial(connect_to_postgresql, url)
+def _postgresql(address: Address) -> AsyncEngine:
     return create_async_engine(
-        "postgresql+asyncpg://", async_creator=connect, pool_size=CONNECTIONS, max_overflow=0
+        "postgresql+psycopg://",
+        async_creator=address.connect,
+        pool_size=CONNECTIONS,
+        max_overflow=0,
+        use_native_hstore=False,
     )
 
 
@@ -177,13 +193,17 @@ def _alembic_config(**attributes: object) -> Config:
 
 
 def cause_of(error: Exception, original: Exception) -> Cause:
-    if isinstance(error, TimeoutError):
+    if isinstance(original, TimeoutError | psycopg.errors.ConnectionTimeout):
         return SILENT
     if isinstance(error, CommandError):
         return SCHEMA
     state = getattr(original, "sqlstate", None) or ""
     if cause := next((cause for start, cause in _BY_SQLSTATE.items() if state.startswith(start)), None):
         return cause
+    if isinstance(original, psycopg.OperationalError) and not state:
+        return next(
+            (cause for text, cause in _BY_TEXT.items() if re.search(text, str(original))), UNREACHABLE
+        )
     return (
         UNREACHABLE
         if isinstance(error, OSError) or getattr(error, "connection_invalidated", False)
