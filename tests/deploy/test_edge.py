@@ -4,11 +4,13 @@ import asyncio
 import signal
 import ssl
 from contextlib import AsyncExitStack
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
+from aiohttp import web
 
-from salas_cli.launcher import find_program
+from salas_cli.launcher import find_program, free_port
 from tests.deploy.edge import CONFIG, add_gateways, haproxy, start_edge
 from tests.deploy.tools import Failed, run
 from tests.support import pica
@@ -150,6 +152,41 @@ async def test_a_classroom_overflows_from_a_full_gateway_and_nobody_is_moved(new
         await classroom.ws(edge.url, auth={"key": "not-for-any-log-file"})
     await eventually(lambda: f"{HOMES[0]} GET /ws 503" in edge.log())
     assert "not-for-any-log-file" not in edge.log()
+
+
+async def test_only_a_handshake_is_repeated_after_a_503(new_edge, cleanup, http):
+    async def answer(request):
+        if request.path == "/readyz":
+            return web.Response()
+        arrivals.append(request.path_qs)
+        return web.Response(status=503)
+
+    async def times_sent(method, path):
+        arrivals.clear()
+        async with http.request(method, edge.url + path, data="1" if method == "POST" else None) as response:
+            assert response.status == 503
+        return len(arrivals)
+
+    arrivals, port, hosts = [], free_port(), ("127.0.0.2", "127.0.0.3")
+    runner = web.ServerRunner(web.Server(answer))
+    await runner.setup()
+    cleanup.push_async_callback(runner.cleanup)
+    for host in hosts:
+        await web.TCPSite(runner, host, port).start()
+    edge = await new_edge([SimpleNamespace(env={"SALAS_HOST": h}, port=port, admin_port=port) for h in hosts])
+
+    polling = "/socket.io/?EIO=4&transport=polling"
+    for method, path in [
+        ("POST", "/server/rooms/poker/ABC/events"),
+        ("POST", "/server/rooms"),
+        ("PUT", "/server/users/ana/ban"),
+        ("DELETE", "/server/rooms/poker/ABC"),
+        ("POST", f"{polling}&sid=a"),
+        ("GET", f"{polling}&sid=a"),
+    ]:
+        assert await times_sent(method, path) == 1, (method, path)
+    for path in (polling, "/socket.io?EIO=4&transport=websocket", "/ws?auth=a"):
+        assert await times_sent("GET", path) == 4, path
 
 
 async def test_a_stopping_gateway_keeps_its_sessions_and_gets_no_new_one(new_gateways, new_edge, at):
