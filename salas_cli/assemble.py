@@ -32,6 +32,7 @@ class MatchmakerProcess:
         from services.history.service import HistoryService
         from services.matchmaker.worker import Matchmaker
         from services.webhooks.sender import WebhookSender
+        from services.webhooks.sweeper import Sweeper
 
         history = HistoryService(settings, games, store, random)
         users = accounts.handlers(games, store)
@@ -47,9 +48,8 @@ class MatchmakerProcess:
             allows_bots="bots" not in settings.disable,
         )
         self._parts = [self._matchmaker.run, history.run, queries.run]
-        self._webhooks = WebhookSender(settings, store, random) if settings.webhook_url else None
-        if self._webhooks:
-            self._parts.append(self._webhooks.run)
+        self._webhooks = WebhookSender(settings, store, random) if settings.webhook_url else Sweeper(store)
+        self._parts.append(self._webhooks.run)
 
     async def run(self) -> None:
         await asyncio.gather(*(run() for run in self._parts))
@@ -63,7 +63,7 @@ class MatchmakerProcess:
 
     def report_to(self, reporter: Reporter) -> None:
         def add_failure(status: Status) -> None:
-            status.webhook_failure = self._webhooks.last_failure if self._webhooks else ""
+            status.webhook_failure = self._webhooks.last_failure
 
         reporter.listeners.append(add_failure)
 

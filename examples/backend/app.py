@@ -18,7 +18,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 SALAS = os.environ.get("SALAS_URL", "http://127.0.0.1:9090")
 JWT_KEY = os.environ["SALAS_JWT_KEY"]
 SERVER_KEY = os.environ["SALAS_SERVER_KEY"]
-WEBHOOK = Webhook(os.environ["SALAS_WEBHOOK_SECRET"])
+WEBHOOK = Webhook(os.environ["SALAS_WEBHOOK_SECRET"].replace(",", " ").split(" ")[0])
+"""In a rotation Salas signs with both secrets, so either one will do."""
 
 routes = web.RouteTableDef()
 inbox: dict[str, object] = {}

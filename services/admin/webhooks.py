@@ -12,6 +12,7 @@ MAX_WEBHOOKS = 50
 
 _FIRST = Script("first", __package__)
 _RETRY = Script("retry", __package__)
+_RESUME = Script("resume", __package__)
 
 
 class Waiting(Body):
@@ -43,7 +44,7 @@ async def waiting(store: Store) -> Backlog:
 
 
 async def retry(store: Store, webhook_id: str | None) -> int:
-    """Have one webhook, or all, tried again now. Returns how many."""
+    """Have one webhook, or all, tried again now, which ends any pause. Returns how many."""
     if webhook_id is not None and not re.fullmatch(r"msg_[0-9a-f]{24}", webhook_id):
         raise ApiError("bad_request", "a webhook's id is msg_ and 24 hexadecimal digits")
     count, cursors = 0, dict.fromkeys(map(store.keys.webhooks, range(store.keys.tags)), b"0")
@@ -55,6 +56,7 @@ async def retry(store: Store, webhook_id: str | None) -> int:
             cursors[key] = cursor
     if webhook_id and not count:
         raise ApiError("not_found", f"no webhook {webhook_id} is waiting: it may have been delivered")
+    await store.run_one(_RESUME, [store.keys.webhook_pauses])
     return count
 
 

@@ -38,7 +38,7 @@ def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
         yield from (("RPUSH", keys.outbox(tag), encode(match)) for match in matches)
         if not policy.has_database:
             yield "LTRIM", keys.outbox(tag), 0, OUTBOX_MATCHES - 1
-    if policy.sends_webhooks:
+    if transaction.sends_webhooks:
         for body in _webhooks(transaction, matches):
             name = body.data.id if isinstance(body, MatchFinished) else random.randbytes(12).hex()
             webhook = Webhook(FORMAT, f"msg_{name}", now, msgspec.json.encode(body))

@@ -37,7 +37,7 @@ class Policy:
     idle_ms: int
     max_log_bytes: int
     has_database: bool
-    sends_webhooks: bool
+    has_webhook_url: bool
     seals_offsets: bool
     indexes_names: bool
 
@@ -51,7 +51,7 @@ class Policy:
             max_log_bytes=settings.max_log_bytes,
             has_database=settings.has_database,
             seals_offsets=settings.seal_offsets,
-            sends_webhooks=bool(settings.webhook_url),
+            has_webhook_url=bool(settings.webhook_url),
             indexes_names=bool(settings.console_token),
         )
 
@@ -114,6 +114,11 @@ class RoomTransaction:
     def is_recorded(self) -> bool:
         """Whether the room's matches go to history."""
         return not self.record.test and "history" not in self.policy.config.disabled
+
+    @property
+    def sends_webhooks(self) -> bool:
+        """A worker that has the address knows this even before the first matchmaker that has it starts."""
+        return self.health.sends_webhooks or self.policy.has_webhook_url
 
     def match_id(self, position: int) -> str:
         """The id of one of this transaction's results.

@@ -7,6 +7,7 @@ from shared.store import Script, Store
 from shared.store.records import Webhook, decode_webhook
 
 _CLAIM = Script("claim", __package__)
+_DROP = Script("drop", __package__)
 _SETTLE = Script("settle", __package__)
 
 
@@ -25,11 +26,10 @@ class WebhookQueues:
         self._tags = deque(range(store.keys.tags))
 
     async def claim(self, count: int, milliseconds: int) -> list[Claimed]:
-        """About `count` of those that are due: on a Cluster, at least one from each queue."""
+        """About `count` of those that are due: on a Cluster, at least one from each queue, unless it is 0."""
         self._tags.rotate()  # So that no queue is always the last.
-        groups = self._store.split(self._tags, lambda tag: tag)
-        queues = [[self._store.keys.webhooks(tag) for tag in group] for group in groups]
-        limits = milliseconds, max(1, count // len(queues))
+        queues = self._keys()
+        limits = milliseconds, count and max(1, count // len(queues))
         replies = await self._store.run(_CLAIM, [(keys, limits) for keys in queues], replicated=True)
         self.length = sum(length for _, length, _ in replies)
         return [
@@ -44,3 +44,12 @@ class WebhookQueues:
 
     async def put_off(self, claimed: Claimed, milliseconds: int) -> None:
         await self._store.run_one(_SETTLE, [claimed.key], claimed.stored, milliseconds)
+
+    async def drop_overdue(self, milliseconds: int) -> tuple[int, int]:
+        """Returns how many it dropped, and how many are left."""
+        replies = await self._store.run(_DROP, [(keys, (milliseconds,)) for keys in self._keys()])
+        return sum(dropped for dropped, _ in replies), sum(left for _, left in replies)
+
+    def _keys(self) -> list[list[str]]:
+        groups = self._store.split(self._tags, lambda tag: tag)
+        return [[self._store.keys.webhooks(tag) for tag in group] for group in groups]

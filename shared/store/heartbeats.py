@@ -31,6 +31,8 @@ class ClusterHealth(NamedTuple):
     """The games, and the rooms as GAME:CODE, in which a move has just been kept waiting."""
     offset_key: bytes = b""
     """Seals clients' offsets, in the whole deployment."""
+    sends_webhooks: bool = False
+    """True also until a matchmaker has said whether it has an address, so that a first start loses none."""
 
     def is_late(self, gateway: str) -> bool:
         """Such a gateway's grace has yet to begin. A silent one is late too."""
@@ -58,7 +60,17 @@ async def record(
     """Record each gateway's heartbeat, this worker's delays, and that something got through."""
     keys = store.keys
     names = [keys.heartbeats, keys.gateways, keys.maintenance, keys.silent_gateways, keys.returned_gateways]
-    now, grace_until, lost_writes_at, alive, graces, maintenance, delayed, key = await store.run_one(
+    (
+        now,
+        grace_until,
+        lost_writes_at,
+        alive,
+        graces,
+        maintenance,
+        delayed,
+        key,
+        webhooks,
+    ) = await store.run_one(
         _HEARTBEAT,
         [*names, keys.delayed],
         *(GAP_MS, GRACE_MS, SILENT_MS, REMEMBER_SILENT_MS, previous.now, DELAY_MS, len(delays)),
@@ -75,4 +87,5 @@ async def record(
         store.short_of_memory,
         frozenset(name.decode() for name in delayed),
         key,
+        bool(webhooks),
     )

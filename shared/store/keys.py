@@ -58,7 +58,10 @@ class Keys:
 
     @property
     def heartbeats(self) -> str:
-        """A hash of times: the `last` heartbeat, `steady` again after an outage, and writes found `lost`."""
+        """A hash of times: the `last` heartbeat, `steady` again after an outage, and writes found `lost`.
+
+        It also has the lease of those who send `webhooks`.
+        """
         return f"{self.prefix}:{{pulse}}:times"
 
     def probe(self, tag: int | str = "pulse") -> str:
@@ -83,6 +86,11 @@ class Keys:
     def delayed(self) -> str:
         """A sorted set of the games and rooms whose moves are kept waiting, by when that is forgotten."""
         return f"{self.prefix}:{{pulse}}:delayed"
+
+    @property
+    def webhook_pauses(self) -> str:
+        """A hash: for the digest of a receiver's address, when its pause ends, or -1 if it is gone."""
+        return f"{self.prefix}:{{pulse}}:pauses"
 
     @property
     def maintenance(self) -> str:

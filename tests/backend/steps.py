@@ -94,7 +94,7 @@ class Receiver:
     def __init__(self):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/hooks"
-        self.status = 204
+        self.status, self.headers = 204, {}
         self.attempts, self.taken = [], {}
 
     async def __aenter__(self):
@@ -121,4 +121,4 @@ class Receiver:
         self.attempts.append((request.headers["webhook-id"], message))
         if self.status == 204:
             assert self.taken.setdefault(request.headers["webhook-id"], message) == message
-        return web.Response(status=self.status, headers={"Location": self.url})
+        return web.Response(status=self.status, headers={"Location": self.url} | self.headers)

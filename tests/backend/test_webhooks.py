@@ -8,10 +8,11 @@ import pytest
 
 from salas_cli.launcher import Process, environment, free_port
 from services.webhooks.sender import GIVE_UP_MS, LONGEST_RETRY_MS, retry_ms
-from services.webhooks.signature import read_secret
+from services.webhooks.signature import read_secrets
 from shared.errors import StartupError
 from tests.backend.steps import (
     KEYS,
+    WEBHOOK_SECRET,
     Backend,
     Receiver,
     play_noughts,
@@ -82,6 +83,21 @@ async def test_a_receiver_that_is_down_misses_nothing_and_slows_no_game(deploy, 
         await receiver.wait_for(room, "room.notification", 5)
 
 
+async def test_a_worker_without_the_address_loses_none_even_while_no_matchmaker_runs(
+    deploy, servers, clients, http
+):
+    async with Receiver() as receiver:
+        deployment = await deploy(servers, rooms=0, **settings_for(receiver))
+        await deployment.spawn("rooms", webhook_url="").wait_ready()
+        (matchmaker,) = deployment.of("matchmaker")
+        room, _, pair = await seat_both(Backend(http, deployment), clients.on(deployment))
+        await receiver.wait_for(room, "room.notification")
+        await matchmaker.kill()
+        await play_noughts(*pair)
+        await matchmaker.start()
+        await receiver.wait_for(room, "match.finished")
+
+
 def test_attempts_back_off_and_go_on_for_far_more_than_an_hour():
     age, waits = 0, []
     while age < 3_600_000:
@@ -91,10 +107,12 @@ def test_attempts_back_off_and_go_on_for_far_more_than_an_hour():
     assert 24 * age < GIVE_UP_MS
 
 
-@pytest.mark.parametrize("secret", [None, "whsec_", "whsec_c2hvcnQ=", "whsec_ñ"])
+@pytest.mark.parametrize(
+    "secret", [None, "whsec_", "whsec_c2hvcnQ=", "whsec_ñ", ",", f"{WEBHOOK_SECRET},whsec_c2hvcnQ="]
+)
 def test_a_bad_secret_stops_the_start(secret):
     with pytest.raises(StartupError, match="SALAS_WEBHOOK_SECRET"):
-        read_secret(secret)
+        read_secrets(secret)
 
 
 async def test_the_example_backend_runs_a_match_from_sign_in_to_its_result(launcher, deploy, clients, http):

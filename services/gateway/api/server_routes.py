@@ -27,15 +27,12 @@ from shared.server_api import SERVER_ROUTES, EventRequest, RoomRequest, ServerRo
 T = TypeVar("T")
 
 ERASE_SECONDS = 30
-SHORT_KEY = 16
 
 log = structlog.get_logger()
 
 
 def add_routes(app: web.Application, registry: ConnectionRegistry) -> None:
     api, key = _ServerApi(registry), registry.settings.server_key
-    if key and len(key) < SHORT_KEY:
-        log.warning("SALAS_SERVER_KEY is short enough to be guessed")
     for route in SERVER_ROUTES:
         for path in (route.path, f"{route.path}/"):
             app.router.add_route(route.method, path, partial(api.handle, route))

@@ -8,7 +8,7 @@ local times, gateways, maintenance, silent, returned, delayed = unpack(KEYS)
 local gap, grace = tonumber(ARGV[1]), tonumber(ARGV[2])
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local stored = redis.call('HMGET', times, 'last', 'steady', 'lost', 'key', 'restored')
+local stored = redis.call('HMGET', times, 'last', 'steady', 'lost', 'key', 'restored', 'webhooks')
 local last, steady, lost = tonumber(stored[1] or 0), tonumber(stored[2] or 0), tonumber(stored[3] or 0)
 local key = stored[4] or ARGV[8]
 
@@ -63,4 +63,7 @@ elseif #alive > 0 or redis.call('EXISTS', silent) == 1 then
   steady = now + grace
 end
 redis.call('HSET', times, 'last', now, 'steady', steady, 'lost', lost, 'key', key)
-return {now, steady, lost, alive, held, redis.call('EXISTS', maintenance), redis.call('ZRANGE', delayed, 0, -1), key}
+return {
+  now, steady, lost, alive, held, redis.call('EXISTS', maintenance), redis.call('ZRANGE', delayed, 0, -1), key,
+  stored[6] == '0' and 0 or 1,
+}
