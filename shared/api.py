@@ -132,7 +132,7 @@ class HeadToHead(Body):
 
 
 class Leader(Body):
-    """A line of the leaderboard."""
+    """A line of the leaderboard. Equal ratings share a rank."""
 
     rank: int
     user: str

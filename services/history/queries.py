@@ -96,8 +96,14 @@ class Queries:
     async def _leaderboard(self, parameters: Parameters) -> api.Body:
         board = _board(parameters)
         page = await self._history.leaders(board, *_paging(parameters))
+        ranks: dict[int, int] = {}
+        if page.before and page.entries:
+            # The first player's equals may begin on an earlier page.
+            first = page.entries[0]
+            ranks[first.stats[board].rating] = await self._history.rank(board, first)
         leaders = [
-            each.as_leader(board, rank) for rank, each in enumerate(page.entries, start=page.before + 1)
+            each.as_leader(board, ranks.setdefault(each.stats[board].rating, place))
+            for place, each in enumerate(page.entries, start=page.before + 1)
         ]
         return api.Page(leaders, api.write_cursor(page.next))
 

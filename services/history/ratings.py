@@ -1,9 +1,10 @@
 """What a finished match does to its players' statistics and ratings. No I/O."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from openskill.models import PlackettLuce
+from openskill.models import BradleyTerryFull
 
 from services.history.schema import (
     FORMAT,
@@ -17,7 +18,13 @@ from services.history.schema import (
 )
 from shared.store.records import Match
 
-_MODEL = PlackettLuce(mu=INITIAL_MU, sigma=INITIAL_SIGMA)
+
+def _gamma(c: float, teams: int, _mu: float, sigma_squared: float, *_: object) -> float:
+    """The model's own pace for shrinking sigma, shared out among a team's rivals."""
+    return math.sqrt(sigma_squared) / c / (teams - 1)
+
+
+_MODEL = BradleyTerryFull(mu=INITIAL_MU, sigma=INITIAL_SIGMA, gamma=_gamma)
 
 
 def summarise(match: Match) -> MatchSummary:
@@ -61,6 +68,11 @@ def _outcome(participant: Participant, participants: Sequence[Participant]) -> O
 
 
 def _rate(match: MatchSummary, stats: Mapping[str, PlayerStats]) -> None:
+    """Each team wins, draws or loses against each other, so a better place can only add to its gain.
+
+    The model adds those results up. Their mean is taken instead, or one match of a hundred players would
+    weigh as much as 99 matches of two.
+    """
     by_team: defaultdict[int | str, list[Participant]] = defaultdict(list)
     for each in match.participants:
         by_team[each.user if each.team is None else each.team].append(each)
@@ -72,7 +84,8 @@ def _rate(match: MatchSummary, stats: Mapping[str, PlayerStats]) -> None:
         for participant, rating in zip(team, ratings, strict=True):
             player = stats[participant.user]
             player.rated = True
+            mu = player.mu + (rating.mu - player.mu) / (len(teams) - 1)
             # The model takes from a strong player for an expected win, or for sharing the first place.
-            is_lower = PlayerStats(mu=rating.mu, sigma=rating.sigma).rating < player.rating
+            is_lower = PlayerStats(mu=mu, sigma=rating.sigma).rating < player.rating
             if not (is_lower and _outcome(participant, match.participants) == "won"):
-                player.mu, player.sigma = rating.mu, rating.sigma
+                player.mu, player.sigma = mu, rating.sigma

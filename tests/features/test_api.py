@@ -106,8 +106,9 @@ async def test_lists_of_history_are_paged_and_filtered(own, api):
     assert len((await api.get("matches", limit=5000))["items"]) == 100
 
     board = await api.items("leaderboard", game="sketchrace", limit=7)
-    assert [leader["rank"] for leader in board] == list(range(1, 46))
-    assert [leader["rating"] for leader in board] == sorted((each["rating"] for each in board), reverse=True)
+    ratings = [leader["rating"] for leader in board]
+    assert len(board) == 45 and ratings == sorted(ratings, reverse=True)
+    assert [leader["rank"] for leader in board] == [ratings.index(rating) + 1 for rating in ratings]
     assert (board[0]["user"], board[0]["name"], board[0]["played"], board[0]["won"]) == ("ana", "Ana", 44, 44)
 
 

@@ -199,7 +199,9 @@ async def test_each_players_own_rank_is_their_line_of_the_leaderboard(record, as
     await record(*(finished(*random.sample(users[:10], 2)) for _ in range(30)))
     await ask("erase", user=users.pop(3))
     board = await everything(ask, "leaderboard", game="pica", limit="5")
-    assert [line["rank"] for line in board] == list(range(1, len(users) + 1))
+    ratings = [line["rating"] for line in board]
+    assert len(board) == len(users) and len(set(ratings)) < len(users) - 10
+    assert [line["rank"] for line in board] == [ratings.index(rating) + 1 for rating in ratings]
     assert board == sorted(board, key=lambda line: (-line["rating"], line["user"]))
     assert [await ask("rank", user=line["user"], game="pica") for line in board] == board
 

@@ -75,7 +75,7 @@ class History(ABC):
 
     @abstractmethod
     async def rank(self, board: str, profile: Profile) -> int:
-        """The place of a rated player among the leaders."""
+        """One more than the number of players with a higher rating, so that equals share a rank."""
 
     @abstractmethod
     async def head_to_head(self, user: str, rival: str, *, public_only: bool) -> Counter[tuple[str, Outcome]]:

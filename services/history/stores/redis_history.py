@@ -104,10 +104,8 @@ class RedisHistory(History):
         return await self.store.page(Profile, schema.leaders_of_game(board), limit, after)
 
     async def rank(self, board: str, profile: Profile) -> int:
-        order, field = profile.position(board)
-        # A tilde sorts after every character of an id, so no other id lies between this and the user's.
-        just_before = Position(order, f"{field[:-1]}{chr(ord(field[-1]) - 1)}~")
-        return (await self.leaders(board, 1, just_before)).before + 1
+        before_all_equals = Position(profile.position(board).order, "")
+        return (await self.leaders(board, 1, before_all_equals)).before + 1
 
     async def head_to_head(self, user: str, rival: str, *, public_only: bool) -> Counter[tuple[str, Outcome]]:
         outcomes: Counter[tuple[str, Outcome]] = Counter()

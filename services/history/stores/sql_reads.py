@@ -102,20 +102,26 @@ async def leaders(
     users = (await connection.scalars(query.limit(limit + 1))).all()
     found = await profiles(connection, users[:limit])
     page = [found[each] for each in users[:limit] if each in found]
-    before = await rank(connection, board, page[0]) - 1 if page and after else 0
+    before = await _count_before(connection, board, page[0]) if page and after else 0
     return Page(page, before, page[-1].position(board) if page and len(users) > limit else None)
 
 
 async def rank(connection: AsyncConnection, board: str, profile: Profile) -> int:
+    return int(await connection.scalar(_count_above(board, profile.stats[board].rating)) or 0) + 1
+
+
+async def _count_before(connection: AsyncConnection, board: str, profile: Profile) -> int:
     rating = profile.stats[board].rating
-    better = sa.select(sa.func.coalesce(sa.func.sum(rating_counts.c.players), 0)).where(
-        _is_on(rating_counts, board), rating_counts.c.rating > rating
-    )
     equal = sa.select(sa.func.count()).where(
         _is_on(ratings, board), ratings.c.rating == rating, ratings.c.user_id < profile.user
     )
-    return (
-        int(await connection.scalar(sa.select(better.scalar_subquery() + equal.scalar_subquery())) or 0) + 1
+    both = _count_above(board, rating).scalar_subquery() + equal.scalar_subquery()
+    return int(await connection.scalar(sa.select(both)) or 0)
+
+
+def _count_above(board: str, rating: int) -> sa.Select[Any]:
+    return sa.select(sa.func.coalesce(sa.func.sum(rating_counts.c.players), 0)).where(
+        _is_on(rating_counts, board), rating_counts.c.rating > rating
     )
 
 
