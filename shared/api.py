@@ -2,7 +2,7 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -41,9 +41,10 @@ class GameOffer(Body):
 
 
 class Games(Page[GameOffer]):
-    """All the games, and the features that are switched on."""
+    """All the games, the features that are switched on, and whether players need a token."""
 
     features: list[Feature]
+    needs_token: bool
 
 
 class OpenRoom(Body):
@@ -186,6 +187,8 @@ class Route(NamedTuple):
     needs: tuple[Feature, ...] = ()
     query: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
+    access: Literal["anyone", "players", "personal"] = "anyone"
+    """`players` is for whoever could connect. `personal` is for anyone, and adds their private matches."""
 
 
 _PAGED = ("cursor", "limit")
@@ -200,6 +203,7 @@ ROUTES = (
         Page[OpenRoom],
         ("api", "lobby"),
         ("game", *_PAGED),
+        access="players",
     ),
     Route(
         "lookup",
@@ -209,6 +213,7 @@ ROUTES = (
         ("api",),
         ("code",),
         required=("code",),
+        access="players",
     ),
     Route(
         "matches",
@@ -217,6 +222,7 @@ ROUTES = (
         Page[FinishedMatch],
         _HISTORY,
         ("game", *_PAGED),
+        access="personal",
     ),
     Route("match", "/api/matches/{id}", "One match", FinishedMatch, _HISTORY),
     Route("replay", "/api/matches/{id}/replay", "One match, with its moves", ReplayedMatch, _HISTORY),
@@ -228,6 +234,7 @@ ROUTES = (
         Page[FinishedMatch],
         _HISTORY,
         _PAGED,
+        access="personal",
     ),
     Route(
         "rank",
@@ -244,6 +251,7 @@ ROUTES = (
         "A player's record against another",
         HeadToHead,
         _HISTORY,
+        access="personal",
     ),
     Route(
         "leaderboard",

@@ -1,9 +1,11 @@
 """Limits on what one connection, or one address, may send."""
 
 import asyncio
+import contextlib
 import math
 import re
 from itertools import accumulate
+from weakref import WeakValueDictionary
 
 from shared.settings import Settings
 
@@ -44,6 +46,7 @@ class Quota:
     def __init__(self, per_minute: float) -> None:
         self._rate = Rate(per_minute / 60, 60)
         self._full_at: dict[str, float] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._now = asyncio.get_running_loop().time
 
     def allows(self, address: str | None) -> bool:
@@ -53,6 +56,12 @@ class Quota:
     def charge(self, address: str | None) -> None:
         if address is not None:
             self._full_at[address] = self._rate.charge(self._full_at.get(address, 0), self._now())
+
+    def lock(self, address: str | None) -> contextlib.AbstractAsyncContextManager[None]:
+        """Hold it over any wait between `allows` and `charge`, or a whole burst would be allowed."""
+        return (
+            contextlib.nullcontext() if address is None else self._locks.setdefault(address, asyncio.Lock())
+        )
 
     def forget_idle(self) -> None:
         now = self._now()

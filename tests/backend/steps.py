@@ -33,7 +33,8 @@ def auth_of(subject, **auth):
 
 async def sign_in(connect, subject, **auth):
     """`connect` opens a client of some kind."""
-    player = await connect(auth=auth_of(subject, **auth))
+    player = await connect(auth=(auth := auth_of(subject, **auth)))
+    player.proof = auth["token"]
     player.user = (await player.expect("salas:hello"))["user"]
     return player
 

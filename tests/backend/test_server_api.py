@@ -4,6 +4,7 @@ import asyncio
 from secrets import token_hex
 from urllib.parse import quote
 
+import jwt
 import pytest
 from jsonschema import Draft202012Validator
 
@@ -232,6 +233,36 @@ async def test_the_openapi_document_describes_requests_answers_and_webhooks(
         check(description["webhooks"][message["type"]]["post"]["requestBody"], message)
 
 
+async def test_where_tokens_are_required_live_rooms_and_private_matches_need_one(
+    backend, players, http, studio
+):
+    api, names = Api(http, studio), subjects(3)
+    ana, ben, cai = [await sign_in(players.stock, name) for name in names]
+    await beat(ana, ben)
+    (match,) = await api.matches_of(ana)
+    code = await pica.create(cai, publica=True)
+    forged = api.bearing(jwt.encode({"sub": names[0]}, "not the key that signs the players' tokens"))
+    for path in ("lobby", f"lookup?code={code}"):
+        for stranger in (api, forged, api.bearing("a key, which counts for nothing here")):
+            assert (await stranger.error(path))[:2] == (401, "unauthorized")
+        for secret in (ben.proof, SERVER_KEY):
+            assert code in await (await api.bearing(secret).request(path)).text()
+
+    theirs = f"players/{ana.user}/matches"
+    assert await api.items(theirs) == await api.bearing(cai.proof).items(theirs) == []
+    assert (await forged.error(theirs))[:2] == (401, "unauthorized")
+    assert (await forged.get(f"matches/{match['id']}/replay"))["replay"]
+    assert (await forged.get("games"))["needsToken"]
+    paths = (await api.get("openapi.json"))["paths"]
+    assert paths["/api/lookup"]["get"]["security"] == [{"player": []}, {"serverKey": []}]
+
+    async def status():
+        return (await api.bearing(ben.proof).request("lobby")).status
+
+    await backend.call("PUT", f"users/{ben.user}/ban")
+    await eventually(status, 401)
+
+
 async def test_a_private_read_api_asks_for_the_key(deploy, http):
     api = Api(http, await deploy(api_access="Private", server_key=SERVER_KEY))
     for path in ("matches", "lobby", "players/ana", "openapi.json"):
@@ -240,8 +271,10 @@ async def test_a_private_read_api_asks_for_the_key(deploy, http):
     assert "api" not in (await api.get("games"))["features"]
 
 
-async def test_private_rooms_matches_can_be_kept_from_all_but_the_backend(deploy, http, clients):
-    deployment = await deploy(api_private_matches="off", server_key=SERVER_KEY)
+async def test_private_rooms_matches_are_kept_from_all_but_their_players_and_the_backend(
+    deploy, http, clients
+):
+    deployment = await deploy(server_key=SERVER_KEY)
     api, players = Api(http, deployment), clients.on(deployment)
     ana, ben = await known(players, "Ana"), await known(players, "Ben")
     await beat(ana, await players.stock())
@@ -254,6 +287,7 @@ async def test_private_rooms_matches_can_be_kept_from_all_but_the_backend(deploy
     await pica.begin(*pair)
     await pica.finish(*pair)
     await api.matches_of(cai)
-    assert (len(await api.items("matches")), len(await api.matches_of(ana))) == (2, 1)
+    await api.matches_of(ana, 2)
+    assert [len(await api.items(path)) for path in ("matches", f"players/{ana.user}/matches")] == [2, 1]
     everything = await api.request("matches", headers={"Authorization": f"Bearer {SERVER_KEY}"})
     assert len((await everything.json())["items"]) == 3

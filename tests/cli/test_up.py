@@ -84,8 +84,9 @@ async def test_with_a_data_dir_a_match_and_its_history_outlast_ctrl_c(salas, cli
     second = salas("up", "--data-dir", folder)
     assert await second.wait() == 1 and "another Salas" in second.log()
     host, guest = await clients.many(2, url=url, auth={"recovery": True})
-    await pica.play(*await clients.many(2, url=url))
-    await pica.start(host, guest)
+    await pica.start(*(others := await clients.many(2, url=url)), publica=True)
+    await pica.finish(*others)
+    await pica.start(host, guest, publica=True)
     up.signal(signal.SIGINT)
     assert await up.wait() == 0
 

@@ -1,6 +1,7 @@
 """What the tests of features have in common."""
 
 import contextlib
+import copy
 import itertools
 import time
 from contextlib import asynccontextmanager
@@ -29,8 +30,16 @@ class Api:
 
     def __init__(self, http, deployment):
         self._http, self._urls = http, itertools.cycle(deployment.urls)
+        self._headers = {}
+
+    def bearing(self, secret):
+        """The same API, asked with a player's token or key, or with the server key."""
+        api = copy.copy(self)
+        api._headers = {"Authorization": f"Bearer {secret}"}
+        return api
 
     async def request(self, path, method="GET", **options):
+        options["headers"] = self._headers | options.get("headers", {})
         async with self._http.request(method, f"{next(self._urls)}/api/{path}", **options) as response:
             await response.read()
         return response
@@ -67,7 +76,7 @@ class Api:
         return await self.items(path, **query)
 
     async def matches_of(self, player, count=1):
-        return await self.wait_for(count, f"players/{player.user}/matches")
+        return await self.bearing(player.proof).wait_for(count, f"players/{player.user}/matches")
 
     async def statistics(self, player):
         return (await self.get(f"players/{player.user}"))["games"]["pica"]
@@ -78,6 +87,7 @@ async def known(players, name, key=None, **auth):
     key = key or token_hex(12)
     player = await players.stock(auth={"key": key, "name": name, **auth})
     player.key, player.user = key, (await player.expect("salas:hello"))["user"]
+    player.proof = auth.get("token", key)
     return player
 
 

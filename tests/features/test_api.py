@@ -121,6 +121,7 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
     await pica.create(await players.stock(), publica=True)
     (match,) = await api.matches_of(ana)
 
+    api = api.bearing(ana.key)
     description = await api.get("openapi.json")
     assert len(description["paths"]) == 12
     for path, item in description["paths"].items():
@@ -145,6 +146,22 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
     if own.settings["database_url"]:
         stored = str(await sql(own, "SELECT * FROM salas_match_players JOIN salas_replays USING (match_id)"))
     assert ana.user in stored and [secret for secret in hidden if secret in stored] == []
+
+
+async def test_a_private_match_is_listed_only_to_its_players_and_opens_by_its_id(players, api):
+    ana, ben, cai = [await known(players, name) for name in ("Ana", "Ben", "Cai")]
+    await beat(ana, ben)
+    (match,) = await api.matches_of(ana)
+    for asker, shown in ((api, []), (api.bearing(cai.key), []), (api.bearing(ben.key), [match])):
+        for path in ("matches", f"players/{ana.user}/matches"):
+            assert await asker.items(path) == shown
+        assert len((await asker.get(f"players/{ana.user}/versus/{ben.user}"))["games"]) == len(shown)
+        assert await asker.get(f"matches/{match['id']}") == match
+        assert (await asker.get(f"matches/{match['id']}/replay"))["replay"]
+    assert await api.bearing(ana.user).items(f"players/{ana.user}/matches") == []
+    assert (await api.error("matches", params={"viewer": ana.user}))[:2] == (400, "bad_request")
+    status, _, message = await api.bearing("short").error("matches")
+    assert status == 401 and "at least 16" in message
 
 
 async def test_a_new_nickname_reaches_history_at_once_if_its_user_asks_for_that(players, api):
@@ -222,6 +239,9 @@ async def test_only_allowed_origins_may_read_it(api, http, cluster):
     for method, path, status in (("GET", "lobby", 200), ("OPTIONS", "lobby", 204), ("GET", "rooms", 404)):
         response = await api.request(path, method, headers={"Origin": FRIEND})
         assert (response.status, response.headers["Access-Control-Allow-Origin"]) == (status, FRIEND)
+    asking = {"Origin": FRIEND, "Access-Control-Request-Headers": "authorization"}
+    preflight = await api.request("matches", "OPTIONS", headers=asking)
+    assert preflight.headers["Access-Control-Allow-Headers"] == "authorization"
     stranger = {"Origin": "https://stranger.example"}
     refused = await api.request("lobby", headers=stranger)
     assert refused.status == 403 and "Access-Control-Allow-Origin" not in refused.headers

@@ -162,7 +162,7 @@ async def test_play_goes_on_without_the_database_and_any_number_of_matches_wait(
     await do(cure)
     await eventually(lambda: metric(deployment, "salas_dependency_up", server="database"), 1, timeout=40)
     await beat(await known(players, "Ana", ana.key), await players.stock())
-    await api.wait_for(3, "matches")
+    await api.bearing(ana.key).wait_for(3, "matches")
     assert (await api.statistics(ana))["played"] == 2
     await postgres.stop()
 

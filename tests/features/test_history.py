@@ -65,7 +65,7 @@ async def test_matches_are_recorded_once_across_killed_matchmakers(deploy, serve
 
     assert (await api.get("players/cai"))["games"]["pica"]["played"] == 2000
     assert (await api.statistics(ana))["played"] == 1
-    assert len(await api.items("matches", limit=100)) == 2001
+    assert len(await api.bearing(ana.key).items("matches", limit=100)) == 2001
 
 
 async def test_the_caps_and_the_metrics_on_a_redis_cluster(deploy, servers, redis_cluster, clients, http):
@@ -91,7 +91,7 @@ async def test_the_caps_and_the_metrics_on_a_redis_cluster(deploy, servers, redi
 
 
 async def test_the_load_tester_leaves_no_history(deploy, clients, http):
-    deployment = await deploy(loadtest_token="the-load-testers")
+    deployment = await deploy(loadtest_token="the-load-testers", api_private_matches="on")
     players = clients.on(deployment)
     await beat(*await players.many(2, auth={"loadtest": "the-load-testers"}))
     await beat(*await players.many(2, auth={"name": "Person"}))

@@ -11,6 +11,8 @@ from msgspec import json
 from salas import Player
 from services.history.outbox import Outboxes
 from services.history.queries import Queries
+from services.history.schema import Position
+from services.history.stores import redis_history
 from services.history.stores.base import MatchFilter
 from shared import api, catalogue
 from shared.settings import Settings
@@ -223,19 +225,42 @@ async def test_head_to_head_counts_only_matches_as_rivals(record, ask):
     }
     public = await ask("head_to_head", user="ben", rival="ana", public_only="1")
     assert public["games"]["pica"] == {"played": 2, "won": 1, "drawn": 0, "lost": 1}
+    for viewer, played in (("ana", 3), ("cai", 3), ("dee", 2)):
+        seen = await ask("head_to_head", user="ben", rival="ana", public_only="1", viewer=viewer)
+        assert seen["games"]["pica"]["played"] == played
     assert (await ask("head_to_head", user="ana", rival="nobody"))["games"] == {}
 
 
-async def test_private_matches_can_be_kept_out_of_every_list(record, ask):
-    matches = [finished("ana", "ben", private=number % 50 != 0) for number in range(300)]
+async def test_every_list_has_the_public_matches_and_the_viewers_own(record, ask):
+    random, users = Random(1), ["ana", "ben", "cai", "dee", Player("guest")]
+    matches = [
+        finished(
+            *random.sample(users, 2), private=random.random() < 0.8, game=random.choice(["pica", "other"])
+        )
+        for _ in range(200)
+    ]
     await record(*matches)
-    for wanted in ({}, {"game": "pica"}, {"user": "ana"}):
-        shown = await everything(ask, "matches", public_only="1", limit="2", **wanted)
-        assert [match["id"] for match in shown] == [match.id for match in matches[250::-50]]
-    for name in ("match", "replay"):
-        assert await ask(name, id=matches[1].id)
-        with pytest.raises(api.ApiError, match="No match"):
-            await ask(name, id=matches[1].id, public_only="1")
+
+    def has(match, user):
+        return any(each.player.user == user for each in match.result.standings)
+
+    for viewer, wanted in itertools.product(("", "ana", "ben"), ({}, {"game": "pica"}, {"user": "ana"})):
+        shown = await everything(ask, "matches", public_only="1", viewer=viewer, limit="7", **wanted)
+        assert [match["id"] for match in shown] == [
+            match.id
+            for match in reversed(matches)
+            if not match.result.private or (viewer and has(match, viewer))
+            if match.game == wanted.get("game", match.game) and ("user" not in wanted or has(match, "ana"))
+        ]
+
+
+async def test_no_cursor_gives_away_a_private_match(record, ask, monkeypatch):
+    monkeypatch.setattr(redis_history, "SCANNED_PAGES", 1)
+    public, private = finished("ana", "ben"), [finished("ana", "ben", private=True) for _ in range(130)]
+    await record(public, *private)
+    position = api.read_cursor((await ask("matches", public_only="1"))["next"], Position)
+    assert not any(match.id in str(position) for match in private)
+    assert [match["id"] for match in await everything(ask, "matches", public_only="1")] == [public.id]
 
 
 @pytest.mark.parametrize("position", [(2**62, "m:a"), (-1, "m:a"), (5, "m:\0")])

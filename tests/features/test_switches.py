@@ -100,7 +100,9 @@ async def test_the_lobby_list_without_which_old_clients_still_find_rooms(players
 
 
 async def test_history(topology, players, api, off):
-    await beat(*await players.many(2, auth={"name": "Recorded"}))
+    host, guest = await players.many(2, auth={"name": "Recorded"})
+    await pica.start(host, guest, publica=True)
+    await pica.finish(host, guest)
     if "history" not in off:
 
         async def recorded():

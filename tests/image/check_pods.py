@@ -152,7 +152,7 @@ async def play(clients, url, **options):
     ]
     for player in players:
         await player.expect("salas:hello")
-    code = await pica.start(*players)
+    code = await pica.start(*players, publica=True)
     await pica.finish(*players)
     for player in players:
         await player.close()

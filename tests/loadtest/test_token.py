@@ -9,7 +9,7 @@ TOKEN = "a-token-for-load-tests"
 
 @pytest.fixture
 async def production(deploy):
-    return await deploy(loadtest_token=TOKEN)
+    return await deploy(loadtest_token=TOKEN, api_private_matches="on")
 
 
 async def items(http, deployment, path):

@@ -22,7 +22,7 @@ async def finish_a_match(players):
 
 
 async def test_record(deploy, servers, clients, http):
-    deployment = await deploy(servers, prefix="stored")
+    deployment = await deploy(servers, prefix="stored", api_private_matches="on")
     players = clients.on(deployment)
 
     async def recorded():

@@ -52,4 +52,7 @@ def release(launcher):
 async def mixed(release, deploy, servers):
     """It begins with no processes."""
     nothing = {"gateway": 0, "rooms": 0, "matchmaker": 0, "timer": 0}
-    return MixedDeployment(await deploy(servers, **nothing, rate_limits="off", drain_seconds=0), release)
+    return MixedDeployment(
+        await deploy(servers, **nothing, rate_limits="off", api_private_matches="on", drain_seconds=0),
+        release,
+    )

@@ -1,5 +1,8 @@
 """Codes and links as people really pass them on, and what an invitation says of its room."""
 
+from secrets import token_hex
+
+import jwt
 import pytest
 from playwright.async_api import expect
 
@@ -19,7 +22,8 @@ async def test_a_code_or_a_link_leads_to_its_room_however_it_comes(visit, client
     link = f"{site}/#/pica/{code}"
     ana = await visit(url=f"{site}/#/battlecards")
     endings = (".", " come and play!", "?utm_source=x", ").")
-    for typed in (f"{code[:3].lower()} {code[3:]}", *(f"Look: {link}{ending}" for ending in endings)):
+    pasted = (f"{code[:3].lower()} {code[3:]}", f"Código: {code}", f"Sala {code}", f"¡Ven! «\u200b{code}».")
+    for typed in (*pasted, *(f"Look: {link}{ending}" for ending in endings)):
         await type_code(ana, typed)
         await expect(ana.page).to_have_url(link)
         await ana.sees("This room is full")
@@ -63,3 +67,35 @@ async def test_an_invitation_says_that_its_room_is_full_over_or_gone(visit, clie
     await type_code(ana, "mistyped")
     await ana.sees("No room has this code")
     await ana.check_layout("home-wrong-code")
+
+
+async def test_without_the_api_a_code_is_still_found_after_its_label(visit, clients, deploy):
+    (url,) = (await deploy(disable="api")).urls
+    code = await pica.create(await clients.stock(url))
+    ana = await visit(url=f"{url}/#/pica")
+    await type_code(ana, f"Código: {code}.")
+    await ana.sees("Choose your secret number")
+
+
+async def test_where_tokens_are_required_the_page_finds_rooms_and_its_own_matches(visit, clients, deploy):
+    secret = token_hex(32)
+    (url,) = (await deploy(jwt_key=secret)).urls
+    tokens = [jwt.encode({"sub": name}, secret) for name in ("ana", "beto", "cai")]
+    ana, beto, cai = [await clients.stock(url, auth={"token": each, "name": "Rival"}) for each in tokens]
+    for player in (ana, beto, cai):
+        await player.expect("salas:hello")
+    await pica.start(ana, beto)
+    await pica.finish(ana, beto)
+    await ana.disconnect()
+    code = await pica.create(cai, publica=True)
+
+    page = await visit(url=f"{url}/#/battlecards")
+    await page.page.get_by_label("Access token").fill(tokens[0])
+    await page.confirm("Sign in")
+    await page.page.goto(f"{url}/#/pica")
+    for title in ("Open rooms", "My matches"):
+        await expect(page.region(title)).to_contain_text("Rival")
+    # Only the server can tell which game this code is of.
+    await page.page.goto(f"{url}/#/battlecards")
+    await type_code(page, f"Sala {code}")
+    await page.sees("Choose your secret number")

@@ -1,9 +1,12 @@
 // The read-only HTTP API.
 
 import { pause } from "./dom.js";
+import { identity, token } from "./identity.js";
 
 const RETRY_MILLISECONDS = [400, 1200];
 const TIMEOUT_MILLISECONDS = 8000;
+/** The routes that answer only a player, or that show a player their own private matches. */
+const AS_PLAYER = /^(lobby|lookup|players\/[^/]+\/matches)$/;
 
 export class ApiError extends Error {
   /** `status` is 0 if there was no answer. */
@@ -28,10 +31,18 @@ export async function get(path, query = {}) {
 
 async function getOnce(path, query) {
   const signal = AbortSignal.timeout(TIMEOUT_MILLISECONDS);
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { signal }).catch(() => null);
+  const headers = AS_PLAYER.test(path) ? credentials() : {};
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { headers, signal }).catch(() => null);
   const body = await response?.json().catch(() => null);
   if (response?.ok && body) return body;
   throw new ApiError(response?.status ?? 0, body?.error?.code);
+}
+
+/** What the server knows the player by when they connect. A token may be left from when it asked for one. */
+function credentials() {
+  const secret = catalog.needsToken ? token.get() : identity().key;
+  if (!secret) throw new ApiError(401, "unauthorized");
+  return { Authorization: `Bearer ${secret}` };
 }
 
 let catalog;

@@ -6,8 +6,15 @@ import { findToken } from "./identity.js";
 
 const AROUND = /^[\s\p{P}\p{S}]+|[\s\p{P}\p{S}]+$/gu;
 
-/** A code without what a message had around it, such as a full stop or more words. */
-const bare = (code) => code.trim().split(/\s/)[0].replace(AROUND, "");
+const LABELLED = /(?:\b(?:sala|room|c[oó]digo|code)\b|:)(.*)/is;
+/** Six characters as this page's games draw them. Small letters alone may be a word of a room's name. */
+const DRAWN = /\b(?:(?=[a-zA-Z]*\d)[a-zA-Z2-9]{6}|[A-HJ-NP-Z]{6})\b/;
+
+/** The one likeliest code in a text, for when the server cannot be asked to try several. */
+function likeliest(typed) {
+  const text = typed.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "");
+  return text.match(LABELLED)?.[1].match(DRAWN)?.[0] ?? (text.replace(AROUND, "") || typed);
+}
 
 /**
  * The room with this code, in `game` or else in another: `{game, code, phase, players}`, or null if there is none.
@@ -16,18 +23,15 @@ const bare = (code) => code.trim().split(/\s/)[0].replace(AROUND, "");
 export async function findRoom(game, typed) {
   // A code goes into a request's address, which proxies log. A token that was pasted by mistake must not.
   if (findToken(typed)) return null;
-  const guess = { game, code: typed.replace(AROUND, "") || typed };
+  const guess = { game, code: likeliest(typed) };
   if (!isOn("api")) return guess;
   try {
-    for (const code of new Set([typed, bare(typed) || typed])) {
-      const { items } = await get("lookup", { code });
-      const rooms = items.flatMap((room) => {
-        const known = games.find(({ name }) => name === room.game);
-        return known ? [{ ...room, game: known }] : [];
-      });
-      if (rooms.length) return rooms.find((room) => room.game === game) ?? rooms[0];
-    }
-    return null;
+    const { items } = await get("lookup", { code: typed });
+    const rooms = items.flatMap((room) => {
+      const known = games.find(({ name }) => name === room.game);
+      return known ? [{ ...room, game: known }] : [];
+    });
+    return rooms.find((room) => room.game === game) ?? rooms[0] ?? null;
   } catch {
     return guess;
   }

@@ -1,6 +1,8 @@
 """A request's call to a matchmaker or to a room, with every failure as an `ApiError`."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from services.gateway.registry import ConnectionRegistry
 from shared.api import STATUSES, ApiError
@@ -35,9 +37,15 @@ def unauthorized() -> ApiError:
 async def query(
     registry: ConnectionRegistry, name: str, parameters: dict[str, str], seconds: float = QUERY_SECONDS
 ) -> Document:
+    async with answered_within(seconds):
+        return await registry.bus_client.query(name, **parameters)
+
+
+@asynccontextmanager
+async def answered_within(seconds: float) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(seconds):
-            return await registry.bus_client.query(name, **parameters)
+            yield
     except TimeoutError:
         raise ApiError("unavailable", "No matchmaker answered in time: try again shortly") from None
 

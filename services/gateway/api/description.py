@@ -15,6 +15,7 @@ from shared.catalogue import Catalogue
 from shared.server_api import SERVER_ROUTES, WEBHOOKS
 from shared.settings import Settings
 
+_BEARER = {"type": "http", "scheme": "bearer"}
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -24,7 +25,7 @@ _IDEMPOTENCY_KEY = {
 }
 
 
-def games(catalogue: Catalogue, off: Sequence[Feature]) -> Games:
+def games(catalogue: Catalogue, off: Sequence[Feature], *, needs_token: bool) -> Games:
     offers = [
         GameOffer(
             name=game.name,
@@ -38,7 +39,7 @@ def games(catalogue: Catalogue, off: Sequence[Feature]) -> Games:
         )
         for game in catalogue.games.values()
     ]
-    return Games(offers, None, [feature for feature in get_args(Feature) if feature not in off])
+    return Games(offers, None, [feature for feature in get_args(Feature) if feature not in off], needs_token)
 
 
 def openapi(catalogue: Catalogue, settings: Settings, routes: Sequence[Route]) -> dict[str, Any]:
@@ -63,7 +64,7 @@ def openapi(catalogue: Catalogue, settings: Settings, routes: Sequence[Route]) -
             "summary": route.summary,
             "parameters": _parameters(route.path, names, route.query, route.required),
             "responses": {"200": {"description": route.summary, **contents[route.document]}, **failure},
-            **(needs_key if settings.api_access == "private" and route.needs else {}),
+            **_security(route, settings),
         }
     for each in server_routes:
         success = {"description": each.summary, **contents.get(each.response, {})}
@@ -86,9 +87,24 @@ def openapi(catalogue: Catalogue, settings: Settings, routes: Sequence[Route]) -
         },
         "components": {
             "schemas": schemas,
-            "securitySchemes": {"serverKey": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                "serverKey": _BEARER | {"description": "SALAS_SERVER_KEY"},
+                "player": _BEARER
+                | {"description": f"A player's {'token' if settings.requires_tokens else 'key'}"},
+            },
         },
     }
+
+
+def _security(route: Route, settings: Settings) -> dict[str, list[dict[str, list[str]]]]:
+    """Any one of the entries is enough, and an empty one stands for no credentials."""
+    if settings.api_access == "private" and route.needs:
+        return {"security": [{"serverKey": []}]}
+    if route.access == "personal":
+        return {"security": [{}, {"player": []}, {"serverKey": []}]}
+    if route.access == "players" and settings.requires_tokens:
+        return {"security": [{"player": []}, {"serverKey": []}]}
+    return {}
 
 
 def _parameters(

@@ -11,7 +11,7 @@ from shared.api import ApiError, Route
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 100
-MAX_CODE_LENGTH = 256
+MAX_CODE_LENGTH = 500
 
 
 def read(route: Route, request: web.Request, games: Mapping[str, GameDefinition]) -> dict[str, str]:
@@ -24,7 +24,8 @@ def read(route: Route, request: web.Request, games: Mapping[str, GameDefinition]
     if "code" in route.query:
         if not 0 < len(code := given.get("code", "")) <= MAX_CODE_LENGTH:
             raise ApiError(
-                "bad_request", f"`code` must be a room's code, of up to {MAX_CODE_LENGTH} characters"
+                "bad_request",
+                f"`code` must be a room's code, or a message with one, of up to {MAX_CODE_LENGTH} characters",
             )
         parameters["code"] = code
     if "cursor" in given:

@@ -7,6 +7,7 @@ import msgspec
 from aiohttp import web
 
 from services.gateway.api import calls, description, lookup, parameters
+from services.gateway.auth import Denied
 from services.gateway.registry import ConnectionRegistry
 from shared.api import ROUTES, ApiError, Route
 
@@ -27,7 +28,11 @@ class _Api:
         self._off = off = registry.settings.disable
         self._served = [route for route in ROUTES if set(route.needs).isdisjoint(off)]
         self._is_private = registry.settings.api_access == "private"
-        games = description.games(registry.catalogue, [*off, "api"] if self._is_private else off)
+        games = description.games(
+            registry.catalogue,
+            [*off, "api"] if self._is_private else off,
+            needs_token=registry.settings.requires_tokens,
+        )
         self._own = {
             "games": msgspec.json.encode(games),
             "openapi": msgspec.json.encode(
@@ -75,21 +80,38 @@ class _Api:
             raise ApiError("read_only", "The API is read-only: use GET")
         if self._is_private and route.needs and not is_backend:
             raise calls.unauthorized()
+        user = "" if is_backend else await self._user(route, request)
         given = parameters.read(route, request, self._registry.catalogue.games)
         if route.name in self._own:
             return 200, self._own[route.name]
         if route.name == "lookup":
             address = None if is_backend else self._registry.auth.address(request)
             return await lookup.search(self._registry, given["code"], address)
-        if not self._registry.settings.api_private_matches and not is_backend:
-            given["public_only"] = "1"
+        if route.access == "personal" and not (is_backend or self._registry.settings.api_private_matches):
+            given |= {"public_only": "1", "viewer": user}
         document = await calls.query(self._registry, route.name, given)
         return document.status, document.body
+
+    async def _user(self, route: Route, request: web.Request) -> str:
+        """Credentials are read only where they matter, so that an expired token does not close a replay."""
+        if route.access == "anyone" or (
+            route.access == "personal" and "Authorization" not in request.headers
+        ):
+            return ""
+        try:
+            user = await self._registry.auth.user_of_request(request)
+        except Denied as denied:
+            raise ApiError("unauthorized", str(denied)) from None
+        if route.access == "players" and user in self._registry.bans.users:
+            raise ApiError("unauthorized", "This user is banned")
+        return user
 
 
 def _preflight(request: web.Request) -> dict[str, str]:
     return {
         "Access-Control-Allow-Methods": METHODS,
-        "Access-Control-Allow-Headers": request.headers.get("Access-Control-Request-Headers", "*"),
+        "Access-Control-Allow-Headers": request.headers.get(
+            "Access-Control-Request-Headers", "Authorization"
+        ),
         "Access-Control-Max-Age": "3600",
     }

@@ -29,6 +29,13 @@ class MatchFilter(NamedTuple):
     game: str = ""
     user: str = ""
     public_only: bool = False
+    viewer: str = ""
+    """The user whose own private matches pass in spite of `public_only`."""
+
+    def shows(self, match: MatchSummary) -> bool:
+        return not (self.public_only and match.private) or bool(
+            self.viewer and any(match.parts_of(self.viewer))
+        )
 
 
 class Conflict(Exception):
@@ -78,8 +85,8 @@ class History(ABC):
         """One more than the number of players with a higher rating, so that equals share a rank."""
 
     @abstractmethod
-    async def head_to_head(self, user: str, rival: str, *, public_only: bool) -> Counter[tuple[str, Outcome]]:
-        """The user's outcomes against the rival, by board."""
+    async def head_to_head(self, wanted: MatchFilter, rival: str) -> Counter[tuple[str, Outcome]]:
+        """The outcomes of the filter's user against the rival, by board."""
 
     @abstractmethod
     def recording(self) -> AbstractAsyncContextManager[Recording]:

@@ -84,11 +84,14 @@ class RedisHistory(History):
         found: list[MatchSummary] = []
         for _ in range(SCANNED_PAGES):
             entries, _, after = await self.store.page(MatchSummary, name, BATCH, after, backwards=backwards)
-            found += [match for match in entries if not match.private]
+            found += [match for match in entries if wanted.shows(match)]
             if len(found) > limit:
                 return Page(found[:limit], 0, found[limit - 1].position)
             if after is None:
                 break
+        if after and backwards:
+            # The last match scanned may be private, and its whole id in a cursor would open it.
+            after = Position(after.order, after.field[:10])
         return Page(found, 0, after)
 
     async def matches(self, ids: Collection[str]) -> dict[str, MatchSummary]:
@@ -107,15 +110,15 @@ class RedisHistory(History):
         before_all_equals = Position(profile.position(board).order, "")
         return (await self.leaders(board, 1, before_all_equals)).before + 1
 
-    async def head_to_head(self, user: str, rival: str, *, public_only: bool) -> Counter[tuple[str, Outcome]]:
+    async def head_to_head(self, wanted: MatchFilter, rival: str) -> Counter[tuple[str, Outcome]]:
         outcomes: Counter[tuple[str, Outcome]] = Counter()
-        wanted, after = MatchFilter(user=user, public_only=public_only), None
+        after = None
         while True:
             matches, _, after = await self.list_matches(wanted, 4 * BATCH, after)
             outcomes.update(
                 (match.board, outcome)
                 for match in matches
-                for own in match.parts_of(user)
+                for own in match.parts_of(wanted.user)
                 for other in match.parts_of(rival)
                 if not match.abandoned and (outcome := own.against(other))
             )

@@ -83,9 +83,9 @@ class SqlHistory(History):
         async with self.database.reading() as connection:
             return await sql_reads.rank(connection, board, profile)
 
-    async def head_to_head(self, user: str, rival: str, *, public_only: bool) -> Counter[tuple[str, Outcome]]:
+    async def head_to_head(self, wanted: MatchFilter, rival: str) -> Counter[tuple[str, Outcome]]:
         async with self.database.reading() as connection:
-            return await sql_reads.head_to_head(connection, user, rival, public_only=public_only)
+            return await sql_reads.head_to_head(connection, wanted, rival)
 
     async def prepare(self) -> None:
         await self.database.prepare()

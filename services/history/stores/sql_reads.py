@@ -24,25 +24,45 @@ from services.history.stores.tables import (
 async def list_matches(
     connection: AsyncConnection, wanted: MatchFilter, limit: int, after: Position | None, *, backwards: bool
 ) -> Page[MatchSummary]:
-    match, seat = tables.matches.c, match_players.c
-    order = (seat.ended_at, seat.match_id) if wanted.user else (match.ended_at, match.id)
-    query = sa.select(*order).order_by(*(column.desc() if backwards else column for column in order))
-    if wanted.user:
-        query = query.where(seat.user_id == wanted.user).distinct()
-    if wanted.user and wanted.public_only:
-        query = query.where(match.id == seat.match_id)
+    # No one index has both the public matches and a viewer's own, so each kind is read apart.
+    queries = [_matches_of(wanted.user, wanted.game)]
     if wanted.public_only:
-        query = query.where(match.private == sa.false())
-    if wanted.game:
-        query = query.where(match.game == wanted.game)
-    if after:
-        place = sa.tuple_(sa.literal(after.order, Milliseconds), sa.literal(_id_in(after)))
-        query = query.where(sa.tuple_(*order) < place if backwards else sa.tuple_(*order) > place)
-    rows = (await connection.execute(query.limit(limit + 1))).all()
+        queries = [queries[0].where(tables.matches.c.private == sa.false())]
+        if wanted.viewer:
+            own = _matches_of(wanted.viewer, wanted.game)
+            queries.append(own.where(_was_played_by(wanted.user)) if wanted.user else own)
+    places: set[tuple[int, str]] = set()
+    for query in queries:
+        order = sa.tuple_(*query.selected_columns)
+        page = query.order_by(*(column.desc() if backwards else column for column in query.selected_columns))
+        if after:
+            place = sa.tuple_(sa.literal(after.order, Milliseconds), sa.literal(_id_in(after)))
+            page = page.where(order < place if backwards else order > place)
+        places.update((ended, key) for ended, key in await connection.execute(page.limit(limit + 1)))
+    rows = sorted(places, reverse=backwards)
     ids = [match_id for _, match_id in rows[:limit]]
     found = await matches(connection, ids)
     following = Position(rows[limit - 1][0], schema.match_field(ids[-1])) if len(rows) > limit else None
     return Page([found[match_id] for match_id in ids if match_id in found], 0, following)
+
+
+def _matches_of(user: str, game: str) -> sa.Select[int, str]:
+    """Their ends and ids, from the index that has them in that order."""
+    match, seat = tables.matches.c, match_players.c
+    query = sa.select(match.ended_at, match.id)
+    if user:
+        query = (
+            sa.select(seat.ended_at, seat.match_id)
+            .join(tables.matches)
+            .where(seat.user_id == user)
+            .distinct()
+        )
+    return query.where(match.game == game) if game else query
+
+
+def _was_played_by(user: str) -> sa.ColumnElement[bool]:
+    seat = match_players.alias().c
+    return sa.exists().where(seat.match_id == tables.matches.c.id, seat.user_id == user)
 
 
 async def matches(connection: AsyncConnection, ids: Collection[str]) -> dict[str, MatchSummary]:
@@ -126,8 +146,9 @@ def _count_above(board: str, rating: int) -> sa.Select[Any]:
 
 
 async def head_to_head(
-    connection: AsyncConnection, user: str, rival: str, *, public_only: bool
+    connection: AsyncConnection, wanted: MatchFilter, rival: str
 ) -> Counter[tuple[str, Outcome]]:
+    user = wanted.user
     match, own, other = tables.matches.c, match_players.alias().c, match_players.alias().c
     groups = match.game, match.mode, own.rank, own.team, other.rank, other.team
     query = (
@@ -135,7 +156,10 @@ async def head_to_head(
         .where(
             own.user_id == user, other.user_id == rival, own.match_id == match.id, other.match_id == match.id
         )
-        .where(~match.abandoned, ~match.private if public_only else sa.true())
+        .where(
+            ~match.abandoned,
+            ~match.private | _was_played_by(wanted.viewer) if wanted.public_only else sa.true(),
+        )
         .group_by(*groups)
     )
     outcomes: Counter[tuple[str, Outcome]] = Counter()
