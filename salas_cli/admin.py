@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import socket
-import time
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from random import SystemRandom
@@ -19,12 +18,14 @@ from salas_cli.assemble import real_bus, real_store
 from salas_cli.flags import with_settings
 from salas_cli.status import listening, running, status
 from services import accounts
-from services.admin import actions, webhooks
+from services.admin import webhooks
+from services.admin.actions import ALL, Actions
 from services.admin.room import RoomReport, describe
 from services.admin.rooms import Found, RoomAdmin, printable
 from services.admin.search import Hits, Search
 from shared import catalogue, logs
-from shared.accounts import user_named
+from shared.accounts import user_typed
+from shared.actions import Plan, UnknownOutcome
 from shared.api import ApiError
 from shared.errors import StartupError, without_password
 from shared.messages import RoomId
@@ -56,6 +57,7 @@ class Admin:
         self._catalogue = catalogue.load(settings)
         self._rooms = RoomAdmin(settings, self._catalogue, self.store)
         self._accounts = accounts.handlers(self._catalogue, self.store)
+        self.actions = Actions(self.store, self._rooms, self._accounts["ban"])
 
     async def list_rooms(self, game_name: str | None) -> list[tuple[RoomId, str]]:
         """Every room and its phase. It reads only the index, so it is cheap on a busy deployment."""
@@ -109,11 +111,7 @@ class Admin:
         return await Search(self._catalogue, self.store, self._rooms, self._accounts["seats"]).find(text)
 
     async def close(self, name: str) -> str:
-        async with running(real_bus(self._settings)) as bus:
-            room = (await self.find_room(name)).room
-            await self._rooms.close(room, bus)
-        await self.record("close", str(room))
-        return str(room)
+        return await self._act_on_room("close", _unescaped(name))
 
     async def release(self, name: str) -> str:
         try:
@@ -123,32 +121,49 @@ class Admin:
                 raise
             raise ApiError("not_found", f"{error}. A quarantined room is closed for good") from None
         async with listening(self._settings) as roster:
+            roster.require_releasable(room)
+            await self._act_on_room("release", room)
             await roster.release(room)
-        await self.record("release", room)
         return room
 
     async def ban(self, account: str, *, banned: bool) -> str:
-        user = user_named(account.strip())
-        await actions.ban(self._accounts["ban"], user, time.time(), banned=banned)
-        await self.record("ban" if banned else "unban", account.strip())
+        user = user_typed(account)
+        await self._act("ban" if banned else "unban", account.strip())
         return user
 
     async def retry(self, webhook: str | None) -> int:
-        count = await webhooks.retry(self.store, webhook)
-        await self.record("retry webhooks", webhook or "all")
-        return count
+        return await self._act("retry webhooks", webhook or ALL) or 0
 
     async def maintenance(self, switch: Switch | None) -> bool:
-        is_on = await actions.maintenance(self.store, str(switch or ""))
-        if switch:
-            await self.record("maintenance", str(switch))
-        return is_on
+        if switch is None:
+            return await self.actions.is_maintenance_on()
+        await self._act("maintenance", str(switch))
+        return switch is Switch.ON
 
     async def record(self, action: str, target: str) -> None:
-        """The action has been taken, so a failure here is not its failure."""
-        operator = f"salas admin, on {socket.gethostname()}"
+        """For what only reads, which is worth doing even while Redis takes no writes."""
         with contextlib.suppress(StoreError):
-            await actions.record(self.store, action, target, operator, time.time())
+            await self.actions.take(await self._plan(action, target))
+
+    async def _plan(self, action: str, target: str) -> Plan:
+        return await self.actions.plan(action, target, f"salas admin, on {socket.gethostname()}")
+
+    async def _act(self, action: str, target: str) -> int | None:
+        return await self._outcome(self.actions.take(await self._plan(action, target)))
+
+    async def _act_on_room(self, action: str, name: str) -> str:
+        async with running(real_bus(self._settings)) as bus:
+            plan = await self._plan(action, name)
+            await self._outcome(self.actions.take_on_room(plan, bus))
+        return plan.action.target
+
+    async def _outcome(self, taking: Awaitable[T]) -> T:
+        try:
+            return await taking
+        except (StoreError, *FAILURES) as error:
+            raise UnknownOutcome.after(self.store.cause_of(error.__cause__ or error).text) from None
+        except ApiError as error:
+            raise (UnknownOutcome.after(error) if error.status == 503 else error) from None
 
     async def find_room(self, name: str) -> Found:
         return await self._rooms.find(_unescaped(name))
@@ -284,7 +299,7 @@ def retry(
 @with_settings
 def list_actions(settings: Settings) -> None:
     """List what operators have lately done, here and in the console."""
-    for each in reversed(run_admin(settings, lambda admin: actions.recent(admin.store))):
+    for each in reversed(run_admin(settings, lambda admin: admin.actions.recent())):
         print(printable(f"{each.at:%Y-%m-%dT%H:%M:%SZ}  {each.action} {each.target}  ({each.operator})"))
 
 

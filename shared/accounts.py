@@ -20,6 +20,12 @@ def user_named(account: str) -> str:
     return account.strip()
 
 
+def user_typed(account: str) -> str:
+    """As an operator names one. A subject that really begins or ends with a space is named by its id."""
+    kind, colon, subject = account.partition(":")
+    return user_named(SUBJECT + subject.strip() if kind.strip().lower() + colon == SUBJECT else account)
+
+
 class HeldSeat(Body):
     game: str
     code: str

@@ -13,7 +13,8 @@ import structlog
 from msgspec import Raw, Struct
 
 from salas import Player
-from salas.engine.state import ServerEvent
+from salas.engine.state import RoomState, ServerEvent
+from shared.actions import Action
 
 FORMAT = 1
 
@@ -154,11 +155,22 @@ class Wake(RoomCommand, tag=6):
     """Something in the room may be due. The room's own timers decide what, so a stale one does nothing."""
 
 
-class Close(RoomCommand, tag=7):
+class OperatorCommand(RoomCommand):
+    action: Action | None = None
+    """The commit lists it."""
+    next_seat: int = 0
+    """The room's, when the operator asked."""
+
+    def is_for(self, room: RoomState) -> bool:
+        """A room that has since opened under the same code numbers its seats on from the last one's."""
+        return room.exists and (not self.next_seat or any(s.number < self.next_seat for s in room.seats))
+
+
+class Close(OperatorCommand, tag=7):
     """An operator closes the room."""
 
 
-class Release(RoomCommand, tag=12):
+class Release(OperatorCommand, tag=12):
     """An operator has the room's failures forgotten."""
 
 

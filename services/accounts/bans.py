@@ -1,6 +1,7 @@
 """Bans, and the numbered changes from which each gateway keeps its own copy of them."""
 
 from shared.accounts import BanChanges
+from shared.actions import MAX_ACTIONS, actions_key
 from shared.queries import Parameters
 from shared.store import Script, Store
 
@@ -10,9 +11,11 @@ _BAN = Script("ban", __package__)
 _CHANGES = Script("ban_changes", __package__)
 
 
-async def change(store: Store, parameters: Parameters) -> None:
-    arguments = parameters["user"], parameters["banned"], parameters["issued"]
-    await store.run_one(_BAN, _keys(store), *arguments, replicated=True)
+async def change(store: Store, parameters: Parameters) -> bool:
+    """Returns False if a later change has overtaken it. An operator's comes with an `action` to list."""
+    keys = [*_keys(store), actions_key(store.keys.prefix, "bans")]
+    arguments = parameters["user"], parameters["banned"], parameters["issued"], parameters.get("action", "")
+    return bool(await store.run_one(_BAN, keys, *arguments, MAX_ACTIONS, replicated=True))
 
 
 async def changes(store: Store, parameters: Parameters) -> BanChanges:

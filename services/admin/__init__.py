@@ -1,22 +1,25 @@
 """What an operator reads and changes in Redis. `salas admin` calls it, and matchmakers do for the console.
 
-rooms     finds a room by its name, and closes it
+rooms     finds a room by its name, and sends it commands
 room      describes one: its seats, timers and recent events
 search    finds rooms by a code, a name or a subject
 webhooks  lists those that wait, and has them tried again
-actions   the maintenance switch, bans, and the list of what operators have done
+actions   what an operator can do, and the list of what has been done
 """
 
 from collections.abc import Mapping
 from functools import partial
 
-from services.admin import actions, room, webhooks
+import msgspec
+
+from services.admin import room, webhooks
+from services.admin.actions import Actions
 from services.admin.rooms import RoomAdmin
 from services.admin.search import Search
+from shared.actions import Plan
 from shared.api import ApiError
 from shared.bus import Bus
 from shared.catalogue import Catalogue
-from shared.messages import RoomId
 from shared.queries import Handler, Parameters
 from shared.settings import Settings
 from shared.store import Store, StoreError
@@ -29,9 +32,14 @@ def handlers(
     """The console's queries. `accounts` are the handlers of that service."""
     rooms = RoomAdmin(settings, catalogue, store)
     search = Search(catalogue, store, rooms, accounts["seats"])
+    actions = Actions(store, rooms, accounts["ban"])
 
-    async def find(given: Parameters) -> str:
-        return str((await rooms.find(given["room"])).room)
+    async def take(given: Parameters) -> object:
+        plan = msgspec.json.decode(given["plan"], type=Plan)
+        if plan.action.action in ("close", "release"):
+            await actions.take_on_room(plan, bus)
+            return None
+        return await actions.take(plan)
 
     async def describe(given: Parameters) -> object:
         found = await rooms.find(given["room"])
@@ -39,19 +47,11 @@ def handlers(
 
     by_name: dict[str, Handler] = {
         "search": lambda given: search.find(given["text"]),
-        "find": find,
         "room": describe,
-        "close": lambda given: rooms.close(RoomId.parse(given["room"]), bus),
-        "ban": lambda given: actions.ban(
-            accounts["ban"], given["user"], float(given["issued"]), banned=bool(given["banned"])
-        ),
         "webhooks": lambda _: webhooks.waiting(store),
-        "retry": lambda given: webhooks.retry(store, given["webhook"] or None),
-        "maintenance": lambda given: actions.maintenance(store, given["switch"]),
-        "record": lambda given: actions.record(
-            store, given["action"], given["target"], given["operator"], float(given["issued"])
-        ),
-        "actions": lambda _: actions.recent(store),
+        "plan": lambda given: actions.plan(given["action"], given["target"], given["operator"]),
+        "take": take,
+        "actions": lambda _: actions.recent(),
     }
     return {f"admin.{name}": partial(_naming_failures, store, handler) for name, handler in by_name.items()}
 

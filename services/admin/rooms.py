@@ -1,7 +1,8 @@
-"""Finds a room by the name that an operator gives, and closes it."""
+"""Finds a room by the name that an operator gives, and sends it their commands."""
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 import msgspec
@@ -10,14 +11,16 @@ from salas.engine.definition import GameDefinition
 from shared.api import ApiError
 from shared.bus import RESEND_SECONDS, ROOMS, Bus
 from shared.catalogue import Catalogue
-from shared.messages import Close, RoomId, encode, pack
+from shared.messages import Close, Release, RoomId, encode, pack
 from shared.settings import Settings
 from shared.store import Store
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import Rooms
 from shared.time_limit import OutOfTime, cpu_time_limit
 
-CLOSE_SECONDS = 5
+SEND_SECONDS = 5
+STALE_SECONDS = 60
+"""No older action is sent, since a closed room's tombstone, which tells it from the next, does not last."""
 POLL_SECONDS = 0.05
 
 
@@ -62,22 +65,29 @@ class RoomAdmin:
         prefix = self._settings.prefix
         raise ApiError("not_found", f"there is no room {printable(room)} under the prefix {prefix}")
 
-    async def close(self, room: RoomId, bus: Bus) -> None:
-        """Ask a rooms worker, which also tells the players. The bus may lose that, so look and ask again.
-
-        A room that is already closed is no error, since a gateway repeats a query whose answer was lost.
-        """
-        asked = 0.0
+    async def send(self, command: Close | Release, bus: Bus, is_done: Callable[[], Awaitable[bool]]) -> None:
+        """Ask a rooms worker. The bus may lose that, so look and ask again."""
+        room, is_close, asked = RoomId(command.game, command.code), type(command) is Close, 0.0
+        assert command.action
         try:
-            async with asyncio.timeout(CLOSE_SECONDS):
-                while await self._load(room):
+            async with asyncio.timeout(SEND_SECONDS):
+                while True:
+                    # In this order, a commit between the two reads is not taken for someone else's.
+                    found = await self._load(room)
+                    if await is_done() or (is_close and found is None):
+                        return
+                    if found is None or not command.is_for(found.record.state):
+                        raise ApiError("refused", f"all who were in {printable(room)} have since left it")
+                    if found.now / 1000 > command.action.issued + STALE_SECONDS:
+                        raise ApiError("unavailable", "the action was held up for too long")
                     if bus.ready and time.time() - asked > RESEND_SECONDS:
                         asked = time.time()
-                        await bus.send(ROOMS, pack([encode(Close(*room))]))
+                        await bus.send(ROOMS, pack([encode(command)]))
                     await asyncio.sleep(POLL_SECONDS)
         except TimeoutError:
-            why = bus.not_ready_reason() or "no rooms worker has closed it"
-            raise ApiError("unavailable", f"{printable(room)} is still open: {why}") from None
+            state, verb = ("open", "closed") if is_close else ("set aside", "released")
+            why = bus.not_ready_reason() or f"no rooms worker has {verb} it"
+            raise ApiError("unavailable", f"{printable(room)} is still {state}: {why}") from None
 
     async def _load(self, room: RoomId) -> Found | None:
         """None if the room is closed."""

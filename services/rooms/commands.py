@@ -30,6 +30,7 @@ from shared.messages import (
     LogPage,
     Notice,
     OpenRoom,
+    OperatorCommand,
     ReadRoom,
     Refused,
     Release,
@@ -47,8 +48,8 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     runner = transaction.runner
     # A room is closed before any of its rules can run, since they may be why it is closed.
     for gateway, command in commands:
-        if type(command) is Close:
-            transaction.dirty = True
+        if type(command) is Close and command.is_for(runner.room):
+            _list_action(transaction, command)
             runner.close("room_closed")
         elif type(command) is CloseRoom:
             backend.close(transaction, gateway, command)
@@ -78,7 +79,8 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
                 _fetch_log(transaction, gateway, command)
             case OpenRoom() | HandleServerEvent() | ReadRoom():
                 backend.apply(transaction, gateway, command)
-            case Release():
+            case Release() if command.is_for(runner.room):
+                _list_action(transaction, command)
                 quarantine.forget_failures(transaction)
         transaction.watchdog.sender = None
         play.close_if_done(runner)
@@ -92,6 +94,12 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
         _take_faults(transaction, "")
     quarantine.charge_room(transaction)
     wakes.postpone_idleness(transaction)
+
+
+def _list_action(transaction: RoomTransaction, command: OperatorCommand) -> None:
+    transaction.dirty = True
+    if command.action:
+        vars(transaction).setdefault("actions", []).append(command.action)
 
 
 def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEvents) -> None:

@@ -11,6 +11,7 @@ from services.rooms import log, outboxes, schedule
 from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
 from shared import names
+from shared.actions import MAX_ACTIONS, actions_key
 from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Update, encode
 from shared.store import Keys
 from shared.store.records import EXTENDED_FORMAT
@@ -105,6 +106,10 @@ class CommitBuilder:
             record.format = EXTENDED_FORMAT
         if transaction.runner.results or transaction.runner.notifications:
             self._operations += outboxes.operations(transaction, self._keys)
+        for action in getattr(transaction, "actions", ()):
+            key = actions_key(self._keys.prefix, self._tag)
+            self._operations.append(("ZADD", key, action.issued, action.entry))
+            self._operations.append(("ZREMRANGEBYRANK", key, 0, -1 - MAX_ACTIONS))
         if record.bindings:
             self._trim_log()
             self._schedule_wake()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import msgspec
 import pytest
@@ -25,6 +25,17 @@ MARKUP = "<img src=x>&lt;<b>"
 def logged_actions(deployment):
     lines = [json.loads(line) for line in deployment.gateways[0].log().splitlines()]
     return [(line["action"], line["target"]) for line in lines if line["event"] == "an operator acted"]
+
+
+@contextmanager
+def frozen(*processes):
+    for process in processes:
+        process.freeze()
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.thaw()
 
 
 # Who may use it
@@ -305,6 +316,19 @@ async def test_it_names_a_room_that_is_set_aside_and_releases_it(operator, playe
         await fail(player)
     await operator.sees(f"1 room set aside and closed{room} (misbehave)", "Health")
     assert (await api.call("POST", "release", json={"room": room}))[0] == 409
+
+
+async def test_a_close_that_stalled_workers_carry_out_later_is_listed(operator, deployment, players, api):
+    host = await players.stock()
+    await operator.find(room := f"pica:{await pica.create(host)}")
+    await operator.open(room)
+    await operator.click("Close room")
+    with frozen(*deployment.of("rooms")):
+        await operator.answer("Close the room")
+        await operator.sees(re.compile("That may yet take effect.*The outcome is unknown"))
+    await host.until("error")
+    listed = [each["action"] for each in await api.read("actions") if each["target"] == room]
+    assert listed == ["close"]
 
 
 async def test_it_names_a_room_that_does_not_fit_its_rules_and_closes_it(operator, deployment, backend):

@@ -9,12 +9,9 @@ from salas.engine.state import RoomState, Seat
 from salas_cli.admin import Admin
 from salas_cli.assemble import real_store
 from salas_cli.launcher import start_redis
-from services import accounts
-from services.admin import handlers, webhooks
+from services.admin import webhooks
 from services.webhooks.queue import WebhookQueues
-from shared import catalogue, names
-from shared.api import ApiError
-from shared.bus.memory import MemoryBus
+from shared import names
 from shared.messages import RoomId, encode
 from shared.settings import load
 from shared.store.records import FORMAT, Record, Webhook
@@ -79,16 +76,6 @@ async def test_a_search_removes_the_names_that_an_older_release_has_left_behind(
     assert [hit.room for hit in (await admin.search("olga")).items] == ["sketchrace:seated"]
     scores = [await store.client.zscore(keys.names(keys.tag(room)), f"olga\0{room}") for room in rooms]
     assert dict(zip(stored, scores, strict=True)) == {"gone": None, "left": None, "newer": 0, "seated": 0}
-
-
-async def test_a_close_that_is_repeated_after_it_has_worked_does_not_fail(admin):
-    """A gateway repeats a query whose answer was lost. An error would leave the action unrecorded."""
-    settings = load()
-    games = catalogue.load(settings)
-    queries = handlers(settings, games, MemoryBus(), admin.store, accounts.handlers(games, admin.store))
-    with pytest.raises(ApiError, match="there is no room"):
-        await queries["admin.find"]({"room": "pica:CLOSED"})
-    assert await queries["admin.close"]({"room": "pica:CLOSED"}) is None
 
 
 async def test_a_webhook_of_a_newer_release_is_counted_and_not_listed(admin):

@@ -92,12 +92,12 @@ async def test_maintenance_stops_new_rooms_while_games_finish(admin, players):
     await eventually(answer_to_create, "salaCreada")
 
 
-async def test_a_close_that_nobody_carries_out_is_a_failure(admin, players, deployment):
+async def test_a_close_that_nobody_carries_out_has_an_unknown_outcome(admin, players, deployment):
     code = await pica.create(await players.stock())
     (worker,) = deployment.of("rooms")
     await worker.stop()
     try:
-        with pytest.raises(Failed, match=f"pica:{code} is still open: no rooms worker has closed it"):
+        with pytest.raises(Failed, match=f"pica:{code} is still open: no rooms worker .* is unknown"):
             await admin("close", f"pica:{code}")
     finally:
         await worker.start()

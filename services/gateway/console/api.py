@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -13,11 +12,11 @@ from services.gateway.api import calls
 from services.gateway.console.overview import overview
 from services.gateway.console.roster import Roster
 from services.gateway.registry import ConnectionRegistry
-from shared.accounts import user_named
+from shared.accounts import user_typed
+from shared.actions import Plan, UnknownOutcome
 from shared.api import ApiError
 
 QUERY_SECONDS = 8
-RECORD_SECONDS = 2
 GAUGE_SECONDS = 8
 """How long the timers may take to report a change of the maintenance switch."""
 REVEAL_SECONDS = 600
@@ -75,9 +74,9 @@ class ConsoleApi:
         report = await self._query("room", room=room, after=after, secrets=secrets)
         # A page leaves out `after` when it starts to show the secrets.
         if secrets and (not call.get("after") or self._revealed.get((call.address, room), 0) < now):
+            await self._act(call, "show secrets", room)
             self._revealed = {key: until for key, until in self._revealed.items() if until > now}
             self._revealed[call.address, room] = now + REVEAL_SECONDS
-            await self._record(call, "show secrets", room)
         return report
 
     async def _bans(self, call: Call) -> object:
@@ -89,53 +88,53 @@ class ConsoleApi:
     # Acting
 
     async def _close(self, call: Call) -> None:
-        async with self._logged(call, "close", call.get("room")):
-            room = msgspec.json.decode(await self._query("find", room=call.get("room")), type=str)
-            await self._query("close", room=room)
-            await self._roster.forget_room(room)
+        room, _ = await self._act(call, "close", call.get("room"))
+        await self._roster.forget_room(room)
 
     async def _release(self, call: Call) -> None:
-        async with self._logged(call, "release", call.get("room")):
-            self._require_bus()
-            await self._roster.release(call.get("room"))
+        self._require_bus()
+        self._roster.require_releasable(call.get("room"))
+        room, _ = await self._act(call, "release", call.get("room"))
+        await self._roster.release(room)
 
     async def _ban(self, call: Call, *, banned: bool) -> None:
-        user = user_named(account := call.get("account").strip())
-        async with self._logged(call, "ban" if banned else "unban", account):
-            await self._query("ban", user=user, banned="1" if banned else "", issued=repr(time.time()))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(calls.QUERY_SECONDS):
-                    await self._registry.bans.update()
+        user_typed(account := call.get("account").strip())
+        await self._act(call, "ban" if banned else "unban", account)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(calls.QUERY_SECONDS):
+                await self._registry.bans.update()
 
     async def _retry(self, call: Call) -> object:
-        async with self._logged(call, "retry webhooks", call.get("webhook") or "all"):
-            return await self._query("retry", webhook=call.get("webhook"))
+        _, count = await self._act(call, "retry webhooks", call.get("webhook") or "all")
+        return count
 
     async def _switch_maintenance(self, call: Call) -> None:
         if (switch := call.get("switch")) not in ("on", "off"):
             raise ApiError("bad_request", "`switch` must be on or off")
-        async with self._logged(call, "maintenance", switch):
-            await self._query("maintenance", switch=switch)
-            self._maintenance = switch == "on", self._registry.now() + GAUGE_SECONDS
+        await self._act(call, "maintenance", switch)
+        self._maintenance = switch == "on", self._registry.now() + GAUGE_SECONDS
 
-    @contextlib.asynccontextmanager
-    async def _logged(self, call: Call, action: str, target: str) -> AsyncIterator[None]:
+    async def _act(self, call: Call, action: str, target: str) -> tuple[str, msgspec.Raw]:
+        """Returns the target as Salas names it, and the result."""
+        entry = log.bind(action=action, target=target, address=call.address)
         try:
-            yield
+            operator = f"console, from {call.address}"
+            plan = await self._query("plan", action=action, target=target, operator=operator)
+            result = await self._take(plan)
         except ApiError as error:
-            details = {"action": action, "target": target, "address": call.address, "reason": str(error)}
-            log.warning("an operator's action failed", **details)
+            outcome = "has an unknown outcome" if isinstance(error, UnknownOutcome) else "failed"
+            entry.warning(f"an operator's action {outcome}", reason=str(error))
             raise
-        await self._record(call, action, target)
+        entry.warning("an operator acted")
+        return msgspec.json.decode(plan, type=Plan).action.target, result
 
-    async def _record(self, call: Call, action: str, target: str) -> None:
-        """The log has it in any case. The list in Redis is for other operators."""
-        log.warning("an operator acted", action=action, target=target, address=call.address)
-        entry = {"action": action, "target": target, "operator": f"console, from {call.address}"}
-        with contextlib.suppress(ApiError):
-            await calls.query(
-                self._registry, "admin.record", entry | {"issued": repr(time.time())}, RECORD_SECONDS
-            )
+    async def _take(self, plan: msgspec.Raw) -> msgspec.Raw:
+        try:
+            return await self._query("take", plan=bytes(plan).decode())
+        except ApiError as error:
+            if error.status != 503:
+                raise
+            raise UnknownOutcome.after(str(error).removesuffix(": try again shortly")) from None
 
     async def _query(self, name: str, **parameters: str) -> msgspec.Raw:
         self._require_bus()

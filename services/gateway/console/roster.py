@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from shared.actions import UnknownOutcome
 from shared.api import ApiError
 from shared.bus.topics import Topics
 from shared.status import INTERVAL_SECONDS, RELEASE, STATUS, SetAside, Status
@@ -79,8 +80,7 @@ class Roster:
         entries.sort(key=lambda entry: (_SEVERITY[entry.reason], entry.detail))
         return sorted({entry.room: entry for entry in entries}.values(), key=lambda entry: entry.room)
 
-    async def release(self, room: str) -> None:
-        """Tell every rooms worker, until none of them lists the room."""
+    def require_releasable(self, room: str) -> None:
         match next((entry.reason for entry in self.set_aside() if entry.room == room), None):
             case None:
                 raise ApiError("not_found", "no rooms worker has set that room aside")
@@ -90,10 +90,14 @@ class Roster:
                 )
             case "state_mismatch":
                 raise ApiError("refused", "that room's state does not fit its rules: deploy a migration")
+
+    async def release(self, room: str) -> None:
+        """Once the room's failures are forgotten, tell every rooms worker, until none of them lists it."""
         deadline = self._now() + RELEASE_SECONDS
         while any(entry.room == room for entry in self.set_aside()):
             if self._now() > deadline:
-                raise ApiError("unavailable", "the room is still set aside: its rules may still be failing")
+                why = "it was released, but a worker still lists it: its rules may still be failing"
+                raise UnknownOutcome(why)
             await self.forget_room(room)
             await asyncio.sleep(INTERVAL_SECONDS / 2)
 

@@ -21,7 +21,6 @@ from shared.status import Reporter
 
 STATIC = Path(__file__).with_name("static")
 FROM_WEB_CLIENT = ("css/base.css", "css/controls.css", "css/parts.css", "js/dom.js", "img/salas.svg")
-SHORT_TOKEN = 16
 HEADERS = {
     "Content-Security-Policy": pages.POLICY,
     "Cache-Control": "no-store",
@@ -37,8 +36,6 @@ log = structlog.get_logger()
 def routes(registry: ConnectionRegistry, reporter: Reporter) -> list[web.RouteDef]:
     token = registry.settings.console_token
     assert token
-    if len(token) < SHORT_TOKEN:
-        log.warning("SALAS_CONSOLE_TOKEN is short enough to be guessed")
     roster = Roster(reporter.topics)
     reporter.listeners.append(roster.add_own)
     api = ConsoleApi(registry, roster)

@@ -2,7 +2,7 @@
 
 const KEY = "salas:console-token";
 const READ_MILLISECONDS = 10_000;
-const ACT_MILLISECONDS = 20_000;
+const ACT_MILLISECONDS = 30_000;
 
 export const session = {
   get token() {
@@ -29,12 +29,14 @@ async function call(path, token, milliseconds, options) {
     response = await fetch(`/console/api/${path}`, { ...options, headers, signal });
     body = await response.json();
   } catch {
-    throw new Error("This gateway does not answer. Try the console of another.");
+    const advice = options ? "Look under Actions in the console of another." : "Try the console of another.";
+    throw Object.assign(new Error(`This gateway does not answer. ${advice}`), { isUnknown: Boolean(options) });
   }
   if (response.ok) return body;
   if (response.status === 401 && token === session.token) session.end();
-  const { message } = body.error;
-  throw Object.assign(new Error(`${message[0].toUpperCase()}${message.slice(1)}.`), { status: response.status });
+  const { code, message } = body.error;
+  const error = new Error(`${message[0].toUpperCase()}${message.slice(1)}.`);
+  throw Object.assign(error, { status: response.status, isUnknown: code === "unknown_outcome" });
 }
 
 /** Keep calling `load`, a pause after each answer, and hand on what it returns or throws. */

@@ -91,7 +91,8 @@ export async function act(name, body, { done, ...question }) {
   } catch (error) {
     toast.remove();
     const close = button("", () => dialog.close(), "Close");
-    const dialog = h("dialog.card", { onclose: () => dialog.remove() }, h("h2", "That failed"), h("p", error.message), close);
+    const title = error.isUnknown ? "That may yet take effect" : "That failed";
+    const dialog = h("dialog.card", { onclose: () => dialog.remove() }, h("h2", title), h("p", error.message), close);
     document.body.appendChild(dialog).showModal();
     return false;
   }

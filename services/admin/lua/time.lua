@@ -1,0 +1,2 @@
+-- KEYS: any one, which on a Cluster chooses the node.
+return redis.call('TIME')
