@@ -3,6 +3,18 @@
 from salas.game import Game
 from salas.refusal import SPANISH, Refusal
 from salas.room import Room
-from salas.values import Json, Move, Player, Setting, whole_number
+from salas.values import Json, Move, Player, Setting, fold, unaccented, whole_number
 
-__all__ = ["SPANISH", "Game", "Json", "Move", "Player", "Refusal", "Room", "Setting", "whole_number"]
+__all__ = [
+    "SPANISH",
+    "Game",
+    "Json",
+    "Move",
+    "Player",
+    "Refusal",
+    "Room",
+    "Setting",
+    "fold",
+    "unaccented",
+    "whole_number",
+]

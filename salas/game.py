@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from random import Random
 from types import MappingProxyType
 from typing import Annotated, Any, Generic, TypeVar
@@ -21,10 +22,11 @@ from salas.engine.definition import (
 )
 from salas.engine.encoding import RESERVED_EVENTS
 from salas.engine.matching import Mode, Table
+from salas.engine.routing import LONGEST_CODE
 from salas.engine.versions import shape_of
 from salas.refusal import ENGLISH, Refusal
 from salas.room import Room
-from salas.values import Move, Player, Setting
+from salas.values import Move, Player, Setting, fold
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -41,7 +43,7 @@ def six_characters(random: Random) -> str:
 
 
 def any_case(code: str | int | None) -> str:
-    return "" if code is None else str(code).strip().upper()
+    return "" if code is None else fold(str(code)).upper()
 
 
 class Game(Generic[S]):
@@ -244,6 +246,8 @@ class Game(Generic[S]):
         """Handle `event` from the backend, with `(room)` or `(room, payload)`. No client can send it."""
 
         def register(function: F) -> F:
+            if not event or event != event.strip():
+                raise ValueError(f"{self.name}: the server event {event!r} is empty, or has outer spaces")
             if event in self._server_events:
                 raise ValueError(f"{self.name}: the server event {event!r} has two rules")
             self._server_events[event] = ServerRule(function)
@@ -279,6 +283,8 @@ class Game(Generic[S]):
         ) -> Callable[[T, str, Random], Move | None]:
             if not levels:
                 raise ValueError(f"{self.name}: a bot needs at least one level")
+            if len({fold(level) for level in levels} - {""}) < len(levels):
+                raise ValueError(f"{self.name}: a bot's level is blank, or is typed like another: {levels}")
             self._bot = Bot(
                 play, levels, None if takes_over_after is None else round(takes_over_after * 1000)
             )
@@ -353,15 +359,34 @@ class Game(Generic[S]):
             raise ValueError(f"{self.name}: the event {event!r} has two rules")
 
 
+def _draw_code(game: Game[Any], random: Random) -> str:
+    """A room is stored under the code that a player reaches by typing it."""
+    return game._read_code(msgspec.json.encode(str(game._new_code(random))))
+
+
+def _check_codes(game: Game[Any]) -> None:
+    random = Random(0)
+    for _ in range(20):
+        try:
+            code = _draw_code(game, random)
+            again = game._read_code(msgspec.json.encode(code))
+        except (Refusal, ValueError, msgspec.MsgspecError) as error:
+            raise ValueError(f"{game.name}: `read_code` refuses a code of `new_code`: {error}") from error
+        if not 0 < len(code) <= LONGEST_CODE or again != code:
+            why = f"a code has 1 to {LONGEST_CODE} characters, and `read_code` must leave it as it is"
+            raise ValueError(f"{game.name}: nobody could enter the room {code!r}: {why}")
+
+
 def definition_of(game: Game[Any]) -> GameDefinition:
     """Freeze and check all that has been registered. Nothing else reads a game's private fields."""
+    _check_codes(game)
     return GameDefinition(
         name=game.name,
         namespace=game.namespace,
         phases=game.phases,
         error_event=game._error_event,
         texts=MappingProxyType(game._texts),
-        new_code=game._new_code,
+        new_code=partial(_draw_code, game),
         read_code=game._read_code,
         blank_state=game._blank_state,
         decode_state=game._decode_state,

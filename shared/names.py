@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
+from salas import values
 from salas.engine.state import Seat
 
 MAX_WORDS = 3
@@ -11,7 +12,8 @@ SEPARATOR = "\0"
 
 def fold(text: str) -> str:
     """Without case, accents, control characters or extra spaces, so that `jose` finds `José`."""
-    letters = unicodedata.normalize("NFKD", " ".join(text.split())).casefold()
+    # The stored entries are decomposed, so that the start of a Korean syllable finds it.
+    letters = unicodedata.normalize("NFKD", values.fold(text))
     return "".join(c for c in letters if c.isprintable() and not unicodedata.combining(c))
 
 

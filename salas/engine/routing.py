@@ -5,6 +5,7 @@ handle that route in `services/gateway/router.py` and in `salas/testing/server.p
 `play.knows_entry` and `play.join` must know it too.
 """
 
+import contextlib
 from collections.abc import Iterable
 
 import msgspec
@@ -15,7 +16,7 @@ from salas.engine.definition import CodeReader, GameDefinition
 from salas.engine.encoding import PAYLOAD_ERRORS
 from salas.engine.matching import Mode
 from salas.refusal import ENGLISH, Refusal
-from salas.values import whole_number
+from salas.values import fold, whole_number
 
 QUICK_MATCH = "salas:quick-match"
 PLAY_BOT = "salas:play-bot"
@@ -26,6 +27,9 @@ RESUME = "salas:resume"
 ROOMS = "salas:rooms"
 CANCEL = "salas:cancel"
 LEAVE = "salas:leave"
+
+LONGEST_CODE = 256
+"""The limit on names binds only a code that a player makes up, since a game may draw longer ones."""
 
 _FEATURES: dict[str, Feature | None] = {
     QUICK_MATCH: "quick_match",
@@ -46,6 +50,8 @@ class JoinRoom(Struct, frozen=True):
     game: GameDefinition
     code: str
     may_create: bool
+    unfolded: str = ""
+    """A code to try first. Rooms that were opened before codes were folded are stored as they were typed."""
 
 
 class FindRoom(Struct, frozen=True):
@@ -146,14 +152,11 @@ class Namespace:
         """Where there is only one game, its name may be left out."""
         if name is None and len(self.games) == 1:
             [name] = self.games
-        return self.games[(name or "").strip().lower()]
+        return self.games[fold(name or "")]
 
 
 def _route_quick_match(game: GameDefinition, choice: _Choice, config: EngineConfig) -> Route:
-    name, party = (
-        "" if typed is None else " ".join(str(typed).casefold().split())
-        for typed in (choice.mode, choice.party)
-    )
+    name, party = _folded(choice.mode), _folded(choice.party)
     if (mode := game.modes.get(name or next(iter(game.modes)))) is None:
         return Refuse(
             game, game.bad_payload(f"`mode` is one of: {', '.join(filter(None, game.modes)) or 'none'}")
@@ -168,6 +171,13 @@ def _route_quick_match(game: GameDefinition, choice: _Choice, config: EngineConf
     if size > 1 and not party:
         return Refuse(game, game.bad_payload("a `partySize` needs a `party`, which all its members send"))
     return QuickMatch(game, mode, party if size > 1 else "", size)
+
+
+def _folded(typed: object) -> str:
+    """Some clients can send a number only as `7.0`."""
+    if isinstance(typed, float) and typed.is_integer():
+        typed = int(typed)
+    return "" if typed is None else fold(str(typed))
 
 
 def _route_entry(game: GameDefinition, event: str, payload: bytes, config: EngineConfig) -> Route:
@@ -192,6 +202,18 @@ def _route_by_code(
         return Refuse(game, game.refusal("rule_error"), fault)
     if not code:
         return Refuse(game, game.refusal("no_room"))
-    if len(code) > config.max_name_length:
+    if len(code) > (min(config.max_name_length, LONGEST_CODE) if may_create else LONGEST_CODE):
         return Refuse(game, game.refusal("text_length" if may_create else "no_room"))
-    return JoinRoom(game, code, may_create)
+    return JoinRoom(game, code, may_create, _unfolded(game, code, payload))
+
+
+def _unfolded(game: GameDefinition, code: str, payload: bytes) -> str:
+    """The code as it was typed, but for its case, if that is another spelling of it."""
+    with contextlib.suppress(Exception):
+        typed = msgspec.json.decode(payload)
+        for text in typed.values() if isinstance(typed, dict) else [typed]:
+            if isinstance(text, str) and len(text) <= LONGEST_CODE and fold(text) == fold(code):
+                spelling = text.strip().lower() if code == code.lower() else text.strip().upper()
+                if spelling != code and game.read_code(msgspec.json.encode(spelling)) == code:
+                    return spelling
+    return ""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from salas import fold
 from salas.engine.definition import GameDefinition
 from shared.api import ApiError
 from shared.bus import RESEND_SECONDS, ROOMS, Bus
@@ -38,7 +39,7 @@ class RoomAdmin:
         self._rooms = Rooms(store)
 
     def game(self, name: str) -> GameDefinition:
-        if game := self._games.get(name.strip().lower()):
+        if game := self._games.get(fold(name)):
             return game
         raise ApiError("not_found", f"{name!r} is not one of the games: {', '.join(self._games)}")
 
@@ -55,7 +56,7 @@ class RoomAdmin:
         if not code.strip():
             raise ApiError("bad_request", "name the room as GAME:CODE, such as pica:7KQ2XA")
         # As lists and logs name it, a room can be found without its game, which a deploy may have removed.
-        if found := await self._load(RoomId(game_name.strip().lower(), code)):
+        if found := await self._load(RoomId(fold(game_name), code)):
             return found
         game = self.game(game_name)
         if (room := self.read_code(game, code)) is None:

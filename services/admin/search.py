@@ -1,13 +1,15 @@
 """Finds rooms by a code, a player's name, a subject or a user's id. Every lookup is by key or in an index."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import cast
 
+from salas import fold
 from salas.engine.identity import user_of
 from services.admin.rooms import RoomAdmin
 from shared import names
-from shared.accounts import SUBJECT, HeldSeats, is_user_id
-from shared.api import Body
+from shared.accounts import SUBJECT, HeldSeats, user_typed
+from shared.api import ApiError, Body
 from shared.catalogue import Catalogue
 from shared.messages import RoomId
 from shared.queries import Handler
@@ -61,13 +63,15 @@ class Search:
     def _by_code(self, text: str) -> list[RoomId]:
         """The text is a code of any game, or GAME:CODE."""
         name, code = RoomId.parse(text)
-        name = name.strip().lower()
+        name = fold(name)
         typed = [(game, text) for game in self._games.values()]
         typed += [(self._games[name], code)] if name in self._games else []
         return [RoomId(name, code), *filter(None, (self._read_code(*each) for each in typed))]
 
     async def _by_user(self, text: str) -> list[RoomId]:
-        users = {user_of(text), user_of(text.removeprefix(SUBJECT)), *filter(is_user_id, [text])}
+        users = {user_of(text), user_of(text.removeprefix(SUBJECT))}
+        with contextlib.suppress(ApiError):
+            users.add(user_typed(text))
         held = [cast(HeldSeats, await self._seats_of_user({"user": user})) for user in sorted(users)]
         return [RoomId(seat.game, seat.code) for seats in held for seat in seats.items]
 
@@ -86,7 +90,9 @@ class Search:
         loaded = await Rooms(self._store).load(list(set(rooms.values())))
         for entry, room in rooms.items():
             record = _decode(loaded[room][0])
-            if entry in names.of_seats(record.state.seats, str(room)):
+            # The release that wrote the entry may have folded less.
+            name = names.fold(entry.partition(names.SEPARATOR)[0])
+            if f"{name}{names.SEPARATOR}{room}" in names.of_seats(record.state.seats, str(room)):
                 confirmed.append(room)
             else:
                 removals.append(([keys.names(keys.tag(room)), keys.room(room)], (entry, record.version)))

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 
+from salas import fold
+
 PERSON = "(Person)"
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
-_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
-"""Unicode classes these as letters or symbols, but they draw nothing."""
 _LOOK_ALIKES = str.maketrans("\u03b2\u0432\u03bf\u043e0\u03c4\u0442", "bbooott")
 _AS_A_BOT = re.compile(r"\W*bot(\W*|[^\w-]*[^\w\s-].*)")
 """The word alone, or with a separator and more, as clients show a bot's level. `Bot 2` is a nickname."""
@@ -21,11 +21,11 @@ def clean_name(typed: str | int | None) -> str:
 
 def as_person(name: str) -> str:
     """A name that could pass for a bot's is marked rather than refused, since a token may have set it."""
-    folded = _visible(unicodedata.normalize("NFKD", name)).casefold().translate(_LOOK_ALIKES)
+    folded = _visible(name).translate(_LOOK_ALIKES)
     return f"{PERSON} {name}" if _AS_A_BOT.fullmatch(folded) else name
 
 
 def _visible(text: str) -> str:
     # An unassigned character counts as visible: it may be an emoji that is newer than this Python.
-    unseen = ("Cc", "Cf", "Mn", "Me")
-    return "".join(c for c in text if unicodedata.category(c) not in unseen and c not in _BLANK_LETTERS)
+    letters = unicodedata.normalize("NFD", fold(text))
+    return "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Me"))

@@ -57,7 +57,7 @@ def six_digits(random: Random) -> str:
 
 
 def read_code(code: object) -> str:
-    digits = "".join(str(code).split())
+    digits = salas.fold(str(code)).replace(" ", "")
     return digits if isinstance(code, str) else str(salas.whole_number(code))
 
 

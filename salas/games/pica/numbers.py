@@ -1,11 +1,13 @@
 """Four different digits: reading them, and scoring a guess."""
 
+from salas import fold
+
 
 def read(value: object) -> str | None:
     """The four digits in what a player sent, or None."""
     if isinstance(value, bool) or not isinstance(value, str | int):
         return None
-    digits = str(value).strip()
+    digits = fold(str(value))
     return digits if len(digits) == len(set(digits)) == 4 and digits.isascii() and digits.isdigit() else None
 
 

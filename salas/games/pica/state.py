@@ -26,12 +26,18 @@ class State(Struct, omit_defaults=True):
 
 Room = salas.Room[State]
 
+
+def read_code(code: str | int | None) -> str:
+    return "" if code is None else salas.fold(str(code)).replace(" ", "").upper()
+
+
 game = salas.Game(
     "pica",
     State,
     phases=("waiting", "choosing", "playing", "over"),
     error_event="error",
     texts=salas.SPANISH,
+    read_code=read_code,
 )
 game.finds("buscarSala", none_event="info")
 game.allow_quick_match(first_move_seconds=120)

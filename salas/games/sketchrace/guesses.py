@@ -7,6 +7,7 @@ room, because the old client sets no language and a drawer may pick any word.
 
 import re
 
+from salas import unaccented
 from salas.games.sketchrace.vocabulary import WORDS
 from salas.games.sketchrace.words import fold, letters, split
 
@@ -26,10 +27,16 @@ _ENDINGS = [
         (r"y$", "ies"),
         (r"fe?$", "ves"),
         (r"z$", "ces"),
-        (r"(?<=...)([oa])$", r"it\1"),
+        (r"(?<=..)e?$", "ie"),
+        (r"(?<=..)g$", "ggy"),
+        (r"(?<=..)g$", "ggie"),
+        (r"$", "let"),
+        (r"$", "ling"),
     ]
 ]
-"""Plurals, and the Spanish diminutive."""
+"""Plurals, and English diminutives."""
+_BEFORE_E_OR_I = {"c": "qu", "g": "gu", "z": "c"}
+"""Spanish respells these to keep their sound: vaca, vaquita."""
 _SOUNDS = [
     (re.compile(spelling), sound)
     for spelling, sound in [
@@ -45,7 +52,7 @@ _SOUNDS = [
 ]
 """Spellings that people mix up. Spanish "y" becomes "l" so that it meets "ll" once doubles are dropped."""
 _STRETCHED = re.compile(r"(.)\1{2,}")
-_VOCABULARIES = [{letters(word) for word in vocabulary} for vocabulary in WORDS.values()]
+_VOCABULARIES = [{unaccented(letters(word)) for word in vocabulary} for vocabulary in WORDS.values()]
 
 
 def is_right(line: str, word: str) -> bool:
@@ -54,10 +61,16 @@ def is_right(line: str, word: str) -> bool:
 
 def is_close(line: str, word: str) -> bool:
     """Whether a guess would tell the others the word: it has it in a sentence, inflected or misspelt."""
+    # An n for an ñ does not score, but it does tell the word.
+    line, word = unaccented(line), unaccented(word)
     parts, answer = split(line), letters(word)
     if not split(word):
         return answer in "".join(fold(line).split())
-    if _spells(parts, _inflections(answer)):
+    if _spells(parts, _phrase_inflections(split(word))):
+        return True
+    # A drawer may pick "ratoncito" too.
+    shorter = {part for part in parts if 3 <= len(part) < len(answer) and part[:2] == answer[:2]}
+    if any(answer in _inflections(part) for part in shorter):
         return True
     attempts = {"".join(parts), "".join(parts[1:]) if parts and parts[0] in ARTICLES else ""}
     if len(answer) >= DISTINCTIVE_LETTERS:
@@ -70,13 +83,33 @@ def is_close(line: str, word: str) -> bool:
 
 def gives_away(line: str, word: str) -> bool:
     """For those who know the word, and so could also hide it in a longer one on purpose."""
-    answer = letters(word)
-    return any(answer in part for part in split(line)) or is_close(line, word)
+    answer = unaccented(letters(word))
+    return any(answer in unaccented(part) for part in split(line)) or is_close(line, word)
+
+
+def _phrase_inflections(parts: list[str]) -> set[str]:
+    """English inflects the end of a phrase, and Spanish its start: "muñequitos de nieve"."""
+    rest = "".join(parts[1:])
+    return _inflections("".join(parts)) | {form + rest for form in _inflections(parts[0])}
 
 
 def _inflections(answer: str) -> set[str]:
     singulars = {answer[:-1]} if answer.endswith("s") and len(answer) > 3 and answer[-2] != "s" else set()
-    return {answer, *singulars, *(ending.sub(inflected, answer) for ending, inflected in _ENDINGS)}
+    forms = {ending.sub(inflected, answer, count=1) for ending, inflected in _ENDINGS}
+    forms.update(*map(_diminutives, {answer, *singulars}))
+    return {answer, *singulars, *(form for form in forms if not _is_another_word(form, answer))}
+
+
+def _diminutives(word: str) -> set[str]:
+    """The Spanish ones: gatito, vaquita, ratoncito, florecita, pececillo, gatico. Some are not words."""
+    root = re.sub(r"(?<=..)i?[aeo]$", "", word)
+    stem = root[:-1] + _BEFORE_E_OR_I.get(root[-1], root[-1])
+    if word.endswith("e"):
+        stem = word[:-1]
+    starts = {f"{stem}it", f"{stem}ecit", f"{stem}ecill", f"{word}cit", f"{word}cill", f"{root}iecit"}
+    if root != word:
+        starts |= {f"{stem}ill", f"{stem}ic"} if stem.endswith("t") else {f"{stem}ill"}
+    return {start + ending for start in starts for ending in ("o", "a", "os", "as")}
 
 
 def _spells(parts: list[str], forms: set[str]) -> bool:

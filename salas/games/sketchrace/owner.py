@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from salas import Player, Refusal
+from salas import Player, Refusal, fold
 from salas.games.sketchrace import presence, turns
 from salas.games.sketchrace.state import Room, announce, game, is_running
 from salas.games.sketchrace.vocabulary import WORDS
@@ -19,7 +19,7 @@ class Changes(Struct, rename="camel", forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.language is not None:
-            self.language = self.language.strip().lower()
+            self.language = fold(self.language)
             if self.language not in WORDS:
                 raise ValueError(f"`language` is one of {', '.join(WORDS)}")
 

@@ -4,7 +4,7 @@ from itertools import chain, count
 
 from msgspec import Struct
 
-from salas import Player
+from salas import Player, fold
 from salas.games.sketchrace import owner, presence, turns, words
 from salas.games.sketchrace.state import SYSTEM, Room, announce, game, is_running
 
@@ -37,7 +37,7 @@ def create(room: Room, player: Player, settings: owner.Changes | None) -> None:
 
 def seat(room: Room, player: Player, typed: str) -> None:
     state = room.state
-    wanted = typed or player.name or "Player"
+    wanted = typed if fold(typed) else words.tidy(player.name) or "Player"
     name = free_name(room, wanted)
     predecessor = next((player_id for player_id, held in state.names.items() if held == name), None)
     if predecessor:
@@ -70,7 +70,7 @@ def may_know_the_word(room: Room, newcomer: Player, wanted: str, predecessor: st
         # The name has had its seat all along, and scores once like any other.
         return False
     # After a reload the old connection can still seem alive, and the newcomer gets a suffix.
-    is_namesake = any(state.names[insider.id].casefold() == wanted.casefold() for insider in insiders)
+    is_namesake = any(fold(state.names[insider.id]) == fold(wanted) for insider in insiders)
     return is_namesake or not set(state.turn.solved.values()) <= set(presence.connected(room))
 
 
@@ -81,11 +81,11 @@ def free_name(room: Room, wanted: str) -> str:
     """
     state = room.state
     here = [player.id for player in room.players.values() if player.resumes or not player.away]
-    taken = {SYSTEM.casefold()} | {name.casefold() for id_, name in state.names.items() if id_ in here}
+    taken = {fold(SYSTEM)} | {fold(name) for id_, name in state.names.items() if id_ in here}
     candidates = chain([wanted], (f"{wanted} ({number})" for number in count(2)))
-    name = next(name for name in candidates if name.casefold() not in taken)
+    name = next(name for name in candidates if fold(name) not in taken)
     known = chain(state.names.values(), state.scores, state.drawn)
-    return next((old for old in known if old.casefold() == name.casefold()), name)
+    return next((old for old in known if fold(old) == fold(name)), name)
 
 
 def users(room: Room) -> list[dict[str, str]]:

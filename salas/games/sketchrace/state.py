@@ -75,7 +75,7 @@ Room = salas.Room[State]
 
 
 def room_code(room_id: str | int) -> str:
-    if code := str(room_id).strip().lower():
+    if code := salas.fold(str(room_id)):
         return code
     raise salas.Refusal("The room needs a name", "bad_payload")
 

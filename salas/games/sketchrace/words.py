@@ -3,7 +3,11 @@
 import unicodedata
 from random import Random
 
+import salas
+
 HINT_LETTERS = 2
+OWN_LETTERS = "ñй"
+"""These look accented, but their alphabets count them as letters: a moño is no mono."""
 
 
 def tidy(text: str) -> str:
@@ -12,16 +16,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The same for texts that differ only in letter case, accents or the amount of space."""
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    return " ".join("".join(c for c in letters if not _is_decoration(c)).split())
-
-
-def _is_decoration(character: str) -> bool:
-    """An accent, or something unseen that a keyboard or a paste left behind, such as a soft hyphen."""
-    is_variation_selector = "\ufe00" <= character <= "\ufe0f"
-    is_format = unicodedata.category(character) == "Cf"
-    return bool(unicodedata.combining(character)) or is_variation_selector or is_format
+    """The same for texts that a player means as the same, with or without their accents."""
+    return salas.unaccented(salas.fold(text), keep=OWN_LETTERS)
 
 
 def split(text: str) -> list[str]:
