@@ -204,10 +204,10 @@ def _route_by_code(
         return Refuse(game, game.refusal("no_room"))
     if len(code) > (min(config.max_name_length, LONGEST_CODE) if may_create else LONGEST_CODE):
         return Refuse(game, game.refusal("text_length" if may_create else "no_room"))
-    return JoinRoom(game, code, may_create, _unfolded(game, code, payload))
+    return JoinRoom(game, code, may_create, unfolded_code(game, code, payload))
 
 
-def _unfolded(game: GameDefinition, code: str, payload: bytes) -> str:
+def unfolded_code(game: GameDefinition, code: str, payload: bytes) -> str:
     """The code as it was typed, but for its case, if that is another spelling of it."""
     with contextlib.suppress(Exception):
         typed = msgspec.json.decode(payload)

@@ -305,21 +305,21 @@ async def test_it_names_a_room_that_is_set_aside_and_releases_it(operator, playe
     await operator.sees("The room is released.")
     await operator.no_longer_sees(room)
 
-    # A third failure would have closed it, had the first two not been forgotten.
+    # A third failure would have cost the player their seat, had the first two not been forgotten.
     await fail(player)
     await fail(player)
     await eventually(lambda: api.set_aside(room), "slow")
     assert await admin("release", room) == f"Released {room}.\n"
     await eventually(lambda: api.set_aside(room), None)
 
-    for _ in range(3):
-        await fail(player)
-    await operator.sees(f"1 room set aside and closed{room} (misbehave)", "Health")
+    # A player answers for their own events, so only a timer's failures close the room.
+    player.emit("later", ["alarm", 0.01, "os._exit"])
+    await operator.sees(f"1 room set aside and closed{room} (alarm)", "Health")
     assert (await api.call("POST", "release", json={"room": room}))[0] == 409
 
 
 async def test_a_close_that_stalled_workers_carry_out_later_is_listed(operator, deployment, players, api):
-    host = await players.stock()
+    host = await sign_in(players.stock, *subjects(1))
     await operator.find(room := f"pica:{await pica.create(host)}")
     await operator.open(room)
     await operator.click("Close room")

@@ -52,7 +52,8 @@ async def test_it_lists_shows_and_closes_a_room(admin, players, deployment):
 
 async def test_it_hides_the_word_and_lets_no_name_control_the_terminal(admin, players):
     drawer, guesser = await players.many(2)
-    name = "año:\x1b[2j"
+    # A code loses its control characters, but keeps others that cannot be printed.
+    name = "año:\ue000[2j"
     for player, nickname in ((drawer, "Ana\x9b2J"), (guesser, "Ben")):
         player.emit("join", {"roomId": name, "name": nickname})
         player.emit("salas:view")
@@ -63,7 +64,7 @@ async def test_it_hides_the_word_and_lets_no_name_control_the_terminal(admin, pl
     assert (await drawer.until("salas:view"))["state"]["word"] == "zeppelin"
 
     (line,) = (await admin("rooms", "sketchrace")).splitlines()
-    assert line.endswith(r" sketchrace:año:\x1b[2j")
+    assert line.endswith(r" sketchrace:año:\ue000[2j")
     shown = await admin("show", line.split(maxsplit=1)[1])
     assert json.loads(shown)["code"] == name
     assert "zeppelin" not in shown and shown.replace("\n", "").isprintable()
