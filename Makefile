@@ -9,6 +9,8 @@ DEV := $(VENV)/.dev-installed
 JS_CLIENT := tests/support/node_modules/.package-lock.json
 UV := $(VENV)/uv/bin/uv
 COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+# `make run` keeps its data in .salas, unless it is told of another folder, or of servers.
+DATA_DIR := $(if $(SALAS_DATA_DIR)$(SALAS_REDIS_URL)$(findstring --redis-url,$(ARGS)),,--data-dir .salas)
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Tests start hundreds of processes, and each would compile Salas anew.
@@ -17,7 +19,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run quick test lint bench chaos planted alerts image pins
 
 run: $(RUNTIME)
-	@$(BIN)/salas up --data-dir .salas --log-format text --log-level warning $(ARGS)
+	@$(BIN)/salas up $(DATA_DIR) --log-format text --log-level warning $(ARGS)
 
 # The rules, the engine and the manual, and the services in a few short simulations. It starts no server.
 quick: JOBS = 2

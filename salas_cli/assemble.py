@@ -1,10 +1,11 @@
 """Builds services from settings. Each process imports only what it runs."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
 from random import Random, SystemRandom
 
-from salas_cli.data_dir import claim
+from salas_cli.data_dir import LAUNCHED, check_storage, claim
 from salas_cli.launcher.ports import reachable, require_free
 from shared import catalogue, lifecycle
 from shared.bus import Bus
@@ -72,7 +73,7 @@ def real_store(settings: Settings) -> Store:
     if not settings.redis_url:
         raise StartupError("set SALAS_REDIS_URL (or --redis-url), such as redis://127.0.0.1:6379")
     return Store(
-        connect(settings.redis_url), Keys(settings.prefix), settings.redis_url, settings.wait_replicas or 0
+        connect(settings.redis_url), Keys(settings.prefix), settings.redis_url, settings.wait_replicas
     )
 
 
@@ -83,17 +84,20 @@ def real_bus(settings: Settings) -> Bus:
 
 
 async def run_one(name: str, settings: Settings) -> None:
+    if LAUNCHED not in os.environ:
+        check_storage(settings, own_redis=False)
     store = None if name == "gateway" else real_store(settings)
     await _serve(name, settings, [build(name, settings, catalogue.load(settings), real_bus(settings), store)])
 
 
 async def run_all(settings: Settings) -> None:
     """All four services in this process: on the servers that the settings name, or on none."""
+    embedded = not settings.redis_url and not settings.amqp_url
+    check_storage(settings, own_redis=embedded)
     games = catalogue.load(settings)
     for port in settings.port:
         # Before any service has logged a line.
         require_free(settings.host, port)
-    embedded = not settings.redis_url and not settings.amqp_url
 
     def announce() -> None:
         host = reachable(settings.host)
@@ -104,8 +108,6 @@ async def run_all(settings: Settings) -> None:
             print("State is in memory, and is lost when this process stops.", flush=True)
 
     if not embedded:
-        # Others may share those servers, and their history must not move into this machine's folder.
-        settings = settings.model_copy(update={"data_dir": None})
         services = [
             build(name, settings, games, real_bus(settings), real_store(settings)) for name in SERVICES
         ]

@@ -6,6 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shared.errors import StartupError
+from shared.settings import Settings
+
+LAUNCHED = "_SALAS_LAUNCHED"
+"""In the environment of a service that the launcher has started: its folder goes with its private servers."""
+
+
+def check_storage(settings: Settings, *, own_redis: bool) -> None:
+    """Refuse a setting that would promise a safety which this way of running does not give."""
+    if settings.data_dir and not own_redis:
+        raise StartupError(
+            "SALAS_DATA_DIR (--data-dir) is only for `salas up` with no server URLs: unset it, "
+            "and rooms are kept in your Redis, and history there or in SALAS_DATABASE_URL"
+        )
+    if settings.wait_replicas and own_redis:
+        raise StartupError(
+            "SALAS_WAIT_REPLICAS (--wait-replicas) needs SALAS_REDIS_URL: Salas's own Redis has no replicas"
+        )
 
 
 @contextlib.contextmanager

@@ -41,8 +41,14 @@ def export(settings: Settings, since: Since = "", until: Until = "") -> None:
     end = _milliseconds("--until", until, whole_day=True) if until.strip() else sys.maxsize
     if start >= end:
         raise StartupError("--since must be before --until")
-    if settings.data_dir and not settings.database_url and not settings.data_dir.is_dir():
-        raise StartupError(f"there is no folder {settings.data_dir}")
+    if settings.data_dir and not settings.database_url:
+        from services.history.stores.database import SQLITE_FILE
+
+        # Opening it would make an empty history, and the export would seem to have worked.
+        if not settings.data_dir.is_dir():
+            raise StartupError(f"there is no folder {settings.data_dir}")
+        if not (settings.data_dir / SQLITE_FILE).exists():
+            raise StartupError(f"Salas has kept no history in {settings.data_dir}")
 
     async def write(history: History) -> None:
         encoder, output = msgspec.json.Encoder(), sys.stdout.buffer
@@ -66,7 +72,7 @@ def export(settings: Settings, since: Since = "", until: Until = "") -> None:
 @with_settings
 def move_history(settings: Settings) -> None:
     """Move history from Redis into the database. It can run during play, and again if interrupted."""
-    if not settings.has_database:
+    if not settings.database_url:
         raise StartupError("set SALAS_DATABASE_URL (or --database-url) to the database that history moves to")
     from services.history.stores.sql_history import SqlHistory
 

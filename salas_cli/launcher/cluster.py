@@ -5,7 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from salas_cli.data_dir import claim
+from salas_cli.data_dir import check_storage, claim
 from salas_cli.launcher.deployment import SERVICES, Deployment
 from salas_cli.launcher.launcher import Launcher
 from salas_cli.launcher.ports import free_port, reachable, require_free
@@ -40,6 +40,7 @@ def _check(settings: Settings) -> list[int]:
     """Refuse now what would otherwise fail after RabbitMQ's slow start. Returns the admin ports."""
     if settings.redis_url or settings.amqp_url:
         raise StartupError("--cluster starts its own servers: unset SALAS_REDIS_URL and SALAS_AMQP_URL")
+    check_storage(settings, own_redis=True)
     redis_program()
     rabbitmq_program()
     for port in settings.port:
@@ -85,6 +86,9 @@ async def _supervise(deployment: Deployment) -> None:
             for process in deployment.launcher.processes:
                 if not process.running:
                     status = await process.wait()
+                    # The servers' logs are not passed on, and a Redis that cannot write says so and exits.
+                    if status > 0 and process not in deployment.services:
+                        print(f"{process.name}: {process.last_line()}")
                     process.spawn()
                     print(
                         f"{process.name} ended with status {status}; it is now pid {process.pid}", flush=True

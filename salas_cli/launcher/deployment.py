@@ -9,6 +9,7 @@ from typing import Any
 
 import aiohttp
 
+from salas_cli.data_dir import LAUNCHED
 from salas_cli.launcher.launcher import Launcher, find_program
 from salas_cli.launcher.ports import free_port, reachable
 from salas_cli.launcher.process import Process
@@ -56,7 +57,7 @@ class Service(Process):
         )
         folder = launcher.new_folder(kind)
         command = [*(program or [salas_program()]), kind]
-        super().__init__(folder.name, command, folder, env=environment(settings), host=host)
+        super().__init__(folder.name, command, folder, env=environment(settings) | {LAUNCHED: "1"}, host=host)
 
     async def is_ready(self) -> bool:
         try:

@@ -96,6 +96,9 @@ class Process:
             file.seek(start)
             return file.read().decode(errors="replace")
 
+    def last_line(self) -> str:
+        return without_password(self.log(self._log_start).strip().rpartition("\n")[2]) or "it printed nothing"
+
     def spawn(self) -> None:
         """Start it, without waiting until it is ready."""
         assert not self.running, f"{self.name} is already running"
@@ -125,8 +128,7 @@ class Process:
                         return
                     await asyncio.sleep(5 * POLL_SECONDS)
         problem = f"was not ready after {seconds:g} s" if self.running else "did not start"
-        last_line = self.log(self._log_start).strip().rpartition("\n")[2]
-        raise StartupError(without_password(f"{self.name} {problem}: {last_line or 'it printed nothing'}"))
+        raise StartupError(f"{self.name} {problem}: {self.last_line()}")
 
     async def start(self) -> None:
         """Start it, or start it again with the same ports and data, and wait until it is ready."""

@@ -43,6 +43,9 @@ class Redis(Process):
         self.url = f"redis://{host.address}:{self.port}"
         folder = launcher.new_folder("sentinel" if sentinel else "redis")
         durable = [] if sentinel else ["appendonly yes", 'save ""', "maxmemory-policy noeviction"]
+        if data:
+            # Other data is deleted at the end, so only this is worth a wait for the disk.
+            durable.append("appendfsync always")
         lines = [f"bind {host.address}", f"port {self.port}", *durable, *config]
         (folder / "redis.conf").write_text("".join(f"{line}\n" for line in lines))
         super().__init__(

@@ -1,6 +1,7 @@
 """`salas dev`: every service in one process, for one game whose rules are replaced on each save."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from functools import partial
 from random import Random
@@ -20,11 +21,18 @@ from shared.bus.memory import MemoryBus
 from shared.catalogue import Catalogue
 from shared.errors import StartupError
 from shared.lifecycle import Service
-from shared.settings import Settings
+from shared.settings import Settings, variable
 from shared.time_limit import OutOfTime
 
 # A shell may still hold a deployment's addresses, and unfinished rules must never reach its rooms.
-ALWAYS = {"redis_url": None, "amqp_url": (), "database_url": None, "console_token": None, "stream": False}
+ALWAYS = {
+    "redis_url": None,
+    "wait_replicas": None,
+    "amqp_url": (),
+    "database_url": None,
+    "console_token": None,
+    "stream": False,
+}
 DEFAULTS = {"log_format": "text", "log_level": "warning", "drain_seconds": 0}
 LOAD_FAILURES = (StartupError, OutOfTime, SystemExit)
 
@@ -92,10 +100,21 @@ class Reloader:
         return dict(Catalogue([game]).config(self._settings, Random()).settings.get(game.name, {}))
 
 
+def _refuse_ignored_flags(given: Settings) -> None:
+    """Unlike a variable that was left in the shell, a flag is meant for this command."""
+    inherited = {name.upper() for name, value in os.environ.items() if value}
+    for name in ALWAYS:
+        if name in given.model_fields_set and getattr(given, name) and variable(name) not in inherited:
+            raise StartupError(
+                f"salas dev takes no --{name.replace('_', '-')}: use `salas up --game` for that"
+            )
+
+
 async def run_dev(given: Settings, source: str, playground_port: int | None) -> None:
     defaults = DEFAULTS | {"static_dir": project.page_of(source)}
     unset = {name: value for name, value in defaults.items() if name not in given.model_fields_set}
     settings = given.model_copy(update=unset | ALWAYS)
+    _refuse_ignored_flags(given)
     logs.configure(settings, "dev")
     logs.show_messages()
     reloader = Reloader(GameSource(source), settings)

@@ -148,9 +148,9 @@ async def test_a_correspondence_game_goes_on_after_every_process_was_stopped(
         await server.kill()
 
 
-async def test_a_match_whose_end_a_crash_takes_back_is_counted_once(launcher, clients, http, tmp_path):
+async def test_a_match_whose_end_a_restore_takes_back_is_counted_once(launcher, clients, http, tmp_path):
     deployment = Deployment(launcher, **KEYS, game=EXAMPLES, data_dir=tmp_path, drain_seconds=0)
-    up, api, snapshot = await deployment.add("up"), Api(http, deployment), tmp_path / "rooms.msgpack"
+    up, api, snapshot = await deployment.add("up"), Api(http, deployment), tmp_path / "rooms.sqlite"
     backend, names = Backend(http, deployment), subjects(2)
 
     async def play(room):

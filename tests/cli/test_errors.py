@@ -7,6 +7,7 @@ import pytest
 from salas_cli.launcher import free_port, start_redis
 
 PASSWORD = "hunter2-s3cret"
+SERVERS = {"redis_url": f"redis://127.0.0.1:{free_port()}", "amqp_url": f"amqp://127.0.0.1:{free_port()}"}
 
 
 @pytest.fixture
@@ -26,6 +27,17 @@ def taken_port():
         (["gateway"], {"amqp_url": f"amqp://me:{PASSWORD}/x@127.0.0.1:5672"}, "SALAS_AMQP_URL"),
         (["gateway"], {}, "SALAS_AMQP_URL"),
         (["up"], {"redis_url": f"redis://:{PASSWORD}@127.0.0.1:{free_port()}"}, "SALAS_AMQP_URL"),
+        (["up", "--data-dir", "data"], SERVERS, "--data-dir"),
+        (["matchmaker", "--data-dir", "data"], SERVERS, "--data-dir"),
+        (["up", "--wait-replicas", "1"], {}, "--wait-replicas"),
+        (["up", "--cluster", "--wait-replicas", "1"], {}, "--wait-replicas"),
+        (
+            ["dev", "pica", "--database-url", f"postgresql://me:{PASSWORD}@127.0.0.1:{free_port()}/x"],
+            {},
+            "--database-url",
+        ),
+        (["export", "--data-dir", "."], SERVERS, "no history"),
+        (["admin", "move-history", "--data-dir", "data"], SERVERS, "SALAS_DATABASE_URL"),
     ],
 )
 async def test_a_bad_setting_is_named(one_line, arguments, settings, named):

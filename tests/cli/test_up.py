@@ -4,6 +4,7 @@ import re
 import signal
 
 import psutil
+from redis.asyncio import Redis
 
 from salas_cli.launcher import free_port
 from tests.support import pica
@@ -77,7 +78,7 @@ async def test_a_cluster_that_is_killed_while_it_starts_leaves_no_orphan(salas, 
     await eventually(lambda: list(tmp_path.iterdir()), [])
 
 
-async def test_with_a_data_dir_a_match_and_its_history_outlast_ctrl_c(salas, clients, http, tmp_path):
+async def test_with_a_data_dir_a_match_and_its_history_outlast_kill_9(salas, clients, http, tmp_path):
     url, folder = f"http://127.0.0.1:{(port := free_port())}", tmp_path / "data"
     up = salas("up", "--port", port, "--data-dir", folder, "--drain-seconds", 0, ready_text="are kept in")
     await up.wait_ready()
@@ -87,8 +88,7 @@ async def test_with_a_data_dir_a_match_and_its_history_outlast_ctrl_c(salas, cli
     await pica.start(*(others := await clients.many(2, url=url)), publica=True)
     await pica.finish(*others)
     await pica.start(host, guest, publica=True)
-    up.signal(signal.SIGINT)
-    assert await up.wait() == 0
+    await up.kill()
 
     await up.start()
     for player in (host, guest):
@@ -111,6 +111,8 @@ async def test_a_cluster_keeps_its_redis_in_the_data_dir(salas, server_programs,
     await up.wait_ready()
     host, guest = await clients.many(2, url=url, auth={"recovery": True})
     await pica.start(host, guest)
+    async with Redis.from_url(re.search(r"redis://\S+", up.log())[0]) as redis:
+        assert await redis.config_get("appendfsync") == {"appendfsync": "always"}
     await up.restart()
     for player in (host, guest):
         await player.disconnected()

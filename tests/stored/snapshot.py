@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 
+import pytest
 from redis.asyncio import Redis
 
 
@@ -41,3 +42,25 @@ async def restore(url, prefix, keys):
         # However long ago this was stored, it is an outage whose grace outlasts the test.
         await redis.hdel(f"{prefix}:{{pulse}}:times", "last")
         await redis.hset(f"{prefix}:{{pulse}}:times", "steady", 2**43)
+
+
+async def contents(redis):
+    """Each key's value and the time at which it expires."""
+    keys = {}
+    for key in await redis.keys():
+        match await redis.type(key):
+            case b"hash":
+                value = await redis.hgetall(key)
+            case b"zset":
+                value = dict(await redis.zrange(key, 0, -1, withscores=True))
+            case b"list":
+                value = await redis.lrange(key, 0, -1)
+            case _:
+                value = await redis.get(key)
+        keys[key] = value, await redis.pexpiretime(key)
+    return keys
+
+
+def same_as(keys):
+    """fakeredis keeps times as floats, so one may come back a millisecond off."""
+    return {key: (value, pytest.approx(expires, abs=2)) for key, (value, expires) in keys.items()}
