@@ -9,7 +9,9 @@ from services.rooms import metrics, set_aside
 from shared.messages import ArrayStruct, RoomId
 from shared.metrics import RULE_ERRORS
 
-Cause = Literal["exception", "timeout", "crash", "quarantine", "unknown", "unknown_game", "unknown_timer"]
+Cause = Literal[
+    "exception", "timeout", "crash", "quarantine", "unknown", "unknown_game", "unknown_timer", "webhook"
+]
 
 log = structlog.get_logger()
 
@@ -35,6 +37,12 @@ def _log_mismatch(room: RoomId, problems: tuple[str, ...]) -> None:
     log.error(message, cause="state_mismatch", game=room.game, room=str(room), problems=list(problems))
 
 
+@lru_cache(maxsize=1000)
+def _log_unsent(game: str) -> None:
+    """Once for each game, since its rules may notify at every move."""
+    log.warning("room.notify sends nothing, since SALAS_WEBHOOK_URL is not set", cause="webhook", game=game)
+
+
 def report(room: RoomId, incident: Incident) -> None:
     game, cause = room.game, incident.cause
     known = {"rule": incident.rule, "socket": incident.player, **(incident.details or {})}
@@ -51,6 +59,8 @@ def report(room: RoomId, incident: Incident) -> None:
             entry.error("closed a room whose rules keep failing")
             metrics.QUARANTINED.labels(game).inc()
             set_aside.note(room, "quarantined", incident.rule)
+        case "webhook":
+            _log_unsent(game)
         case "unknown":
             entry.warning("left a room to a worker that knows its game, events and format")
             metrics.SKIPPED.labels("unknown").inc()

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from salas.engine.state import Result
+from services.rooms.incidents import Incident
 from services.rooms.transaction import RoomTransaction
 from shared.api import moment
 from shared.messages import encode
@@ -43,6 +44,8 @@ def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
             name = body.data.id if isinstance(body, MatchFinished) else random.randbytes(12).hex()
             webhook = Webhook(FORMAT, f"msg_{name}", now, msgspec.json.encode(body))
             yield "ZADD", keys.webhooks(tag), now, encode(webhook)
+    elif runner.notifications:
+        transaction.incidents.append(Incident("webhook"))
 
 
 def _webhooks(

@@ -98,6 +98,19 @@ async def test_a_worker_without_the_address_loses_none_even_while_no_matchmaker_
         await receiver.wait_for(room, "match.finished")
 
 
+async def test_with_no_address_a_games_notify_is_logged_once(deploy, http):
+    deployment = await deploy(**KEYS, game=EXAMPLES, drain_seconds=0)
+    (up,), backend = deployment.services, Backend(http, deployment)
+
+    async def is_logged():
+        await backend.create(*subjects(2))
+        return "room.notify sends nothing" in up.log()
+
+    await eventually(is_logged)
+    await backend.create(*subjects(2))
+    assert up.log().count("room.notify sends nothing") == 1
+
+
 def test_attempts_back_off_and_go_on_for_far_more_than_an_hour():
     age, waits = 0, []
     while age < 3_600_000:
