@@ -227,10 +227,12 @@ groups:
 
       - alert: SalasWebhooksFailing
         # The short window notices a failure soon. The long one spans the five minutes between two attempts.
+        # After a 410 there are no attempts to count.
         expr: |
           max by (namespace) (salas_webhook_backlog) > 0
           and (
-            sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[30s]))
+            max by (namespace) (salas_webhooks_stopped) > 0
+            or sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[30s]))
               > sum by (namespace) (increase(salas_webhook_attempts_total{outcome="delivered"}[30s]))
             or sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[6m]))
               > sum by (namespace) (increase(salas_webhook_attempts_total{outcome="delivered"}[6m]))

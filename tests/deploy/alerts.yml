@@ -279,6 +279,20 @@ tests:
               summary: "Most webhooks are not being delivered."
               runbook: docs/runbook.md#salaswebhooksfailing
 
+  - name: the receiver has answered 410, so no attempts are made
+    interval: 1m
+    input_series:
+      - {series: salas_webhook_backlog, values: 3x30}
+      - {series: salas_webhooks_stopped, values: 1x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: SalasWebhooksFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Most webhooks are not being delivered."
+              runbook: docs/runbook.md#salaswebhooksfailing
+
   - name: a rolling deploy passes, and then one comes with no migration
     interval: 1m
     input_series:

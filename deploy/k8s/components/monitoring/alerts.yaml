@@ -202,7 +202,8 @@ spec:
           expr: |
             max by (namespace) (salas_webhook_backlog) > 0
             and (
-              sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[30s]))
+              max by (namespace) (salas_webhooks_stopped) > 0
+              or sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[30s]))
                 > sum by (namespace) (increase(salas_webhook_attempts_total{outcome="delivered"}[30s]))
               or sum by (namespace) (increase(salas_webhook_attempts_total{outcome!="delivered"}[6m]))
                 > sum by (namespace) (increase(salas_webhook_attempts_total{outcome="delivered"}[6m]))
