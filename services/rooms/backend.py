@@ -4,6 +4,9 @@ They are resent like any other. A room remembers the request that opened it for 
 answer to an event for as long as it remembers a departed connection.
 """
 
+from functools import partial
+from hashlib import sha256
+
 import msgspec
 
 from salas import Refusal
@@ -61,6 +64,8 @@ def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
     if isinstance(command, OpenRoom):
         _open(transaction, command)
     elif entry := transaction.record.dedup.get(command.connection):
+        if isinstance(command, HandleServerEvent) and entry.fingerprint not in (b"", _fingerprint(command)):
+            raise Refusal("This Idempotency-Key was used for a different event", "key_reused")
         if entry.refusal:
             raise Refusal(entry.refusal[1], entry.refusal[0])
     elif not transaction.runner.room.exists:
@@ -93,15 +98,20 @@ def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> N
     if transaction.log_exceeds(log.MOVES_SHARE):
         raise runner.game.refusal("room_bytes")
     transaction.dirty = True
+    remember = partial(transaction.seats.remember, is_backend=True, fingerprint=_fingerprint(command))
     try:
         backend.handle_event(runner, command.name, command.payload)
     except Refusal as refusal:
-        transaction.seats.remember(
-            command.connection, command.number, (refusal.code, refusal.message), is_backend=True
-        )
+        remember(command.connection, command.number, (refusal.code, refusal.message))
         raise
-    transaction.seats.remember(command.connection, command.number, is_backend=True)
+    remember(command.connection, command.number)
     transaction.player_acted = True
+
+
+def _fingerprint(command: HandleServerEvent) -> bytes:
+    """A backend that repeats a request may write an object's keys in another order."""
+    event = [command.name, msgspec.json.decode(command.payload)]
+    return sha256(msgspec.json.encode(event, order="sorted")).digest()[:8]
 
 
 def _describe(transaction: RoomTransaction) -> bytes:

@@ -173,12 +173,13 @@ class Seats:
         refusal: tuple[str, str] | None = None,
         *,
         is_backend: bool = False,
+        fingerprint: bytes = b"",
     ) -> None:
         """Keep the last command of a connection that has no seat, so that a repeat of it is not run."""
         dedup = self._record.dedup
         dedup.pop(connection, None)
         dedup[connection] = DedupEntry(
-            last_command, self._runner.now + self._retention_ms, refusal, is_backend
+            last_command, self._runner.now + self._retention_ms, refusal, is_backend, fingerprint
         )
         if len(dedup) > MAX_DEDUP_ENTRIES:
             for key in [key for key, entry in dedup.items() if not entry.is_backend][:-MAX_DEDUP_ENTRIES]:

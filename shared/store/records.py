@@ -53,6 +53,8 @@ class DedupEntry(ArrayStruct):
     expires: int
     refusal: tuple[str, str] | None = None
     is_backend: bool = False
+    fingerprint: bytes = b""
+    """Of a backend's event, to tell a repeat from another event under the same idempotency key."""
 
 
 class Log(ArrayStruct):

@@ -119,6 +119,8 @@ async def test_an_event_runs_its_rule_once_for_a_key_and_no_player_can_send_it(b
     room = await backend.create(*names, days=1)
     extend = "POST", f"{path_of(room)}/events", {"event": "extend", "payload": "2"}
     assert await asyncio.gather(*(backend.call(*extend, key="once") for _ in range(4))) == [(204, None)] * 4
+    status, failure = await backend.call(*extend[:2], {"event": "extend", "payload": 5}, key="once")
+    assert (status, failure["error"]["code"]) == (422, "key_reused")
     await resume(ana := await sign_in(players.stock, names[0]), room)
     ana.emit("extend", 9)
     assert round((await ana.view())["state"]["secondsLeft"] / 86_400) == 3

@@ -16,6 +16,7 @@ _CODES = {
     "no_room": "not_found",
     "bad_payload": "bad_request",
     "rule_error": "rule_error",
+    "key_reused": "key_reused",
     "maintenance": "unavailable",
     "overloaded": "unavailable",
 }
