@@ -13,7 +13,7 @@ MAX_SEATS = 1000
 class SeatRequest(Body, forbid_unknown_fields=True):
     """A seat for the user whose tokens have this subject."""
 
-    subject: Annotated[str, Meta(max_length=256)] | int
+    subject: str | int
     name: str | None = None
     team: Annotated[int, Meta(ge=0, le=MAX_SEATS)] | None = None
 

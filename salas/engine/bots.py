@@ -8,7 +8,7 @@ from salas.engine import binary, seating, views
 from salas.engine.encoding import PAYLOAD_ERRORS
 from salas.engine.runner import RuleRunner, call_rule
 from salas.room import Room, draft_of
-from salas.values import Player
+from salas.values import Player, fold
 
 TIMER = "salas:bot"
 THINK_MS = 700
@@ -30,8 +30,8 @@ def add(room: Room[Any], asker: Player, payload: bytes) -> None:
         request = msgspec.json.decode(payload, type=Request | None) or Request()
     except PAYLOAD_ERRORS as error:
         raise game.bad_payload(error) from None
-    level = (request.level or "").strip().lower() or bot.usual_level
-    if level not in bot.levels:
+    levels = {fold(level): level for level in bot.levels} | {"": bot.usual_level}
+    if (level := levels.get(fold(request.level or ""))) is None:
         raise game.bad_payload(f"`level` is one of {', '.join(bot.levels)}")
     seat(room, level)
     seating.start_if(room, full=True)

@@ -57,8 +57,8 @@ async def _follow(connection: Connection, route: routing.Route, event: ClientEve
         match route:
             case routing.CreateRoom(game):
                 await join.create_room(connection, game, event)
-            case routing.JoinRoom(game, code, may_create):
-                await join.join_room(connection, game, code, event, may_create=may_create)
+            case routing.JoinRoom(game, code, may_create, unfolded):
+                await join.join_room(connection, game, code, event, may_create=may_create, unfolded=unfolded)
             case routing.FindRoom(game, none_event):
                 await join.find_room(connection, game, event, none_event)
             case routing.LeaveRoom():

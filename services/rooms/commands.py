@@ -99,7 +99,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
 def _list_action(transaction: RoomTransaction, command: OperatorCommand) -> None:
     transaction.dirty = True
     if command.action:
-        vars(transaction).setdefault("actions", []).append(command.action)
+        transaction.actions.append(command.action)
 
 
 def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEvents) -> None:

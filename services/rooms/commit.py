@@ -106,7 +106,7 @@ class CommitBuilder:
             record.format = EXTENDED_FORMAT
         if transaction.runner.results or transaction.runner.notifications:
             self._operations += outboxes.operations(transaction, self._keys)
-        for action in getattr(transaction, "actions", ()):
+        for action in transaction.actions:
             key = actions_key(self._keys.prefix, self._tag)
             self._operations.append(("ZADD", key, action.issued, action.entry))
             self._operations.append(("ZREMRANGEBYRANK", key, 0, -1 - MAX_ACTIONS))

@@ -118,7 +118,9 @@ class Decider:
 
 def _upgrade(game: GameDefinition, room: RoomState, commands: RoomCommands, watchdog: Watchdog) -> None:
     """A room that does not fit this worker's rules is left as it is, but can still be closed."""
-    if room.exists and any(type(command) in (Close, CloseRoom) for _, command in commands):
+    if room.exists and any(
+        type(c) is CloseRoom or (type(c) is Close and c.is_for(room)) for _, c in commands
+    ):
         return
     try:
         watchdog.before_rule("migrate")

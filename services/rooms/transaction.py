@@ -16,6 +16,7 @@ from salas.engine.state import Seat, ServerEvent
 from services.rooms.incidents import Incident
 from services.rooms.seats import Seats
 from services.rooms.watchdog import Watchdog
+from shared.actions import Action
 from shared.catalogue import Catalogue
 from shared.messages import FetchLog, Notice, RoomId
 from shared.settings import Settings
@@ -90,6 +91,8 @@ class RoomTransaction:
 
         self.answers: list[ServerEvent] = []
         """To sends. They join the events when the views have."""
+        self.actions: list[Action] = []
+        """Operators' actions, which the commit lists."""
 
         # For gateways, each with the gateway that it is for
         self.notices: list[tuple[str, Notice]] = []

@@ -114,3 +114,11 @@ def test_what_nobody_could_name_is_refused_when_the_game_loads():
         game.on_server("grant ")(lambda _room: None)
     with pytest.raises(ValueError, match="typed like another"):
         game.bot("easy", "Easy")(lambda _view, _level, _random: None)
+
+
+def test_a_bots_level_is_asked_for_in_any_case_or_form():
+    game = salas.Game("own", msgspec.Struct)
+    game.starts(2)(lambda _room: None)
+    game.bot("F\u00e1cil", "Dif\u00edcil")(lambda _view, _level, _random: None)
+    (ana := Arena(game).connect("ana")).send("salas:play-bot", {"level": "fa\u0301cil"})
+    assert ana.view["players"][1]["bot"] == "F\u00e1cil"

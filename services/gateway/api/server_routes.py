@@ -15,6 +15,7 @@ from salas import Refusal
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import PAYLOAD_ERRORS
 from salas.engine.identity import public_id
+from salas.engine.routing import LONGEST_CODE, unfolded_code
 from services.gateway.api import calls, parameters
 from services.gateway.api.room_creation import RoomCreation
 from services.gateway.limits import nested_beyond
@@ -34,7 +35,9 @@ log = structlog.get_logger()
 def add_routes(app: web.Application, registry: ConnectionRegistry) -> None:
     api, key = _ServerApi(registry), registry.settings.server_key
     for route in SERVER_ROUTES:
-        for path in (route.path, f"{route.path}/"):
+        # By default, aiohttp matches no part of a path that has a brace, as a code or a subject may.
+        pattern = route.path.replace("}", ":[^/]+}")
+        for path in (pattern, f"{pattern}/"):
             app.router.add_route(route.method, path, partial(api.handle, route))
     # With no key, a GET here may be for a file of the operator's.
     for method in ("*",) if key else ("POST", "PUT", "DELETE"):
@@ -92,20 +95,20 @@ class _ServerApi:
         return msgspec.json.encode(await creation.run())
 
     async def _read_room(self, request: web.Request) -> bytes:
-        game, code = self._room(request)
+        game, code = await self._room(request)
         answer = await calls.ask_room(self._registry, ReadRoom(game.name, code, self._request_id(), 1))
         calls.raise_if_refused(answer)
         assert isinstance(answer, Report)
         return answer.body
 
     async def _close_room(self, request: web.Request) -> None:
-        game, code = self._room(request)
+        game, code = await self._room(request)
         calls.raise_if_refused(
             await calls.ask_room(self._registry, CloseRoom(game.name, code, self._request_id(), 1))
         )
 
     async def _send_event(self, request: web.Request) -> None:
-        (game, code), body = self._room(request), await self._body(request, EventRequest)
+        (game, code), body = await self._room(request), await self._body(request, EventRequest)
         if (event := body.event.strip()) not in game.server_events:
             known = ", ".join(game.server_events) or "none"
             raise ApiError("bad_request", f"`event` must be one of {game.name}'s server events: {known}")
@@ -141,13 +144,20 @@ class _ServerApi:
                 raise ApiError("bad_request", f"The body is not valid: {error}") from None
         raise ApiError("too_large", f"The body is over {limit} bytes")
 
-    def _room(self, request: web.Request) -> tuple[GameDefinition, str]:
+    async def _room(self, request: web.Request) -> tuple[GameDefinition, str]:
         game = parameters.game_named(request.match_info["game"], self._registry.catalogue.games)
         typed = request.match_info["code"]
+        payload, code = msgspec.json.encode(typed), ""
         with contextlib.suppress(Refusal, *PAYLOAD_ERRORS):
-            if len(typed.strip()) <= self._settings.max_name_length:
-                return game, game.read_code(msgspec.json.encode(typed))
-        raise ApiError("not_found", "No such room is open")
+            code = game.read_code(payload) if len(typed.strip()) <= LONGEST_CODE else ""
+        if not code:
+            raise ApiError("not_found", "No such room is open")
+        if unfolded := unfolded_code(game, code, payload):
+            answer = await calls.ask_room(
+                self._registry, ReadRoom(game.name, unfolded, self._request_id(), 1)
+            )
+            code = unfolded if isinstance(answer, Report) else code
+        return game, code
 
     def _request_id(self, scope: str = "", key: str = "") -> str:
         """The same for each request in a scope that has this idempotency key."""

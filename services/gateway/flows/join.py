@@ -38,10 +38,19 @@ async def create_room(connection: Connection, game: GameDefinition, event: Clien
 
 
 async def join_room(
-    connection: Connection, game: GameDefinition, code: str, event: ClientEvent, *, may_create: bool
+    connection: Connection,
+    game: GameDefinition,
+    code: str,
+    event: ClientEvent,
+    *,
+    may_create: bool,
+    unfolded: str,
 ) -> None:
     limits, address = connection.context.limits, connection.client.address
-    is_own = connection.cursor is not None and connection.cursor.room == (game.name, code)
+    is_own = connection.cursor is not None and connection.cursor.room in (
+        (game.name, code),
+        (game.name, unfolded),
+    )
     # A classmate's guessing must not cost a user their seat.
     is_resume = event.name == routing.RESUME and bool(connection.client.user)
     is_guessing = not is_own and not limits.wrong_codes.allows(address)
@@ -50,9 +59,10 @@ async def join_room(
     if not is_own and event.name == routing.WATCH:
         refuse_if_overloaded(connection, game)
     if_missing = _why_no_new_room(connection, game) if may_create else "no_room"
-    answer = await request_seat(
-        connection, game, code, event, "existing" if if_missing else "any", if_missing
-    )
+    answer = await request_seat(connection, game, unfolded, event, "existing") if unfolded else None
+    if answer is None or (isinstance(answer, Refused) and answer.code in ("no_room", "no_seat")):
+        room: Literal["existing", "any"] = "existing" if if_missing else "any"
+        answer = await request_seat(connection, game, code, event, room, if_missing)
     if isinstance(answer, Seated) and answer.created:
         limits.creations.charge(address)
     elif isinstance(answer, Refused) and answer.code in ("no_room", "no_seat"):
