@@ -8,6 +8,7 @@ from bench.stacks import TOKEN, Stack
 from bench.usage import REDIS_DATA, Figures, Usage, redis_data_bytes
 from salas_cli.launcher import Process, salas_program
 from shared.errors import StartupError
+from shared.outages import STALE_SECONDS
 
 SAMPLES = 120
 PLAY = (
@@ -18,7 +19,7 @@ PLAY = (
 
 def retention_seconds(seconds: float) -> float:
     """Closed rooms are remembered for a while, so memory can only be flat once that has passed."""
-    return min(300, seconds / 2)
+    return max(2 * STALE_SECONDS, min(300, seconds / 2))
 
 
 async def churn(stack: Stack, rooms: int, seconds: float) -> Figures:

@@ -10,6 +10,7 @@ import msgspec
 from cryptography import x509
 
 from shared.health import Cause, Dependency
+from shared.proxy import proxy_for
 
 REFRESH_SECONDS = 300
 """So a key that the issuer has withdrawn stops working within this time."""
@@ -72,7 +73,7 @@ class KeySet:
 
     async def run(self) -> None:
         timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)
-        async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
+        async with aiohttp.ClientSession(timeout=timeout, proxy=proxy_for(self._url)) as session:
             while True:
                 fetched, self._next_fetch = self._next_fetch, asyncio.Event()
                 self._is_wanted.clear()

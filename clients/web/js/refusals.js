@@ -40,7 +40,7 @@ const REFUSALS = [
   ["That request is no longer waiting", "La solicitud ya no está pendiente"],
   ["It is not your turn", "No es tu turno"],
   ["The game is over", "El juego ya terminó"],
-  ["No game is under way", "No hay ninguna partida en curso"],
+  ["No match is under way", "No hay ninguna partida en curso"],
   ["You cannot change your number after the start", "No puedes cambiar tu número después de empezar"],
   ["Only the room's owner can do that", "Solo quien dirige la sala puede hacer eso"],
   ["A game is under way", "Hay una partida en curso"],
