@@ -48,7 +48,12 @@ class Postgres(Process):
         ]
         command += [word for option in options for word in ("-c", option)]
         super().__init__(
-            folder.name, command, folder, cwd=folder, ready_text="ready to accept connections", host=host
+            folder.name,
+            command,
+            folder,
+            cwd=folder,
+            ready_text="ready to accept (read-only )?connections",
+            host=host,
         )
 
     def signal(self, number: int) -> None:
@@ -61,16 +66,18 @@ class Postgres(Process):
                 backend.send_signal(number)
 
 
-async def start_postgres(launcher: Launcher) -> Postgres:
-    initdb, folder = postgres_program("initdb"), launcher.new_folder("postgres")
+async def start_postgres(launcher: Launcher, *, standby_of: Postgres | None = None) -> Postgres:
+    if standby_of:
+        name, options = "pg_basebackup", ["--dbname", standby_of.url, "--write-recovery-conf", "-c", "fast"]
+    else:
+        name, options = "initdb", ["--username=salas", "--auth=trust", "--encoding=UTF8", "--locale=C"]
+    program, folder = postgres_program(name), launcher.new_folder("postgres")
     if AS_NOBODY:
         launcher.folder.chmod(0o711)
         shutil.chown(folder, "nobody")
-    options = ["--username=salas", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
-    process = await asyncio.create_subprocess_exec(
-        *AS_NOBODY, initdb, *options, folder / "data", cwd=folder, stdout=asyncio.subprocess.DEVNULL
-    )
+    command: list[str | Path] = [*AS_NOBODY, program, *options, "--no-sync", "--pgdata", folder / "data"]
+    process = await asyncio.create_subprocess_exec(*command, cwd=folder, stdout=asyncio.subprocess.DEVNULL)
     if await process.wait():
-        raise StartupError("initdb failed")
-    (folder / "data" / "pg_hba.conf").write_text("host all all all trust\n")
+        raise StartupError(f"{name} failed")
+    (folder / "data" / "pg_hba.conf").write_text("host all,replication all all trust\n")
     return await launcher.start(Postgres(folder, launcher.new_host()))
