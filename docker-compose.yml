@@ -100,7 +100,7 @@ services:
     <<: *common
     image: redis:8.2
     command: >-
-      redis-server --appendonly yes --appendfsync ${REDIS_APPENDFSYNC:-everysec}
+      redis-server --appendonly yes --appendfsync ${REDIS_APPENDFSYNC:-always}
       --maxmemory 1gb --maxmemory-policy noeviction
     volumes: ["redis:/data"]
     healthcheck:

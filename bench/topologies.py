@@ -39,10 +39,13 @@ async def replicated(launcher: Launcher, config: Sequence[str] = (), replicas: i
     nodes = [primary, *[await start_redis(launcher, follow) for _ in range(replicas)]]
 
     async def in_sync() -> bool:
-        return bool(await command(primary, "WAIT", replicas, 100) == replicas)
+        # A replica counts once it has confirmed a write. This one leaves no key.
+        await command(primary, "PUBLISH", "sync", "")
+        facts = await command(primary, "INFO", "replication")
+        return all(facts.get(f"slave{n}", {}).get("offset") for n in range(replicas))
 
     await _until(in_sync)
-    return Topology({"redis_url": primary.url, "wait_replicas": 1}, nodes)
+    return Topology({"redis_url": primary.url}, nodes)
 
 
 async def cluster(launcher: Launcher, config: Sequence[str] = (), shards: int = 3) -> Topology:

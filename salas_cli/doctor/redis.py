@@ -54,6 +54,10 @@ _ADVICE = {
     causes.PASSWORD: "Correct the login in SALAS_REDIS_URL, and percent-encode its special characters.",
     causes.CLUSTER: "Change the scheme of SALAS_REDIS_URL.",
     causes.NOT_A_CLUSTER: "Change the scheme of SALAS_REDIS_URL.",
+    causes.NO_SLOTS: (
+        "Add +cluster|slots +command +asking to the ACL. "
+        "If a proxy hides the shards, switch the provider's Cluster API on."
+    ),
 }
 
 Facts = Mapping[str, Any]
@@ -75,13 +79,13 @@ async def check(settings: Settings) -> Findings:
         else:
             yield ok("permissions", "every command that Salas needs is allowed")
         for name, where in (await _primaries(store.client)).items():
-            findings = list(_judge(await _read_facts(store.client, where), settings.wait_replicas or 0))
+            findings = list(_judge(await _read_facts(store.client, where), settings.wait_replicas))
             if "TIME" not in refused:
                 findings.append(await _check_clock(store.client, where))
             for finding in findings:
                 yield finding._replace(found=f"{name}: {finding.found}") if name else finding
-        if settings.wait_replicas:
-            yield await _check_wait(store)
+        if settings.wait_replicas != 0 and (of_wait := await _check_wait(store)):
+            yield of_wait
     except (StoreError, *FAILURES) as error:
         yield _explain(store, error, settings)
     finally:
@@ -98,12 +102,13 @@ def _explain(store: Store, error: Exception, settings: Settings) -> Finding:
         # The rest of the message is a dump of each Sentinel's client.
         return failure("connection", str(original).partition(" : ")[0], advice)
     cause = store.cause_of(original)
-    found = f"{cause.text}: {first_line(original)}"
+    # For a withheld CLUSTER, redis-py's own words name the wrong cause.
+    found = cause.text if cause is causes.NO_SLOTS else f"{cause.text}: {first_line(original)}"
     if cause is not causes.PERMISSION:
         return failure("connection", found, _ADVICE.get(cause, "Look at the server's log."))
     acl = (
         f"~{settings.prefix}:* +eval +evalsha +time +set +del +exists +pexpire +@hash +@list +@sortedset"
-        + (" +wait" if settings.wait_replicas else "")
+        + (" +wait" if settings.wait_replicas != 0 else "")
         + (" +cluster|slots +command +asking" if store.is_cluster else " +select")
     )
     return failure("permissions", found, f"Give its user this ACL: {acl}")
@@ -120,15 +125,18 @@ async def _refused_commands(store: Store) -> list[str]:
     return sorted({name.decode() for reply in replies for name in reply})
 
 
-async def _check_wait(store: Store) -> Finding:
+async def _check_wait(store: Store) -> Finding | None:
     try:
         await store.probe()
     except StoreError as error:
         if not isinstance(error.__cause__, causes.TooFewReplicas):
             raise
-        advice = "Add replicas, or lower SALAS_WAIT_REPLICAS. No move is made until then."
+        advice = "Add or mend replicas, or lower SALAS_WAIT_REPLICAS. No move is made until then."
         return failure("replica-wait", first_line(error.__cause__), advice)
-    return ok("replica-wait", "enough replicas confirm a write")
+    if store.replicas.lack_wait:
+        found = "it has a replica and withholds WAIT, so a failover loses the last moves"
+        return failure("replica-wait", found, "Add +wait to the ACL.")
+    return ok("replica-wait", "enough replicas confirm a write") if store.wait_replicas else None
 
 
 async def _primaries(client: Client) -> dict[str, dict[str, Any]]:
@@ -155,7 +163,7 @@ async def _check_clock(client: Client, where: dict[str, Any]) -> Finding:
     return judge_clock("its", seconds + microseconds / 1e6, sent, time.time())
 
 
-def _judge(facts: Facts, wait_replicas: int) -> Iterator[Finding]:
+def _judge(facts: Facts, wait_replicas: int | None) -> Iterator[Finding]:
     yield _persistence(facts)
     yield _eviction(facts.get("maxmemory_policy"))
     yield _memory(facts.get("used_memory"), facts.get("maxmemory"))
@@ -204,10 +212,12 @@ def _memory(used: int | None, limit: int | None) -> Finding:
     return (failure if used / limit > REFUSE_ABOVE else warning)("memory", found, advice)
 
 
-def _replicas(replicas: int, awaited: int) -> Finding:
+def _replicas(replicas: int, awaited: int | None) -> Finding:
+    if awaited is None:
+        return ok("replicas", f"it has {replicas}, and Salas waits for one while it has any")
     found = f"it has {replicas}, and Salas waits for {awaited}"
     if not awaited:
-        return warning("replicas", found, "Set SALAS_WAIT_REPLICAS=1, or a failover loses the last moves.")
+        return warning("replicas", found, "Unset SALAS_WAIT_REPLICAS, or a failover loses the last moves.")
     if replicas <= awaited:
         return warning("replicas", found, f"Give it {awaited + 1}, or play pauses while one is down.")
     return ok("replicas", found)

@@ -17,6 +17,10 @@ CLUSTER = Cause(
     "cluster", "Redis is a Cluster, so SALAS_REDIS_URL must begin with redis+cluster:// or rediss+cluster://"
 )
 NOT_A_CLUSTER = Cause("not_a_cluster", "Redis is not a Cluster, so leave +cluster out of SALAS_REDIS_URL")
+NO_SLOTS = Cause(
+    "no_slots",
+    "Redis withholds CLUSTER SLOTS, which a +cluster URL needs: allow it, or use a Redis that is not sharded",
+)
 ERROR = Cause("error", "Redis answers with an error")
 ALL = (
     UNREACHABLE,
@@ -30,13 +34,14 @@ ALL = (
     PERMISSION,
     CLUSTER,
     NOT_A_CLUSTER,
+    NO_SLOTS,
     ERROR,
 )
-WRONG_URL = (CLUSTER, NOT_A_CLUSTER)
+WRONG_URL = (CLUSTER, NOT_A_CLUSTER, NO_SLOTS)
 
 
 class TooFewReplicas(exceptions.RedisError):
-    """WAIT ran out of time."""
+    """Replicas that are waited for have not confirmed a write."""
 
 
 _BY_TYPE = (
@@ -57,7 +62,6 @@ _BY_TEXT = (
     ("MISCONF", DISK),
     ("not allowed in cluster mode", CLUSTER),
     ("cluster support disabled", NOT_A_CLUSTER),
-    ("Cluster mode is not enabled", NOT_A_CLUSTER),
     ("NOPERM", PERMISSION),
     ("ACL failure", PERMISSION),
     ("The user executing the script", PERMISSION),
@@ -70,6 +74,11 @@ def cause_of(error: BaseException, *, cluster: bool) -> Cause:
     """`cluster` says whether the client takes the server for a Cluster."""
     if not cluster and isinstance(error, exceptions.ClusterCrossSlotError | exceptions.MovedError):
         return CLUSTER
+    if "Cluster mode is not enabled" in str(error):
+        # redis-py says this of any error that CLUSTER SLOTS gives.
+        while error.__cause__:
+            error = error.__cause__
+        return NOT_A_CLUSTER if "cluster support disabled" in str(error.__context__) else NO_SLOTS
     for kind, cause in _BY_TYPE:
         if isinstance(error, kind):
             return cause

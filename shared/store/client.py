@@ -17,6 +17,7 @@ from shared.store import causes, nodes
 from shared.store.connect import Client
 from shared.store.keys import Keys
 from shared.store.memory import MemoryWatch
+from shared.store.replicas import Replicas
 from shared.store.script import Script
 
 __all__ = ["FAILURES", "Argument", "Call", "Script", "Store", "StoreError"]
@@ -40,10 +41,11 @@ class StoreError(Exception):
 
 
 class Store:
-    def __init__(self, client: Client, keys: Keys, url: str, wait_replicas: int | None = None) -> None:
+    def __init__(self, client: Client, keys: Keys, url: str, wait_replicas: int | None = 0) -> None:
+        """With `wait_replicas` None, one replica is waited for wherever a primary has any."""
         self.client = client
         self.keys = keys
-        self.wait_replicas = wait_replicas or 0
+        self.replicas = Replicas(wait_replicas)
         self.is_cluster = isinstance(client, RedisCluster)
         self.is_failing = False
         """Whether a call has failed, and no probe has succeeded since."""
@@ -52,6 +54,10 @@ class Store:
         self._memory = MemoryWatch(client)
         self._refused_until = 0.0
         self._has_served = False
+
+    @property
+    def wait_replicas(self) -> int:
+        return self.replicas.count
 
     def split(self, items: Iterable[T], tag: Callable[[T], int]) -> list[list[T]]:
         """Group items into as few calls as can be: one on a single Redis, one for each tag on a Cluster."""
@@ -70,10 +76,10 @@ class Store:
         if not calls:
             return []
         commands = [("EVALSHA", script.sha, len(keys), *keys, *arguments) for keys, arguments in calls]
-        replicas = self.wait_replicas if replicated else 0
+        replicas = self.replicas if replicated else None
         start = time.perf_counter()
         try:
-            results = await nodes.execute(self.client, commands, replicas)
+            results = await nodes.execute(self.client, commands, replicas, is_probe=script is _PROBE)
             REDIS_ROUND_TRIP.observe(time.perf_counter() - start)
             if any(isinstance(result, Exception) for result in results):
                 await self._repeat_refused(script, commands, results, replicas)
@@ -127,7 +133,7 @@ class Store:
         return causes.cause_of(error, cluster=self.is_cluster)
 
     async def _repeat_refused(
-        self, script: Script, commands: list[Any], results: list[Any], replicas: int
+        self, script: Script, commands: list[Any], results: list[Any], replicas: Replicas | None
     ) -> None:
         """Run again the calls that Redis refused before they did anything, and raise any other error."""
 

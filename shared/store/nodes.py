@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,34 +12,28 @@ from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import AskError, RedisError, ResponseError, TryAgainError
 
-from shared.store.causes import TooFewReplicas
 from shared.store.connect import Client
-from shared.store.script import Script
-
-REPLICA_WAIT_MS = 1000
-FIRST_KEY = 3
-"""Its place in an EVAL or EVALSHA command."""
-
-Commands = Sequence[Any]
-
-_FENCE = Script("fence").source_past_maxmemory
+from shared.store.replicas import FIRST_KEY, Commands, Replicas, Send
 
 
-async def execute(client: Client, commands: Commands, replicas: int) -> list[Any]:
-    """Run scripts, and return once that many replicas hold all that they saw."""
+async def execute(
+    client: Client, commands: Commands, replicas: Replicas | None, *, is_probe: bool = False
+) -> list[Any]:
+    """Run scripts. With `replicas`, return only once those hold all that the scripts saw."""
+
+    async def run(primary: str, send: Send, share: Commands) -> list[Any]:
+        return await (replicas.of(primary).run(send, share, is_probe=is_probe) if replicas else send(share))
+
     if not isinstance(client, RedisCluster):
-        return await _replicated(partial(_on_primary, client), commands, replicas)
+        return await run("", partial(_on_primary, client), commands)
     await client.initialize()
     by_node: defaultdict[Any, list[int]] = defaultdict(list)
     for n, command in enumerate(commands):
         by_node[client.get_node_from_key(command[FIRST_KEY])].append(n)
     # A redirected command would run on a node that the WAIT does not cover.
-    on_node = partial(_on_cluster_node, client, redirect=not replicas)
+    on_node = partial(_on_cluster_node, client, redirect=not (replicas and replicas.count))
     replies = await asyncio.gather(
-        *(
-            _replicated(partial(on_node, node), [commands[n] for n in ns], replicas)
-            for node, ns in by_node.items()
-        ),
+        *(run(node.name, partial(on_node, node), [commands[n] for n in ns]) for node, ns in by_node.items()),
         return_exceptions=True,
     )
     results: list[Any] = [None] * len(commands)
@@ -49,24 +42,6 @@ async def execute(client: Client, commands: Commands, replicas: int) -> list[Any
             raise reply
         for n, result in zip(ns, reply, strict=True):
             results[n] = result
-    return results
-
-
-async def _replicated(
-    send: Callable[[Commands], Awaitable[list[Any]]], commands: Commands, replicas: int
-) -> list[Any]:
-    if not replicas:
-        return await send(commands)
-    # WAIT covers only the writes of its own connection, so make one, after all that the scripts read.
-    fence = commands[0][FIRST_KEY].partition("}")[0] + "}:fence"
-    *results, fenced, copies = await send(
-        [*commands, ("EVAL", _FENCE, 1, fence, REPLICA_WAIT_MS), ("WAIT", replicas, REPLICA_WAIT_MS)]
-    )
-    for reply in (fenced, copies):
-        if isinstance(reply, Exception):
-            raise reply
-    if copies < replicas:
-        raise TooFewReplicas(f"fewer than {replicas} replicas answered in time")
     return results
 
 

@@ -22,21 +22,25 @@ TAGS = [f"{{{tag}}}" for tag in (*range(64), *["pulse"] * 16)]
 """What may be moved. Every worker needs the heartbeats, so their slot is picked more often."""
 
 
+async def add_replica(launcher, primary):
+    replica = await start_redis(launcher, [*CONFIG, "cluster-enabled yes", f"cluster-port {free_port()}"])
+    _, bus = await command(primary, "CONFIG", "GET", "cluster-port")
+    await command(replica, "CLUSTER", "MEET", primary.host.address, primary.port, bus)
+    name = await command(primary, "CLUSTER", "MYID")
+
+    async def knows_it():
+        return name in await command(replica, "CLUSTER", "NODES")
+
+    await eventually(knows_it)
+    await command(replica, "CLUSTER", "REPLICATE", name)
+    return replica
+
+
 async def with_replicas(launcher):
     topology = await redis_topologies.cluster(launcher, config=CONFIG)
     for primary in topology.nodes * REPLICAS:
-        replica = await start_redis(launcher, [*CONFIG, "cluster-enabled yes", f"cluster-port {free_port()}"])
-        _, bus = await command(primary, "CONFIG", "GET", "cluster-port")
-        await command(replica, "CLUSTER", "MEET", primary.host.address, primary.port, bus)
-        name = await command(primary, "CLUSTER", "MYID")
-
-        async def knows_it(replica=replica, name=name):
-            return name in await command(replica, "CLUSTER", "NODES")
-
-        await eventually(knows_it)
-        await command(replica, "CLUSTER", "REPLICATE", name)
-        topology.nodes.append(replica)
-    topology.settings = {"redis_url": f"redis+cluster://{addresses(topology.nodes)}", "wait_replicas": 1}
+        topology.nodes.append(await add_replica(launcher, primary))
+    topology.settings = {"redis_url": f"redis+cluster://{addresses(topology.nodes)}"}
     await settled(topology)
     return topology
 

@@ -30,7 +30,7 @@ async def managed(launcher):
 async def loosely_replicated(launcher):
     """Salas does not wait for the replica."""
     topology = await replicated(launcher)
-    del topology.settings["wait_replicas"]
+    topology.settings["wait_replicas"] = 0
     return topology
 
 

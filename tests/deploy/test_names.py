@@ -116,7 +116,7 @@ async def test_compose_follows_the_env_file_and_adds_the_old_ports(tmp_path):
     }
     (tmp_path / ".env").write_text(
         "PORT=9090,4000,3001\nPUBLIC_PORT=80\nGATEWAY_REPLICAS=4\nROOMS_REPLICAS=3\n"
-        "REDIS_APPENDFSYNC=always\nBUILD_FOLDER=./mine\n"
+        "REDIS_APPENDFSYNC=everysec\nBUILD_FOLDER=./mine\n"
         + "".join(f"{key}={value}\n" for key, value in settings.items())
     )
     manual = (DEPLOY.parent / "docs" / "compose.md").read_text()
@@ -128,7 +128,7 @@ async def test_compose_follows_the_env_file_and_adds_the_old_ports(tmp_path):
     assert {port["published"] for port in compose["edge"]["ports"]} == {"80", "4000", "3001"}
     assert (compose["gateway"]["scale"], compose["rooms"]["scale"]) == (4, 3)
     assert {Path(compose[name]["build"]["context"]).name for name in SERVICES} == {"mine"}
-    assert compose["redis"]["command"][3:5] == ["--appendfsync", "always"]
+    assert compose["redis"]["command"][3:5] == ["--appendfsync", "everysec"]
 
 
 # Kubernetes
@@ -152,6 +152,15 @@ def ports(objects, name):
 
 def environment(objects, name):
     return environment_of(objects, name, OPERATORS_SECRET)
+
+
+def test_each_redis_that_we_ship_has_a_move_on_disk_before_it_answers(compose, manifests):
+    in_pods = [
+        container(objects, "redis")["args"] for objects in manifests.values() if "redis" in pods(objects)
+    ]
+    assert in_pods
+    for command in (compose["redis"]["command"], *in_pods):
+        assert "--appendonly yes --appendfsync always" in " ".join(command)
 
 
 def test_pods_run_commands_and_settings_that_exist(objects):

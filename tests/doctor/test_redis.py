@@ -95,14 +95,26 @@ def test_it_tries_every_command_that_a_script_names():
 async def test_replicas(launcher):
     topology = await topologies.replicated(launcher, GOOD, replicas=2)
     url = topology.settings["redis_url"]
-    assert (await examine(url, wait_replicas="1")).problems == []
+    for report in (await examine(url), await examine(url, wait_replicas="1")):
+        assert report.problems == [] and "replica-wait" in report.passed
     for awaited, problems, advice in [
-        ("0", ["warn replicas"], "SALAS_WAIT_REPLICAS=1"),
+        ("0", ["warn replicas"], "Unset SALAS_WAIT_REPLICAS"),
         ("2", ["warn replicas"], "Give it 3"),
         ("3", ["warn replicas", "FAIL replica-wait"], "lower SALAS_WAIT_REPLICAS"),
     ]:
         report = await examine(url, wait_replicas=awaited)
         assert report.problems == problems and advice in report.text
+    await command(topology.nodes[0], "ACL", "SETUSER", "default", "-wait")
+    report = await examine(url)
+    assert report.problems == ["FAIL replica-wait"] and "+wait" in report.text
+
+
+@pytest.mark.parametrize("line", ["user default on nopass ~* +@all -cluster", "rename-command CLUSTER OTHER"])
+async def test_a_sharded_redis_that_withholds_cluster_is_not_told_that_it_is_none(launcher, line):
+    redis = await start_redis(launcher, [*GOOD, "cluster-enabled yes", f"cluster-port {free_port()}", line])
+    report = await examine(redis.url.replace("redis:", "redis+cluster:"))
+    assert report.problems == ["FAIL connection"] and "withholds CLUSTER SLOTS" in report.text
+    assert "+cluster|slots" in report.text and "leave" not in report.text and "not enabled" not in report.text
 
 
 async def test_the_primary_that_a_sentinel_names(launcher):

@@ -1,15 +1,17 @@
 """What redis-py and Redis would do by default, and the store must not."""
 
 import asyncio
+import contextlib
 from functools import partial
 from hashlib import sha1
 
 import pytest
+from redis.exceptions import ResponseError
 
-from shared.store import Keys, Script, Store, StoreError
+from shared.store import Keys, Script, Store, StoreError, causes, nodes, replicas
 from shared.store.connect import connect
 from shared.store.info import PrimaryInfo, read_primaries
-from tests.chaos import redis_topologies
+from tests.chaos import redis_cluster, redis_topologies
 from tests.recovery.steps import pair
 from tests.support import battlecards
 from tests.support.observe import eventually, metric
@@ -25,7 +27,7 @@ COUNT.sha = sha1(COUNT.source).hexdigest()
 async def open_store():
     opened = []
 
-    def open_store(redis_url, wait_replicas=0):
+    def open_store(redis_url, wait_replicas=None):
         opened.append(Store(connect(redis_url), Keys("client"), redis_url, wait_replicas))
         return opened[-1]
 
@@ -107,6 +109,123 @@ async def test_replica_wait_covers_what_another_connection_wrote(own, open_store
     redis_setup.nodes[1].thaw()
     await eventually(store.not_ready_reason, None)
     assert await store.run_one(READ, ["{1}:move"], *FIRST_FIELD, replicated=True) == [b"e4"]
+
+
+async def commit(store, key="{1}:count"):
+    return await store.run_one(COUNT, [key], replicated=True)
+
+
+@pytest.fixture
+def short_waits(monkeypatch):
+    monkeypatch.setattr(replicas, "WAIT_MS", 300)
+    monkeypatch.setattr(replicas, "ALONE_SECONDS", 3600)
+
+
+async def test_without_replicas_a_commit_is_one_round_trip(own, open_store, monkeypatch):
+    store, trips, round_trip = (
+        open_store(**(await redis_topologies.single(own)).settings),
+        [],
+        nodes._round_trip,
+    )
+    await store.run_one(COUNT, ["{1}:count"])
+
+    async def counted(connection, commands):
+        trips.append([command[0] for command in commands])
+        return await round_trip(connection, commands)
+
+    monkeypatch.setattr(nodes, "_round_trip", counted)
+    assert [await commit(store), await commit(store)] == [2, 3]
+    assert trips == [["EVALSHA", "INFO"], ["EVALSHA"]]
+
+
+@pytest.mark.parametrize("acl", ["+info", "-info"])
+async def test_play_goes_on_soon_after_the_only_replica_dies_and_waits_for_it_when_it_is_back(
+    own, open_store, short_waits, monkeypatch, acl
+):
+    monkeypatch.setattr(replicas, "WITHHELD_SECONDS", 0)
+    topology = await redis_topologies.replicated(own)
+    (primary, replica), store = topology.nodes, open_store(**topology.settings)
+    await redis_topologies.command(primary, "ACL", "SETUSER", "default", acl)
+
+    async def waited_for():
+        return await store.not_ready_reason() or store.wait_replicas
+
+    await eventually(waited_for, 1)
+    assert await commit(store) == 1
+    await replica.kill()
+    with pytest.raises(StoreError):
+        await commit(store)
+    assert await waited_for() == causes.REPLICAS.text
+    monkeypatch.setattr(replicas, "ALONE_SECONDS", 0)
+    await eventually(waited_for, 0)
+    assert await commit(store) == 3
+    await replica.start()
+    await eventually(waited_for, 1)
+
+
+async def test_a_primary_that_is_cut_off_from_its_replica_confirms_nothing(
+    own, open_store, short_waits, monkeypatch
+):
+    monkeypatch.setattr(replicas, "ALONE_SECONDS", 0)
+    topology = await redis_topologies.replicated(own)
+    topology.nodes[1].freeze()
+    store = open_store(**topology.settings)
+    for _ in range(2):
+        with pytest.raises(StoreError, match="short of replicas"):
+            await commit(store)
+        assert await store.not_ready_reason() == causes.REPLICAS.text
+
+
+async def test_a_planned_failover_loses_nothing_and_the_new_primary_serves_alone(
+    own, open_store, short_waits
+):
+    topology = await redis_topologies.replicated(own)
+    primary, replica = topology.nodes
+    watch = [f"sentinel monitor main 127.0.0.1 {primary.port} 1"]
+    sentinel = await redis_topologies.start_redis(own, watch, sentinel=True)
+    store, confirmed = open_store(f"redis+sentinel://127.0.0.1:{sentinel.port}/main"), []
+
+    async def starts_failover():
+        with contextlib.suppress(ResponseError):
+            return bool(await redis_topologies.command(sentinel, "SENTINEL", "FAILOVER", "main"))
+
+    async def commits_on_the_new_primary():
+        with contextlib.suppress(StoreError):
+            await store.probe()
+            confirmed.append(await commit(store))
+        return store.wait_replicas == 0
+
+    confirmed.append(await commit(store))
+    await eventually(starts_failover)
+    await eventually(commits_on_the_new_primary)
+    confirmed.append(await commit(store))
+    assert confirmed == sorted(set(confirmed))
+    assert await redis_topologies.command(replica, "GET", "{1}:count") == str(confirmed[-1])
+
+
+async def test_each_primary_of_a_cluster_waits_only_if_it_has_a_replica(own, open_store, short_waits):
+    topology = await redis_topologies.cluster(own, config=redis_cluster.CONFIG, shards=2)
+    replica, store = await redis_cluster.add_replica(own, topology.nodes[0]), open_store(**topology.settings)
+
+    async def waited_for():
+        return await store.not_ready_reason() or store.wait_replicas
+
+    await eventually(waited_for, 1)
+    key_on = {store.client.get_node_from_key(key).port: key for key in map(store.keys.due, range(64))}
+    replica.freeze()
+    assert await commit(store, key_on[topology.nodes[1].port]) == 1
+    with pytest.raises(StoreError, match="short of replicas"):
+        await commit(store, key_on[topology.nodes[0].port])
+
+
+@pytest.mark.parametrize("acl", ["-wait", "-wait -info"])
+async def test_a_redis_that_withholds_wait_still_serves(own, open_store, acl):
+    topology = await redis_topologies.replicated(own)
+    await redis_topologies.command(topology.nodes[0], "ACL", "SETUSER", "default", *acl.split())
+    store = open_store(**topology.settings)
+    assert (await commit(store), await store.not_ready_reason()) == (1, None)
+    with pytest.raises(StoreError, match="withholds"):
+        await commit(open_store(**topology.settings, wait_replicas=1))
 
 
 async def test_a_replayed_payload_has_not_been_through_luas_json(clients, cluster):

@@ -19,7 +19,8 @@ spec:
       containers:
         - name: main
           image: redis:8.2
-          args: [redis-server, --appendonly, "yes", --maxmemory, 256mb, --maxmemory-policy, noeviction]
+          args:
+            [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory, 256mb, --maxmemory-policy, noeviction]
           resources:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {memory: 512Mi}
