@@ -10,7 +10,7 @@ from bench.loads import RunConfig
 from bench.stacks import Stack
 from bench.usage import Figures, Usage
 from salas_cli.loadtest.client import Client, new_session
-from services.gateway.bus_client import BusClient
+from services.gateway.bus.client import BusClient
 from shared.bus.rabbit import RabbitBus
 from shared.messages import Pairing, Ticket
 

@@ -14,7 +14,7 @@ from bench.loads import RunConfig
 from bench.usage import Figures, Usage, counters, redis_data_bytes
 from salas import Player
 from salas_cli.launcher import Deployment, Launcher, Postgres, start_postgres
-from services.gateway.bus_client import BusClient
+from services.gateway.bus.client import BusClient
 from shared.bus.rabbit import RabbitBus
 from shared.messages import Answer, Done, OpenRoom, RoomNotice
 from shared.outages import GRACE_MS

@@ -7,7 +7,7 @@ import msgspec
 from salas.testing.dump import FORMAT, Dump
 from salas_cli.admin import Admin, RoomName, run_admin
 from salas_cli.flags import with_settings
-from services.rooms.log import pinned_events
+from services.rooms.transaction.log import pinned_events
 from shared import catalogue
 from shared.settings import Settings
 from shared.store.rooms import Rooms

@@ -1,7 +1,7 @@
 """Interrupts a game's code that runs in one of Salas's own processes.
 
 Python code, regular expressions and long arithmetic all heed a signal. Some other C code does not, which is
-why a studio's rules run in a child process (`services/rooms/executors.py`).
+why a studio's rules run in a child process (`services/rooms/scheduling/executors.py`).
 """
 
 import signal

@@ -9,7 +9,7 @@ import structlog
 from aiohttp import web
 
 from services.gateway import api, console, pages
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.transport import plain
 from services.gateway.transport.http_server import ANY_ORIGIN, HttpServer, unavailable
 from services.gateway.transport.socketio import SocketIOServer

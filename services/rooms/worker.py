@@ -13,14 +13,14 @@ from random import Random
 import structlog
 
 from services.rooms import metrics, set_aside
-from services.rooms.decide import Decider
-from services.rooms.executors import Executor, InlineExecutor, ProcessExecutor
 from services.rooms.health import HealthMonitor
-from services.rooms.pipeline import Pipeline
-from services.rooms.scheduler import MAIN_SECONDS, Scheduler
+from services.rooms.scheduling.executors import Executor, InlineExecutor, ProcessExecutor
+from services.rooms.scheduling.pipeline import Pipeline
+from services.rooms.scheduling.scheduler import MAIN_SECONDS, Scheduler
+from services.rooms.scheduling.work_queue import Work
 from services.rooms.stream_server import StreamServer
-from services.rooms.transaction import Policy
-from services.rooms.work_queue import Work
+from services.rooms.transaction.decide import Decider
+from services.rooms.transaction.room import Policy
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import COMMANDS, Envelope, RoomId, items

@@ -16,7 +16,7 @@ from structlog.testing import capture_logs
 from salas_cli.assemble import real_store
 from salas_cli.launcher import free_port
 from services.admin import webhooks as admin
-from services.gateway.jwks import KeySet
+from services.gateway.auth.jwks import KeySet
 from services.webhooks import sender
 from services.webhooks.endpoint import GONE, LEASE, LONGEST_PAUSE_MS, Endpoint, pause_asked
 from services.webhooks.sender import GIVE_UP_MS, WebhookSender

@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from salas.engine.identity import user_of
 from salas_cli.launcher import free_port
-from services.gateway.jwks import read_keys
-from services.gateway.tokens import TokenVerifier
+from services.gateway.auth.jwks import read_keys
+from services.gateway.auth.tokens import TokenVerifier
 from shared.errors import StartupError
 from shared.settings import Settings, load
 from tests.support.observe import eventually, metric, status

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from services.gateway import throttle
-from services.gateway.fan_out import LISTENERS_AT_ONCE, FanOut
-from services.gateway.throttle import Throttle, Waiting
+from services.gateway.bus import throttle
+from services.gateway.bus.throttle import Throttle, Waiting
+from services.gateway.connection.fan_out import LISTENERS_AT_ONCE, FanOut
 from shared.messages import Position, Update
 from tests.budgets.steps import logged, move, room_of_two
 from tests.support import pica, trouble

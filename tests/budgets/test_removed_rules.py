@@ -6,9 +6,9 @@ import msgspec
 import pytest
 
 import salas
-from services.rooms import wakes
-from services.rooms.decide import Decider, DecideRequest, Job
-from services.rooms.transaction import Policy
+from services.rooms.transaction import wakes
+from services.rooms.transaction.decide import Decider, DecideRequest, Job
+from services.rooms.transaction.room import Policy
 from services.rooms.watchdog import Watchdog
 from shared.catalogue import Catalogue
 from shared.messages import ClientEvent, Close, Join, RoomId, Wake, decode_commit

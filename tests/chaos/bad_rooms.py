@@ -5,7 +5,7 @@ from functools import partial, wraps
 from pathlib import Path
 from time import monotonic
 
-from services.rooms.wakes import UNKNOWN_MS
+from services.rooms.transaction.wakes import UNKNOWN_MS
 from tests.budgets.steps import expect_closed, expect_refusal, move, room_of_two
 from tests.chaos.scenario import Counted, Logged, Scenario
 from tests.chaos.sick_servers import admin

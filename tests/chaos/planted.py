@@ -7,8 +7,8 @@ from functools import partial
 from salas import Room
 from salas.engine import play, versions
 from salas_cli.main import main
-from services.gateway.cursor import LogCursor
-from services.rooms import commands, outboxes, quarantine, sends
+from services.gateway.connection.cursor import LogCursor
+from services.rooms.transaction import commands, outboxes, quarantine, sends
 from shared.store.rooms import Rooms
 
 

@@ -11,8 +11,8 @@ from salas_cli.admin import Admin
 from salas_cli.launcher import start_redis
 from services import accounts
 from services.gateway.console.api import Call, ConsoleApi
-from services.rooms.decide import Decider, DecideRequest, Job
-from services.rooms.transaction import Policy
+from services.rooms.transaction.decide import Decider, DecideRequest, Job
+from services.rooms.transaction.room import Policy
 from services.rooms.watchdog import Watchdog
 from shared.accounts import user_named
 from shared.actions import UnknownOutcome

@@ -14,7 +14,7 @@ from services.history.stores import database, tables
 from services.history.stores.base import MatchFilter
 from services.history.stores.database import DatabaseError
 from services.history.stores.redis_history import HistoryMoved
-from services.rooms.outboxes import OUTBOX_MATCHES
+from services.rooms.transaction.outboxes import OUTBOX_MATCHES
 from shared.messages import RoomId, encode
 from shared.settings import Settings
 from shared.store import StoreError

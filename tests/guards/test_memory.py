@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from aiohttp import web
 
-from services.gateway.connection import Connection
+from services.gateway.connection.connection import Connection
 from services.gateway.transport.engine_socket import Socket
 from services.gateway.transport.session import Session
 from tests.support.in_process import in_process

@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from services.gateway.cursor import LogCursor
-from services.gateway.offsets import ResumePoint
+from services.gateway.connection.cursor import LogCursor
+from services.gateway.connection.offsets import ResumePoint
 from shared.messages import FetchLog, LogPage, Position, RoomId, Seated
 from shared.store import clock
 from tests.simulation import promises

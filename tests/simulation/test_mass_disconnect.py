@@ -5,11 +5,11 @@ from unittest.mock import Mock
 
 import pytest
 
-from services.gateway import context
-from services.gateway.connection import ConnectionState
+from services.gateway.connection import context
+from services.gateway.connection.connection import ConnectionState
 from services.gateway.metrics import RESENDS
 from services.gateway.peer import Handshake
-from services.rooms import commands
+from services.rooms.transaction import commands
 from shared.bus import RESEND_SECONDS, ROOMS
 from shared.messages import COMMANDS, ClientEvent, HandleEvents, Leave, items, open_envelope
 from shared.store.records import UnknownFormat

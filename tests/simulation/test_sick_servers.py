@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from services.gateway.registry import QUIET_ROOM_SECONDS
+from services.gateway.connection.registry import QUIET_ROOM_SECONDS
 from shared.messages import open_envelope
 from shared.outages import GRACE_MS
 from shared.store.heartbeats import SILENT_MS

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
-from services.gateway.cursor import LogCursor
-from services.gateway.stream import EventStream
-from services.rooms import commands, sends
+from services.gateway.connection.cursor import LogCursor
+from services.gateway.connection.stream import EventStream
+from services.rooms.transaction import commands, sends
 from shared.store import rooms
 from shared.store.client import Script
 from tests.simulation import promises

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from services.rooms import wakes
+from services.rooms.transaction import wakes
 from shared.store.records import EXTENDED_FORMAT
 from tests.simulation import world as simulation
 from tests.simulation.test_long_waits import seat_two

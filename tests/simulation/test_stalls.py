@@ -1,6 +1,6 @@
 """Which rooms a gateway's heartbeat names."""
 
-from services.gateway.stalls import MAX_ROOMS_PER_GAME, REPORT_SECONDS, Stalls
+from services.gateway.bus.stalls import MAX_ROOMS_PER_GAME, REPORT_SECONDS, Stalls
 from shared.messages import HandleEvents, Leave
 
 

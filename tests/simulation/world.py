@@ -9,7 +9,7 @@ from msgspec import json
 from structlog.testing import capture_logs
 
 from salas_cli.assemble import MatchmakerProcess
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.connection.registry import ConnectionRegistry
 from services.history.schema import ALL_MATCHES, ALL_PLAYERS, MatchSummary, Profile
 from services.history.stores.redis_store import HistoryStore
 from services.rooms.worker import RoomsWorker

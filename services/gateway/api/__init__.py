@@ -8,7 +8,7 @@ description    both, in OpenAPI
 from aiohttp import web
 
 from services.gateway.api import routes, server_routes
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.connection.registry import ConnectionRegistry
 
 
 def add_routes(app: web.Application, registry: ConnectionRegistry) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.connection.registry import ConnectionRegistry
 from shared.api import STATUSES, ApiError
 from shared.messages import Answer, BackendCommand, Document, Refused
 from shared.metrics import count_refusal

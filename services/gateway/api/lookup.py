@@ -4,8 +4,8 @@ import msgspec
 import structlog
 
 from services.gateway.api import calls, codes
-from services.gateway.registry import ConnectionRegistry
-from services.gateway.router import CODE_SECONDS
+from services.gateway.connection.registry import ConnectionRegistry
+from services.gateway.connection.router import CODE_SECONDS
 from shared import api
 from shared.logs import describe
 from shared.messages import RoomId

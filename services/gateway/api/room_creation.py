@@ -12,9 +12,9 @@ from salas import Player
 from salas.engine.definition import GameDefinition
 from salas.engine.identity import user_of
 from services.gateway.api import calls
-from services.gateway.flows.join import MAX_DRAWS
-from services.gateway.names import clean_name
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.auth.names import clean_name
+from services.gateway.connection.flows.join import MAX_DRAWS
+from services.gateway.connection.registry import ConnectionRegistry
 from shared.accounts import Attempt
 from shared.api import ApiError
 from shared.messages import TAKEN, OpenRoom, Refused

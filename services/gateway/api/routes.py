@@ -7,8 +7,8 @@ import msgspec
 from aiohttp import web
 
 from services.gateway.api import calls, description, lookup, parameters
-from services.gateway.auth import Denied
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.auth.authenticator import Denied
+from services.gateway.connection.registry import ConnectionRegistry
 from shared.api import ROUTES, ApiError, Route
 
 METHODS = "GET, HEAD, OPTIONS"

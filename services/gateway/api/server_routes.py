@@ -18,8 +18,8 @@ from salas.engine.identity import public_id
 from salas.engine.routing import LONGEST_CODE, unfolded_code
 from services.gateway.api import calls, parameters
 from services.gateway.api.room_creation import RoomCreation
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.limits import nested_beyond
-from services.gateway.registry import ConnectionRegistry
 from shared.accounts import user_named
 from shared.api import ApiError
 from shared.messages import CloseRoom, HandleServerEvent, ReadRoom, Report

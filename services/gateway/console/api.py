@@ -9,9 +9,9 @@ import msgspec
 import structlog
 
 from services.gateway.api import calls
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.console.overview import overview
 from services.gateway.console.roster import Roster
-from services.gateway.registry import ConnectionRegistry
 from shared.accounts import user_typed
 from shared.actions import Plan, UnknownOutcome
 from shared.api import ApiError

@@ -13,9 +13,9 @@ import structlog
 from aiohttp import web
 
 from services.gateway import pages
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.console.api import Call, ConsoleApi, Endpoint
 from services.gateway.console.roster import Roster
-from services.gateway.registry import ConnectionRegistry
 from shared.api import ApiError
 from shared.status import Reporter
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from services.gateway.auth import Denied
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.auth.authenticator import Denied
+from services.gateway.connection.registry import ConnectionRegistry
 from shared.settings import Settings
 
 T = TypeVar("T")

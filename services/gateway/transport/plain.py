@@ -7,10 +7,10 @@ import msgspec
 from aiohttp import web
 
 from salas.engine import binary
-from services.gateway.auth import Denied
-from services.gateway.connection import Connection
+from services.gateway.auth.authenticator import Denied
+from services.gateway.connection.connection import Connection
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.peer import Handshake
-from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport.decoding import (
     UNREADABLE,
     can_check_identity,

@@ -12,10 +12,10 @@ from aiohttp import web
 from socketio import packet
 
 from salas.engine import binary
-from services.gateway.auth import Denied
-from services.gateway.connection import Connection
+from services.gateway.auth.authenticator import Denied
+from services.gateway.connection.connection import Connection
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.peer import Handshake
-from services.gateway.registry import ConnectionRegistry
 from services.gateway.transport.decoding import UNREADABLE, decode_mending, read_auth, refusal_code, size_of
 from services.gateway.transport.engine_socket import Socket
 from services.gateway.transport.packets import (

@@ -13,8 +13,8 @@ from aiohttp import web
 from socketio import packet
 from socketio.exceptions import ConnectionRefusedError as ConnectError
 
-from services.gateway.auth import Denied
-from services.gateway.registry import ConnectionRegistry
+from services.gateway.auth.authenticator import Denied
+from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.transport.decoding import can_check_identity, size_of
 from services.gateway.transport.engine import EngineServer
 from services.gateway.transport.packets import BinaryData, Packet

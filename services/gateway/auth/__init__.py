@@ -1,0 +1,6 @@
+"""Who a client is, and whether it may connect.
+
+authenticator  its address, origin and user, by its `tokens` and an issuer's `jwks`
+names          its nickname
+bans           who may not connect
+"""

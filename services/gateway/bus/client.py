@@ -1,0 +1,163 @@
+"""A gateway's end of the bus: commands to rooms, questions to matchmakers, heartbeats, and the answers."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import structlog
+from msgspec.structs import replace
+
+from services.gateway.bus.batch_sender import BatchSender
+from services.gateway.bus.worker_streams import WorkerStreams
+from shared.bus import MATCHMAKER, ROOMS, Bus
+from shared.messages import (
+    NOTICES,
+    Answer,
+    BackendCommand,
+    Document,
+    Overloaded,
+    Pairing,
+    Query,
+    Question,
+    Reply,
+    RoomNotice,
+    WritesLost,
+    items,
+    open_envelope,
+    pack,
+)
+from shared.outages import RECENT_LOSS_MS
+
+HEARTBEAT_SECONDS = 0.5
+"""One can be lost without the gateway seeming late."""
+QUESTION_LINGER_SECONDS = 0.025
+"""A search or a page of history is in less of a hurry than a move."""
+
+log = structlog.get_logger()
+
+
+class BusClient:
+    def __init__(
+        self,
+        bus: Bus,
+        gateway: str,
+        on_notice: Callable[[RoomNotice], None],
+        catch_up: Callable[[], None],
+        *,
+        accepts_streams: bool,
+    ) -> None:
+        self._bus = bus
+        self._gateway = gateway
+        self._on_notice = on_notice
+        self._catch_up = catch_up
+        self._now = asyncio.get_running_loop().time
+        self._loss: WritesLost | None = None
+        self._loss_is_recent_until = 0.0
+        self._ids = count(1)
+        self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
+        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids, QUESTION_LINGER_SECONDS)
+        self._questions: dict[int, asyncio.Future[Reply]] = {}
+        self._pairings: dict[str, asyncio.Future[Pairing]] = {}
+        self._requests: dict[str, asyncio.Future[Answer]] = {}
+        self._streams = (
+            WorkerStreams(gateway, self.to_rooms.routes, self._receive) if accepts_streams else None
+        )
+        bus.listen(gateway, self._receive, self._reconnected)
+
+    async def run(self) -> None:
+        await asyncio.gather(
+            self._bus.run(), self.to_rooms.run(), self._to_matchmaker.run(), self._send_heartbeats()
+        )
+
+    @property
+    def redis_lost_writes_recently(self) -> bool:
+        return self._now() < self._loss_is_recent_until
+
+    async def ask(self, question: Question) -> Reply:
+        """Put a question to the matchmakers until one replies. Its id is filled in here."""
+        key = next(self._ids)
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._questions[key] = reply
+        self._to_matchmaker.post(key, replace(question, id=key))
+        try:
+            return await reply
+        finally:
+            self._to_matchmaker.cancel(key)
+            del self._questions[key]
+
+    @contextmanager
+    def expecting(self, ticket: str) -> Iterator[asyncio.Future[Pairing]]:
+        """For the pairing that a matchmaker sends unasked."""
+        self._pairings[ticket] = asyncio.get_running_loop().create_future()
+        try:
+            yield self._pairings[ticket]
+        finally:
+            del self._pairings[ticket]
+
+    async def query(self, name: str, /, **parameters: str) -> Document:
+        document = await self.ask(Query(0, name, parameters))
+        assert isinstance(document, Document)
+        return document
+
+    async def request(self, command: BackendCommand) -> Answer:
+        """Send a backend's command until its room answers. Two with the same `connection` take turns."""
+        while earlier := self._requests.get(command.connection):
+            await asyncio.wait([earlier])
+            await asyncio.sleep(0)
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._requests[command.connection] = answer
+        self.to_rooms.post(command.connection, command)
+        try:
+            return await answer
+        finally:
+            self.to_rooms.cancel(command.connection)
+            del self._requests[command.connection]
+
+    def on_answer(self, answer: Answer) -> None:
+        """An answer that is for no client's connection."""
+        if (request := self._requests.get(answer.connection)) and not request.done():
+            request.set_result(answer)
+
+    def _receive(self, body: bytes) -> None:
+        if (envelope := open_envelope(body)) is None:
+            return
+        for notice in items(envelope, NOTICES):
+            try:
+                if isinstance(notice, RoomNotice):
+                    self._on_notice(notice)
+                elif isinstance(notice, WritesLost):
+                    self._writes_lost(notice)
+                elif isinstance(notice, Overloaded):
+                    self.to_rooms.throttle(notice.game)
+                elif (reply := self._questions.get(notice.id)) and not reply.done():
+                    reply.set_result(notice)
+                elif isinstance(notice, Pairing) and notice.status == "paired":
+                    self._tell_of(notice)
+            except Exception:
+                log.exception("could not deliver a notice")
+        for batch in envelope.batches:
+            self.to_rooms.answered(batch)
+            self._to_matchmaker.answered(batch)
+        if envelope.invitation and self._streams:
+            self._streams.accept(envelope.invitation)
+
+    def _tell_of(self, pairing: Pairing) -> None:
+        if (news := self._pairings.get(pairing.ticket)) and not news.done():
+            news.set_result(pairing)
+
+    def _reconnected(self) -> None:
+        self.to_rooms.resend_all()
+        self._to_matchmaker.resend_all()
+        self._catch_up()
+
+    def _writes_lost(self, loss: WritesLost) -> None:
+        if loss != self._loss:
+            self._loss, self._loss_is_recent_until = loss, self._now() + RECENT_LOSS_MS / 1000
+            self._catch_up()
+
+    async def _send_heartbeats(self) -> None:
+        while True:
+            stalled = self.to_rooms.stalls.report(self._now())
+            await self._bus.send(ROOMS, pack(gateway=self._gateway, stalled=stalled))
+            await asyncio.sleep(HEARTBEAT_SECONDS)

@@ -1,0 +1,104 @@
+"""One seat's view of a room's log.
+
+Invariants:
+- Commits pass in order, each once, and only if they continue the history that has passed so far. Only
+  `rewind` breaks that history, and the client is told.
+- Live and replayed commits go through the same filter.
+"""
+
+from base64 import urlsafe_b64encode
+from functools import lru_cache
+
+from salas.engine import play
+from salas.engine.definition import GameDefinition
+from services.gateway.connection import offsets
+from services.gateway.connection.offsets import ResumePoint
+from services.gateway.peer import Peer
+from shared.messages import SEND, Commit, LogPage, Position, RoomId, Seated
+from shared.sealing import Sealer
+
+_sealer = lru_cache(maxsize=4)(Sealer)
+
+
+class LogCursor:
+    def __init__(self, game: GameDefinition, point: ResumePoint, seated: Seated) -> None:
+        if point.sealed and (place := _sealer(seated.key).open(point.sealed)):
+            point = ResumePoint(point.room, *place)
+        self.sealer = _sealer(seated.key) if seated.is_sealed else None
+        self.game = game
+        self.room: RoomId = point.room
+        self.seat = seated.seat
+        self.seated_by = seated.number
+        """The number of the command that took the seat."""
+        self.position = point.position or seated.since
+        self.dismissal = ""
+        """Why the seat has ended, once the log says that it has."""
+        self.offset_is_stale = False
+        """Whether the position has moved on since the client was last sent an offset."""
+        self.delivered = 0
+        """The last commit that the client is known to have the offset of."""
+        self._skip, self._next_id = point.skip, point.next_id
+        self._name = offsets.name(point.room)
+
+    @property
+    def offset(self) -> bytes:
+        return self._offset_at(self.position, self._skip, self._next_id)
+
+    def _offset_at(self, position: Position, skip: int, next_id: int) -> bytes:
+        if self.sealer:
+            return b"%b!%b" % (self._name, urlsafe_b64encode(self.sealer.seal(position, skip, next_id)))
+        whole = b"%b.%d.%d" % (self._name, position.number, position.id)
+        return b"%b.%d.%d" % (whole, skip, next_id) if skip else whole
+
+    def is_for(self, room: tuple[str, str], seat: int) -> bool:
+        return self.seat == seat and self.room == room
+
+    def accepts(self, event: str) -> bool:
+        """Whether this is an event for the room, and not one that leads elsewhere or is unknown."""
+        return play.knows_event(self.game, event) or event == SEND
+
+    def follows(self, commit: Commit) -> bool:
+        """Whether this commit is the next one."""
+        position = self.position
+        if commit.number != position.number + 1 or commit.parent != position.id:
+            return False
+        return not self._skip or commit.id == self._next_id
+
+    def is_continued_by(self, page: LogPage) -> bool:
+        """Whether the page starts with what the client has missed, and all that it has seen still stands."""
+        if self.position != page.request.position and not page.lost:
+            return True  # Live commits have moved it on, so it no longer matters if the page was trimmed.
+        if page.commits is None:
+            return False
+        return self.follows(page.commits[0]) if page.commits else not self._skip
+
+    def note_delivered(self, number: int) -> None:
+        self.delivered = min(number, self.position.number)
+
+    def rewind(self, head: Position) -> None:
+        """Go on from the end of the log that Redis now has."""
+        self.position, self._skip, self.delivered = head, 0, 0
+
+    def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
+        """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
+        seat, events, before = self.seat, commit.events, self.position
+        mine = [n for n in range(self._skip, len(events)) if seat in events[n].to]
+        self.position, self._skip, self.offset_is_stale = Position(commit.number, commit.id), 0, True
+        frames = []
+        for n in mine:
+            event = events[n]
+            if event.dismissal:
+                self.dismissal = event.dismissal
+                break
+            if event.ack:
+                # A callback dies with its connection, and the next connection may reuse its number.
+                if event.ack[0] == connection:
+                    frames.append(peer.ack(event.ack[1], event.text))
+            elif suffix is None:
+                frames.append(peer.event(event.text, None))
+            elif n == mine[-1]:
+                frames.append(peer.event(event.text, self.offset + suffix))
+                self.offset_is_stale = False
+            else:
+                frames.append(peer.event(event.text, self._offset_at(before, n + 1, commit.id) + suffix))
+        return frames

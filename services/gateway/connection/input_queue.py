@@ -1,0 +1,87 @@
+"""The events of one connection that have yet to be forwarded, and the limits that they must pass."""
+
+import time
+from collections.abc import Callable
+
+from salas.engine.encoding import ack_text
+from services.gateway.connection.stream import EventStream
+from services.gateway.limits import Rate, nested_beyond
+from shared.messages import ClientEvent
+from shared.metrics import count_refusal
+from shared.settings import Settings
+
+TIME = "salas:time"
+GROUP_EVENTS = 256
+GROUP_BYTES = 128 << 10
+
+
+class InputQueue:
+    def __init__(self, settings: Settings, rate: Rate, stream: EventStream) -> None:
+        self.waiting: list[ClientEvent] = []
+        self.last_arrival = 0.0
+        self._settings = settings
+        self._rate = rate
+        self._stream = stream
+        self._bytes = 0
+        self._bucket = 0.0
+        self._warned_at = -1.0
+
+    def add(self, event: ClientEvent, size: int, now: float) -> None:
+        settings = self._settings
+        if not self._within_rate(event, now):
+            return
+        if event.name == TIME:
+            # It waits for no room, so a client can tell a silent gateway from slow servers behind it.
+            self._stream.acknowledge(event, ack_text(round(time.time() * 1000)))
+        elif size > settings.max_message_bytes:
+            self._stream.refuse_with("message_size", event)
+        elif nested_beyond(event.payload, settings.max_nesting):
+            self._stream.refuse_with("nesting", event)
+        elif len(self.waiting) >= settings.max_waiting_commands or self._bytes > settings.max_queued_bytes:
+            self._refuse_flood("waiting_commands", event, now)
+        else:
+            self.waiting.append(event)
+            self.last_arrival = now
+            self._bytes += len(event.payload) + len(event.name)
+
+    def reject(self, code: str, event: ClientEvent, now: float) -> None:
+        """Refuse a packet that could not be read. It counts against the rate like any other."""
+        if self._within_rate(event, now):
+            self._stream.refuse_with(code, event)
+
+    def take(self, belongs: Callable[[str], bool] | None = None) -> list[ClientEvent]:
+        """The first event, and as many that follow and `belong` with it as make a group."""
+        if len(self.waiting) == 1:
+            self._bytes = 0
+            return [self.waiting.pop()]
+        count = size = 0
+        for event in self.waiting:
+            if count and (
+                count == GROUP_EVENTS or size > GROUP_BYTES or not (belongs and belongs(event.name))
+            ):
+                break
+            count += 1
+            size += len(event.payload) + len(event.name)
+        group = self.waiting[:count]
+        del self.waiting[:count]
+        self._bytes -= size
+        return group
+
+    def clear(self) -> None:
+        self.waiting.clear()
+        self._bytes = 0
+
+    def _within_rate(self, event: ClientEvent, now: float) -> bool:
+        if not self._rate.allows(self._bucket, now):
+            self._refuse_flood("event_rate", event, now)
+            return False
+        self._bucket = self._rate.charge(self._bucket, now)
+        return True
+
+    def _refuse_flood(self, code: str, event: ClientEvent, now: float) -> None:
+        """A flood is not answered with a flood: but for callbacks, the client is told once a second."""
+        if event.ack is None and now - self._warned_at < 1:
+            count_refusal(code)
+        else:
+            self._warned_at = now
+            self._stream.refuse_with(code, event)

@@ -1,0 +1,154 @@
+"""What a worker does with some rooms' commands: load, decide, commit, publish.
+
+No worker owns a room. Any number may run the same room at once, and Redis's compare-and-set lets one of them
+commit. The others load the room and run its commands again.
+
+A room that this worker committed last is loaded from its `cache`, so its move takes one round trip to Redis.
+"""
+
+from collections import Counter
+from random import Random
+from typing import NamedTuple
+
+from services.rooms import incidents, metrics
+from services.rooms.health import HealthMonitor
+from services.rooms.scheduling.cache import CachedRoom, RecordCache
+from services.rooms.scheduling.executors import Executor
+from services.rooms.scheduling.work_queue import Slice
+from services.rooms.transaction import log as room_log
+from services.rooms.transaction.commit import PendingCommit
+from services.rooms.transaction.decide import DecideRequest, Decision, Job
+from shared.bus import ReplyBatch
+from shared.messages import RoomId
+from shared.metrics import count_refusal
+from shared.store import Store
+from shared.store.records import decode_record
+from shared.store.rooms import Rooms
+
+LOSSES_BEFORE_CLAIM = 2
+CLAIM_MS = 50
+MAX_CACHED_SECONDS = 0.005
+"""A slower room is not cached, since running it on a stale record would waste more than a load costs."""
+
+
+class Decided(NamedTuple):
+    """What the first two steps hand to the last two."""
+
+    decisions: list[Decision]
+    """For the rooms in order, as far as the time slice reached."""
+    version: int
+    claimed: set[RoomId]
+    cached: set[RoomId]
+    """The rooms whose record did not come from Redis."""
+
+
+class Pipeline:
+    def __init__(self, store: Store, health: HealthMonitor, replies: ReplyBatch, random: Random) -> None:
+        self.cache = RecordCache()
+        self._store = store
+        self._rooms = Rooms(store)
+        self._health = health
+        self._replies = replies
+        self._random = random
+
+    async def load_and_decide(
+        self, rooms: Slice, executor: Executor, suspects: dict[str, list[str]] | None
+    ) -> Decided:
+        """Raises StoreError, and the executor's Interrupted."""
+        version = self._random.getrandbits(48) + 1
+        claimed = await self._claim(rooms, version)
+        # The slow queue, which has no suspects, cannot afford to run rules on a guess.
+        jobs, cached = await self._load(rooms, use_cache=suspects is not None)
+        decisions = await executor.decide(DecideRequest(jobs, version, self._health.current, suspects))
+        return Decided(decisions, version, claimed, cached)
+
+    async def commit_and_publish(self, decided: Decided) -> set[RoomId]:
+        """Returns the rooms that lost the race. Raises StoreError."""
+        pending = [decision for decision in decided.decisions if isinstance(decision, PendingCommit)]
+        losers = await self._commit(pending, decided)
+        await self._publish([commit for commit in pending if commit.room not in losers])
+        return losers
+
+    async def _claim(self, rooms: Slice, version: int) -> set[RoomId]:
+        """Turn other writers away from a room that keeps losing, or strokes could starve its clock."""
+        contended = {room: work for room, work in rooms.items() if work.losses >= LOSSES_BEFORE_CLAIM}
+        if contended:
+            longest = max(work.seconds for work in contended.values())
+            await self._rooms.claim(contended, version, CLAIM_MS + round(longest * 1000))
+        return set(contended)
+
+    async def _load(self, rooms: Slice, *, use_cache: bool) -> tuple[list[Job], set[RoomId]]:
+        found: dict[RoomId, tuple[bytes | None, int]] = {}
+        for (room, work), now in zip(rooms.items(), self._rooms.times(rooms), strict=True):
+            if (record := self.cache.take(room, work.commands, now)) and use_cache:
+                found[room] = record, now
+        cached = set(found)
+        metrics.CACHE_READS.inc(len(cached))
+        if missing := [room for room in rooms if room not in cached]:
+            metrics.REDIS_READS.inc(len(missing))
+            found |= await self._rooms.load(missing)
+
+        jobs = []
+        for room, work in rooms.items():
+            (stored, now), pinned = found[room], None
+            if work.needs_pins and stored:
+                pinned = room_log.pinned_events(await self._rooms.pinned(room, decode_record(stored).pins))
+            jobs.append(Job(room, stored, now, work.commands, pinned, work.failures))
+        await self._health.refresh_if_old()
+        return jobs, cached
+
+    async def _commit(self, pending: list[PendingCommit], decided: Decided) -> set[RoomId]:
+        # A room that was only read is left out, unless it has a guess to check, a claim to lift, or a replica
+        # to wait for.
+        replicated, cached = self._store.wait_replicas > 0, decided.cached
+        writes = [
+            commit.write
+            for commit in pending
+            if commit.dirty or replicated or commit.room in cached or commit.room in decided.claimed
+        ]
+        losers = await self._rooms.commit(writes, decided.version)
+        if losers:
+            metrics.STALE_READS.inc(len(losers & cached))
+            metrics.CONFLICTS.inc(len(losers - cached))
+        for commit in pending:
+            is_cheap = commit.seconds < MAX_CACHED_SECONDS
+            if is_cheap and commit.write.record and commit.due and commit.room not in losers:
+                self.cache.put(commit.room, CachedRoom(commit.write.record, commit.head.number, commit.due))
+        return losers
+
+    async def _publish(self, committed: list[PendingCommit]) -> None:
+        for commit in committed:
+            self._replies.add_encoded(commit.notices)
+        _report(committed)
+        if asking := [commit for commit in committed if commit.log_requests]:
+            await self._add_log_pages(asking)
+        await self._replies.send_notices()
+
+    async def _add_log_pages(self, committed: list[PendingCommit]) -> None:
+        wanted = [
+            (gateway, request, commit.head, (commit.room, request.position.number + 1, commit.head.number))
+            for commit in committed
+            for gateway, request in commit.log_requests
+        ]
+        spans = list(
+            {span: None for _, request, head, span in wanted if request.position.number < head.number}
+        )
+        pages = dict(zip(spans, await self._rooms.log(spans), strict=True))
+        for gateway, request, head, span in wanted:
+            self._replies.add(gateway, room_log.page(request, pages.get(span, []), head))
+
+
+def _report(committed: list[PendingCommit]) -> None:
+    handled = []
+    for commit in committed:
+        game = commit.room.game
+        for event in commit.handled:
+            handled.append((game, event))
+        for late in commit.lateness:
+            metrics.LATENESS.observe(late / 1000)
+        for code in commit.refusal_codes:
+            count_refusal(code)
+        for incident in commit.incidents:
+            incidents.report(commit.room, incident)
+    for labels, count in Counter(handled).items():
+        metrics.commands_of(*labels).inc(count)

@@ -1,0 +1,206 @@
+"""Chooses which rooms run next, so that no room can keep the others waiting.
+
+There are two queues, each with its own executor. The main queue runs many rooms at a time, and gives up on
+one after MAIN_SECONDS. The slow queue runs one room at a time in a child process, with the operator's whole
+budget. It takes the rooms that the main queue gave up on, and those that use more than their share.
+
+Invariants:
+- Only a failure in the slow queue counts against a room. The first may be a freeze, or a kill from outside.
+- Nothing sleeps in a queue. A room that lost a race waits outside.
+- Any work may be dropped, since whoever sent it sends it again.
+"""
+
+import asyncio
+import math
+from collections.abc import Iterable
+from itertools import islice
+
+import structlog
+
+from services.rooms import incidents, metrics, set_aside
+from services.rooms.health import HealthMonitor
+from services.rooms.scheduling.budget import WorkBudget
+from services.rooms.scheduling.executors import Executor, Interrupted
+from services.rooms.scheduling.overload import EPISODE_SECONDS, OverloadReporter
+from services.rooms.scheduling.pipeline import CLAIM_MS, LOSSES_BEFORE_CLAIM, Decided, Pipeline
+from services.rooms.scheduling.work_queue import Slice, Work, WorkQueue
+from services.rooms.transaction import quarantine
+from services.rooms.transaction.commit import PendingCommit
+from services.rooms.transaction.decide import Deferred
+from shared.bus import ReplyBatch
+from shared.messages import Release, RoomId
+from shared.store import StoreError
+
+MAIN_SECONDS = 0.2
+MAX_SLICE = 4096
+ATTEMPTS = 12
+MAX_TRIES = 2 * quarantine.MAX_FAILURES
+"""Enough for one sender's event, and for as many other rules as close the room."""
+FREE_SECONDS = 0.002
+"""A transaction as short as this is not charged to its room."""
+SLOW_BACKLOG = 8
+"""With this many rooms in the slow queue, none of them failing, it is the game that is overloaded."""
+
+log = structlog.get_logger()
+
+
+class Scheduler:
+    def __init__(
+        self, pipeline: Pipeline, replies: ReplyBatch, health: HealthMonitor, main: Executor, slow: Executor
+    ) -> None:
+        self.main = WorkQueue(self._run_main, self._late_in_main, MAX_SLICE)
+        self.slow = WorkQueue(self._run_slow, self._late_in_slow, 1)
+        self.budget = WorkBudget()
+        self._overload = OverloadReporter(replies, health)
+        self._failed_at = -math.inf
+        self._pipeline = pipeline
+        self._main_executor, self._slow_executor = main, slow
+        self._loop = asyncio.get_running_loop()
+
+    @property
+    def is_overloaded(self) -> bool:
+        return self._overload.is_active(self._loop.time())
+
+    def submit(self, room: RoomId, work: Work, *, first: bool = False) -> None:
+        (self.slow if room in self.budget.slow_until else self.main).put(room, work, first=first)
+
+    def release(self, room: RoomId) -> None:
+        """Give a room a new start in the main queue, which does not run it while it has failures."""
+        self.budget.forget(room)
+        if set_aside.forget(room):
+            self.slow.put(room, Work([("", Release(*room))], self._loop.time()))
+
+    def close(self) -> None:
+        self.main.close()
+        self.slow.close()
+        self._main_executor.close()
+        self._slow_executor.close()
+
+    async def _run_main(self, rooms: Slice) -> None:
+        self._overload.tell_gateways()
+        try:
+            decided = await self._pipeline.load_and_decide(rooms, self._main_executor, self.budget.suspects)
+        except StoreError:
+            return  # The store has logged why.
+        except Interrupted as interruption:
+            if interruption.job < 0:
+                # It was killed from outside, or the slice did not fit in its memory.
+                log.warning(
+                    "the process that runs rules ended between rules", cause="crash", rooms=len(rooms)
+                )
+                self.main.slice_size = max(1, len(rooms) // 2)
+            else:
+                culprit = list(rooms)[interruption.job]
+                self._move_aside(culprit, rooms.pop(culprit), interruption.failure.rule)
+            self._put_back(rooms.items())
+        else:
+            reached = len(decided.decisions)
+            # What is loaded and not reached has to be loaded again.
+            wanted = 2 * reached if reached < len(rooms) else 2 * self.main.slice_size
+            self.main.slice_size = min(wanted, MAX_SLICE)
+            self._put_back(list(rooms.items())[reached:])
+            self.main.rule_seconds += self._charge(decided)
+            to_commit = dict(islice(rooms.items(), reached))
+            self.main.commit_in_background(to_commit, self._commit(to_commit, decided))
+
+    async def _run_slow(self, rooms: Slice) -> None:
+        [(room, work)], started = rooms.items(), self._loop.time()
+        self._overload.tell_gateways()
+        try:
+            decided = await self._pipeline.load_and_decide(rooms, self._slow_executor, None)
+            self._charge(decided)
+            await self._commit(rooms, decided)
+        except StoreError:
+            return
+        except Interrupted as interruption:
+            if interruption.job >= 0:
+                # The next try refuses that rule without running it.
+                work.failures.append(interruption.failure)
+                work.since = self._failed_at = self._loop.time()
+                self._mark_slow(room, interruption.failure.rule)
+            if len(work.failures) <= MAX_TRIES:
+                self.slow.put(room, work, first=True)
+        self.slow.rule_seconds += self._loop.time() - started
+
+    def _late_in_main(self, room: RoomId, work: Work) -> None:
+        self._overload.game_waited(room.game, work, self._loop.time())
+
+    def _late_in_slow(self, room: RoomId, work: Work) -> None:
+        now = self._loop.time()
+        if len(self.slow) >= SLOW_BACKLOG and now - self._failed_at > EPISODE_SECONDS:
+            self._overload.game_waited(room.game, work, now)
+        else:
+            self._overload.room_waited(room, work)
+
+    def _move_aside(self, room: RoomId, work: Work, rule: str) -> None:
+        work.since = self._loop.time()
+        self.budget.note_failure(room, rule, work.since)
+        self._mark_slow(room, rule)
+        self.slow.put(room, work)
+
+    def _charge(self, decided: Decided) -> float:
+        """Charge rooms for their time. Returns the time of all."""
+        total = 0.0
+        for decision in decided.decisions:
+            if isinstance(decision, PendingCommit):
+                total += (seconds := decision.seconds)
+                if seconds > FREE_SECONDS and self.budget.charge(decision.room, seconds, self._loop.time()):
+                    self._mark_slow(decision.room)
+        return total
+
+    async def _commit(self, rooms: Slice, decided: Decided) -> None:
+        """And then see to the rooms that are not done."""
+        try:
+            losers = await self._pipeline.commit_and_publish(decided)
+        except StoreError:
+            return
+        for (room, work), decision in zip(rooms.items(), decided.decisions, strict=True):
+            if not isinstance(decision, PendingCommit):
+                self._defer(room, work, decision)
+            elif room in losers and room in decided.cached:
+                self.submit(room, work, first=True)
+            elif room in losers:
+                work.seconds = decision.seconds
+                self._retry(room, work)
+            elif decision.unfinished:
+                # The commands that are done will be dropped as repeats. Its failures have counted.
+                work.losses, work.failures = 0, []
+                self.submit(room, work)
+
+    def _defer(self, room: RoomId, work: Work, deferred: Deferred) -> None:
+        match deferred.reason:
+            case "pins":
+                work.needs_pins = True
+                self.submit(room, work, first=True)
+            case "suspect":
+                set_aside.note(room, "slow")
+                self.slow.put(room, work)
+            case "unknown":
+                incidents.report(room, incidents.Incident("unknown"))
+                self._overload.room_waited(room, work)
+            case "state":
+                incidents.report_mismatch(room, tuple((deferred.details or {})["problems"]))
+                self._overload.room_waited(room, work)
+            case "error":
+                log.error("could not run a room", room=str(room), **(deferred.details or {}))
+                metrics.SKIPPED.labels("error").inc(len(work.commands))
+
+    def _retry(self, room: RoomId, work: Work) -> None:
+        work.losses += 1
+        if work.losses <= LOSSES_BEFORE_CLAIM:
+            self.submit(room, work, first=True)
+        elif work.losses < ATTEMPTS:
+            # Another worker has claimed the room.
+            self._loop.call_later(CLAIM_MS / 1000 / (ATTEMPTS - work.losses), self.submit, room, work)
+        else:
+            metrics.SKIPPED.labels("conflict").inc()
+
+    def _put_back(self, rooms: Iterable[tuple[RoomId, Work]]) -> None:
+        for room, work in reversed(list(rooms)):
+            self.submit(room, work, first=True)
+
+    def _mark_slow(self, room: RoomId, rule: str = "") -> None:
+        set_aside.note(room, "slow", rule)
+        if self.budget.mark_slow(room, self._loop.time()):
+            log.warning("moved a room to the slow queue", cause="slow_room", game=room.game, room=str(room))
+            metrics.SLOW_ROOMS.labels(room.game).inc()

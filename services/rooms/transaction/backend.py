@@ -1,0 +1,128 @@
+"""The commands of a studio's backend. No I/O.
+
+They are resent like any other. A room remembers the request that opened it for as long as it exists, and the
+answer to an event for as long as it remembers a departed connection.
+"""
+
+from functools import partial
+from hashlib import sha256
+
+import msgspec
+
+from salas import Refusal
+from salas.engine import backend, views
+from services.rooms.incidents import Incident
+from services.rooms.transaction import log
+from services.rooms.transaction.room import RoomTransaction
+from shared.messages import (
+    TAKEN,
+    BackendCommand,
+    CloseRoom,
+    Done,
+    HandleServerEvent,
+    Notice,
+    OpenRoom,
+    Refused,
+    Report,
+)
+from shared.server_api import RoomReport, member
+
+
+def apply(transaction: RoomTransaction, gateway: str, command: BackendCommand) -> None:
+    game = transaction.runner.game
+    if not game.is_known or (
+        isinstance(command, HandleServerEvent) and command.name not in game.server_events
+    ):
+        # The gateway is of a newer release, and its resend will find a worker that is too.
+        transaction.incidents.append(Incident("unknown"))
+        return
+    if transaction.stop_if_full():
+        return
+    transaction.watchdog.sender = (command.connection, command.number)
+    try:
+        answer = _answer(transaction, command)
+    except Refusal as refusal:
+        answer = Refused(command.connection, command.number, refusal.code, refusal.message)
+    transaction.notify(gateway, answer)
+
+
+def close(transaction: RoomTransaction, gateway: str, command: CloseRoom) -> None:
+    """This runs none of the game's code."""
+    runner, answer = transaction.runner, Done(command.connection, command.number)
+    if command.connection in transaction.record.dedup:
+        transaction.notify(gateway, answer)
+    elif runner.room.exists:
+        runner.close("room_closed")
+        transaction.seats.remember(command.connection, command.number)
+        transaction.dirty = True
+        transaction.notify(gateway, answer)
+    else:
+        transaction.notify(gateway, Refused(command.connection, command.number, "no_room", ""))
+
+
+def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
+    if isinstance(command, OpenRoom):
+        _open(transaction, command)
+    elif entry := transaction.record.dedup.get(command.connection):
+        if isinstance(command, HandleServerEvent) and entry.fingerprint not in (b"", _fingerprint(command)):
+            raise Refusal("This Idempotency-Key was used for a different event", "key_reused")
+        if entry.refusal:
+            raise Refusal(entry.refusal[1], entry.refusal[0])
+    elif not transaction.runner.room.exists:
+        raise transaction.runner.game.refusal("no_room")
+    elif isinstance(command, HandleServerEvent):
+        _handle_event(transaction, command)
+    else:
+        return Report(command.connection, command.number, _describe(transaction))
+    return Done(command.connection, command.number)
+
+
+def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
+    runner, record = transaction.runner, transaction.record
+    if record.opened_by == command.connection:
+        return
+    if runner.room.exists:
+        raise Refusal("", TAKEN)
+    if code := transaction.health.why_no_new_room:
+        raise runner.game.refusal(code)
+    backend.open_room(runner, command.players, command.options)
+    for seat in runner.room.seats:
+        if not seat.player.bot:
+            transaction.seats.reserve(seat)
+    record.opened_by, record.test = command.connection, False
+    transaction.dirty = transaction.player_acted = True
+
+
+def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> None:
+    runner = transaction.runner
+    if transaction.log_exceeds(log.MOVES_SHARE):
+        raise runner.game.refusal("room_bytes")
+    transaction.dirty = True
+    remember = partial(transaction.seats.remember, is_backend=True, fingerprint=_fingerprint(command))
+    try:
+        backend.handle_event(runner, command.name, command.payload)
+    except Refusal as refusal:
+        remember(command.connection, command.number, (refusal.code, refusal.message))
+        raise
+    remember(command.connection, command.number)
+    transaction.player_acted = True
+
+
+def _fingerprint(command: HandleServerEvent) -> bytes:
+    """A backend that repeats a request may write an object's keys in another order."""
+    event = [command.name, msgspec.json.decode(command.payload)]
+    return sha256(msgspec.json.encode(event, order="sorted")).digest()[:8]
+
+
+def _describe(transaction: RoomTransaction) -> bytes:
+    runner = transaction.runner
+    try:
+        runner.before_rule(views.EVENT)
+        room = runner.new_draft()
+        players = [member(player) for player in room.players.values()]
+        spectators = len(runner.room.seats) - len(players)
+        report = RoomReport(*transaction.room, room.phase, players, spectators, views.of_game(room, None))
+        return msgspec.json.encode(report)
+    except Exception as fault:
+        runner.note_fault(views.EVENT, fault)
+        raise runner.game.refusal("rule_error") from None

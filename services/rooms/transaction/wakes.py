@@ -1,0 +1,78 @@
+"""What time does to a room: its timers fire, absent players' seats end, and an idle room closes. No I/O.
+
+During a rolling deploy, a game or a timer that this worker does not know may be known to a newer one, so the
+room is woken again each second. If no such worker turns up, the deploy has removed it, and it is given up.
+"""
+
+from salas.engine import play
+from services.rooms.incidents import Incident
+from services.rooms.transaction import log
+from services.rooms.transaction.room import RoomTransaction
+
+IDLE_DEADLINES = 11
+"""A room is not idle before its longest running timer could have run out this many times."""
+LONGEST_IDLE_MS = 30 * 86_400_000
+"""Nor before its game would give up on an absent player, up to this."""
+UNKNOWN_MS = 30_000
+IDLE_AFTER_LOST_TIMER_MS = 120_000
+"""The match may be unable to go on without that timer. Any move shows that it can."""
+
+
+def wake(transaction: RoomTransaction) -> None:
+    runner = transaction.runner
+    transaction.woken = transaction.dirty = True
+    runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
+    transaction.seats.sweep()
+    grace_until = transaction.seats.grace_until()
+    runner.close_if_empty()
+    _wait_for_timers(transaction)
+    transaction.lateness += play.fire_timers(runner, grace_until)
+    is_idle = not transaction.player_acted and transaction.now >= max(transaction.record.idle_at, grace_until)
+    if is_idle and runner.room.exists:
+        runner.refusal_codes.append("room_idle")
+        runner.close("room_idle")
+
+
+def postpone_idleness(transaction: RoomTransaction) -> None:
+    record, now = transaction.record, transaction.now
+    if transaction.player_acted:
+        patience = min(transaction.runner.game.away_ms or 0, LONGEST_IDLE_MS)
+        record.acted_at, record.idle_at = now, now + max(transaction.policy.idle_ms, patience)
+    if timers := transaction.runner.room.timers:
+        record.idle_at = max(record.idle_at, record.acted_at + IDLE_DEADLINES * (max(timers.values()) - now))
+
+
+def wait_for_game(transaction: RoomTransaction) -> None:
+    """In place of any command, for a room of a game that this worker does not know."""
+    if not transaction.record.unknown_since:
+        transaction.incidents.append(Incident("unknown"))
+    if _has_waited_enough(transaction):
+        transaction.runner.close("room_closed")
+        transaction.record.unknown_since, transaction.dirty = 0, True
+        transaction.incidents.append(Incident("unknown_game"))
+
+
+def _wait_for_timers(transaction: RoomTransaction) -> None:
+    record, runner, now = transaction.record, transaction.runner, transaction.now
+    timers = runner.room.timers
+    unknown = [
+        timer for timer, due in timers.items() if due <= now and not play.knows_timer(runner.game, timer)
+    ]
+    if not unknown:
+        # A wake for another timer can come between two tries.
+        if record.unknown_since and all(play.knows_timer(runner.game, timer) for timer in timers):
+            record.unknown_since = 0
+    elif _has_waited_enough(transaction):
+        for timer in unknown:
+            del timers[timer]
+        transaction.incidents.append(Incident("unknown_timer", unknown[0].partition("/")[0]))
+        record.unknown_since, record.idle_at = 0, min(record.idle_at, now + IDLE_AFTER_LOST_TIMER_MS)
+    else:
+        timers.update(dict.fromkeys(unknown, now + play.RETRY_MS))
+
+
+def _has_waited_enough(transaction: RoomTransaction) -> bool:
+    record, now = transaction.record, transaction.now
+    if not record.unknown_since:
+        record.unknown_since, transaction.dirty = now, True
+    return now >= max(record.unknown_since + UNKNOWN_MS, transaction.health.grace_until)
