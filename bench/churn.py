@@ -8,7 +8,7 @@ from bench.stacks import TOKEN, Stack
 from bench.usage import REDIS_DATA, Figures, Usage, redis_data_bytes
 from salas_cli.launcher import Process, salas_program
 from shared.errors import StartupError
-from shared.outages import STALE_SECONDS
+from shared.timing import STALE_SECONDS
 
 SAMPLES = 120
 PLAY = (

@@ -13,11 +13,11 @@ import psycopg
 from bench.loads import RunConfig
 from bench.usage import Figures, Usage, counters, redis_data_bytes
 from salas import Player
+from salas.engine.clock import GRACE_MS
 from salas_cli.launcher import Deployment, Launcher, Postgres, start_postgres
 from services.gateway.bus.client import BusClient
 from shared.bus.rabbit import RabbitBus
 from shared.messages import Answer, Done, OpenRoom, RoomNotice
-from shared.outages import GRACE_MS
 
 FEW_MATCHES = 1000
 MATCHES_PER_PLAYER = 10

@@ -166,7 +166,7 @@ class Game(Generic[S]):
     def timer(self, name: str, *, pacing: bool = False) -> Callable[[F], F]:
         """Handle a timer with `(room)`, or with `(room, key)` if several of this name can run.
 
-        After an outage a timer waits until players have had time to act, unless it is mere `pacing`.
+        Time in which Salas could not serve a player is added to a timer, unless it is mere `pacing`.
         """
 
         def register(function: F) -> F:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from salas.engine import turns
 from salas.engine.draft import Draft, PinsNeeded
 from salas.engine.encoding import NOTHING, ack_text, event_text
-from salas.engine.state import Notification, Result, ServerEvent, Standing
+from salas.engine.state import FIRST_MOVE_TIMER, Notification, Result, ServerEvent, Standing
 from salas.refusal import Refusal
 from salas.values import Player, Setting
 
@@ -279,7 +279,8 @@ class Room(Generic[S]):
         result = Result(standings, str(reason), kept, started, rated, not state.public, self.mode)
         self._draft.results.append(result)
         self.end_turn()
-        state.matched = state.matched and replace(state.matched, unmoved=(), due=0)
+        state.matched = state.matched and replace(state.matched, unmoved=())
+        state.timers.pop(FIRST_MOVE_TIMER, None)
         if self._draft.game.table:
             self.phase = self._draft.game.phases[-1]
         state.started, state.paired = 0, False

@@ -40,13 +40,13 @@ class MatchmakerProcess:
         console = admin.handlers(settings, games, bus, store, users) if settings.console_token else {}
         queries = QueryServer(bus, history.handlers | users | console)
         self._matchmaker = Matchmaker(
+            settings,
             games,
             bus,
             store,
             random,
             read_ratings=history.ratings,
             on_query=queries.accept,
-            allows_bots="bots" not in settings.disable,
         )
         self._parts = [self._matchmaker.run, history.run, queries.run]
         self._webhooks = WebhookSender(settings, store, random) if settings.webhook_url else Sweeper(store)

@@ -1,4 +1,4 @@
-"""`salas admin restored`: the step of a restore that Redis's own tools cannot take."""
+"""`salas admin restored`: checks a restore."""
 
 import asyncio
 
@@ -7,29 +7,27 @@ from salas_cli.flags import with_settings
 from shared import logs
 from shared.errors import StartupError
 from shared.settings import Settings
-from shared.store import StoreError, heartbeats
+from shared.store import StoreError
 
 
 @with_settings
 def restored(settings: Settings) -> None:
-    """Say that Redis has gone back to a backup, so that players who have seen later moves keep their seats.
+    """Check that Redis has loaded a backup. Run it before the services start."""
 
-    Run it before the services start.
-    """
-
-    async def mark() -> bool:
+    async def is_loaded() -> bool:
         store = real_store(settings)
         try:
-            return await heartbeats.mark_restored(store)
+            await store.probe()
+            return bool(await store.client.exists(store.keys.heartbeats))
         except StoreError as error:
             raise StartupError(str(error)) from None
         finally:
             await store.client.aclose()
 
     logs.configure(settings.model_copy(update={"log_level": "error"}), "admin")
-    if not asyncio.run(mark()):
+    if not asyncio.run(is_loaded()):
         raise StartupError(
             f"Redis holds nothing under the prefix {settings.prefix}, so it has not loaded the backup, or "
             "SALAS_PREFIX is another. It ignores a dump.rdb while appendonly is on"
         )
-    print("Players who return within 2 minutes of the first gateway's start go on from the backup.")
+    print("Redis holds the backup. Players go on from it.")

@@ -1,22 +1,22 @@
 """All that travels on the bus.
 
-Messages are MessagePack arrays. A new field goes last and has a default; a new kind takes a new tag, and a
-process that does not know it leaves it for one that does. Anything else needs a new `FORMAT`.
+Messages are MessagePack arrays. Any change takes a new `FORMAT`, and a process ignores those of another. Only
+a `Commit` is also stored, so a new field of that goes last and has a default.
 """
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import structlog
 from msgspec import Raw, Struct
 
 from salas import Player
-from salas.engine.state import RoomState, ServerEvent
+from salas.engine.state import Callback, RoomState, ServerEvent
 from shared.actions import Action
 
-FORMAT = 1
+FORMAT = 2
 
 log = structlog.get_logger()
 encode = msgspec.msgpack.Encoder().encode
@@ -61,8 +61,6 @@ class Envelope(ArrayStruct):
     """From a gateway, this batch's id. To a gateway, the batches that it answers."""
     items: list[Raw]
     invitation: Invitation | None = None
-    stalled: list[str] = []
-    """In a gateway's heartbeat: the games, and the rooms as GAME:CODE, in which its commands have waited."""
 
 
 class Position(Struct, frozen=True, array_like=True, gc=False):
@@ -77,6 +75,8 @@ class Commit(ArrayStruct):
     id: int
     parent: int
     events: list[ServerEvent]
+    at: int = 0
+    """By the room's clock, as is every time in a message that is a whole number."""
 
 
 # To the rooms service
@@ -88,6 +88,20 @@ class ClientEvent(ArrayStruct):
     name: str
     payload: bytes
     ack: int | None
+
+    def callback(self, connection: str) -> Callback | None:
+        return None if self.ack is None else (connection, self.ack)
+
+
+class Send(Struct):
+    """The payload of `SEND` or `ENTER`, which wrap an event so that it takes effect exactly once."""
+
+    client: Annotated[str, msgspec.Meta(min_length=1, max_length=32)]
+    number: Annotated[int, msgspec.Meta(ge=1, le=2**53)]
+    event: str
+    room: str = ""
+    """`GAME:CODE`, since a repeat may find its connection in another room. An entry event names none."""
+    payload: Raw = Raw(b"null")
 
 
 class RoomCommand(ArrayStruct):
@@ -112,6 +126,8 @@ class Join(NumberedCommand, tag=1):
     """The refusal if the room has to exist and does not."""
     issued: float = 0
     """As in `Resume`, for a user who takes their seat back."""
+    send: tuple[str, int] | None = None
+    """The sender and the number, if a client has numbered this entry in order to repeat it."""
 
 
 class HandleEvents(NumberedCommand, tag=2):
@@ -121,6 +137,10 @@ class HandleEvents(NumberedCommand, tag=2):
     """The last commit that the gateway has of this room. It tells a worker that its cache is behind."""
     delivered: int = 0
     """The client will never ask for the commits up to this one, so the log need not keep them for it."""
+    sent: int = 0
+    """When the gateway first sent this, if it can tell."""
+    late: tuple[int, int] | None = None
+    """From when until when an event of the room was overdue, since the connection's last command."""
 
 
 class Leave(NumberedCommand, tag=3):
@@ -129,8 +149,8 @@ class Leave(NumberedCommand, tag=3):
     """The player did not mean to go."""
     for_good: bool = False
     """The player gives the seat up, even in a game that would keep it."""
-    drained: bool = False
-    """It was the gateway that closed the connection, because it is stopping."""
+    sent_away: bool = False
+    """It was the gateway that closed the connection, because it is stopping or is cut off."""
 
 
 class Resume(NumberedCommand, tag=4):
@@ -234,10 +254,6 @@ class Ticket(Request, tag=21):
     """Once a matchmaker has looked it up."""
 
 
-class TableTicket(Ticket, tag=23):
-    """For anything but a plain pair. A matchmaker that knows only pairs leaves it alone."""
-
-
 class Query(Request, tag=22):
     """Something to read or change outside any room, such as a page of history or a ban."""
 
@@ -245,7 +261,7 @@ class Query(Request, tag=22):
     parameters: dict[str, str]
 
 
-Question = Find | Ticket | TableTicket | Query
+Question = Find | Ticket | Query
 
 
 # To a gateway
@@ -263,10 +279,10 @@ class Done(Answer, tag=40):
 class Seated(Answer, tag=41):
     seat: int
     since: Position
+    at: int
     created: bool = False
     key: bytes = b""
-    """That of sealed offsets."""
-    is_sealed: bool = False
+    """Set if the client's offsets are to be sealed."""
 
 
 class Refused(Answer, tag=42):
@@ -281,7 +297,10 @@ class Report(Answer, tag=48):
 
 
 SEND = "salas:send"
-"""A client's event that wraps another, so that it takes effect exactly once."""
+ENTER = "salas:enter"
+"""As `SEND`, for an event that leads into a room."""
+CONFIRM = "salas:confirm"
+"""The gateway puts this among a client's events. Its payload is a deadline that the room has asked about."""
 TAKEN = "salas:taken"
 """A refusal for the gateway alone: draw another code."""
 OVERTAKEN = "salas:overtaken"
@@ -297,6 +316,9 @@ class Update(ArrayStruct, tag=43):
     """Connections of this gateway, and their seats."""
     head: Position
     commit: Commit | None
+    at: int
+    to_confirm: dict[str, int] | None = None
+    """By connection, a deadline that is due."""
 
 
 class LogPage(ArrayStruct, tag=44):
@@ -367,6 +389,7 @@ Notice = RoomNotice | WritesLost | Overloaded | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode
+decode_send = msgspec.json.Decoder(Send).decode
 COMMANDS = msgspec.msgpack.Decoder(Command)
 QUESTIONS = msgspec.msgpack.Decoder(Question)
 NOTICES = msgspec.msgpack.Decoder(Notice)
@@ -378,11 +401,10 @@ def pack(
     gateway: str = "",
     batches: Sequence[int] = (),
     invitation: Invitation | None = None,
-    stalled: Sequence[str] = (),
 ) -> bytes:
     """An envelope, ready to be sent, of items that are already encoded."""
     raw = list(map(Raw, items))
-    return encode(Envelope(FORMAT, gateway, time.time(), list(batches), raw, invitation, list(stalled)))
+    return encode(Envelope(FORMAT, gateway, time.time(), list(batches), raw, invitation))
 
 
 def open_envelope(body: bytes) -> Envelope | None:

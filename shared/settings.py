@@ -19,7 +19,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from salas.engine.config import Feature
 from shared.errors import StartupError
-from shared.outages import STALE_SECONDS
+from shared.timing import STALE_SECONDS
 
 T = TypeVar("T")
 
@@ -168,7 +168,6 @@ class Settings(BaseSettings):
     recovery_origins: Many[Origin] = Field(
         ("*",), description="Origins whose pages get recovery without asking."
     )
-    seal_offsets: Word[bool] = Field(True, description="off leaves the offsets of a studio's games readable.")
     away_seconds: Amount = Field(30, description="How long a dropped player's seat is kept.")
     retention_seconds: float = Field(
         300, ge=2 * STALE_SECONDS, le=1e9, description="How long departed players and rooms are remembered."

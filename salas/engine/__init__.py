@@ -9,5 +9,7 @@ seating     seats, teams and the start, for a game that leaves them to Salas; `t
 runner      runs one rule as a transaction, on a `draft` of the room's `state`
 definition  a game as the engine sees it
 versions    migrations of a game's state
+clock       which timers are deadlines, and putting those off
+attach      a player gets a seat back
 absence     how long a seat is kept
 """

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from salas.engine import bots, seating
 from salas.engine.matching import Placement
 from salas.engine.runner import RuleRunner
-from salas.engine.state import Matched, RoomState
+from salas.engine.state import FIRST_MOVE_TIMER, Matched, RoomState
 from salas.room import Room, draft_of
 from salas.values import Player
 
@@ -36,15 +36,14 @@ def seat(room: Room[Any], player: Player, payload: bytes) -> None:
     state.matched = Matched(placement.mode, placement.people + len(placement.bots))
     seating.welcome(room, replace(player, team=placement.team))
     people = [each.id for each in room.players.values() if not each.bot]
-    # A process that does not know this game's tables takes each for a pair.
-    if len(people) < placement.people or (mode and state.matched.size < mode.table.least):
+    if len(people) < placement.people:
         return
     state.timers.pop(NO_SHOW_TIMER, None)
     wait = mode.first_move_ms if mode else 0
     early_until = draft.now + (wait or (EARLY_MS if draft.game.table else 0))
-    state.matched = Matched(
-        placement.mode, state.matched.size, tuple(people), early_until, wait, wait and early_until
-    )
+    state.matched = Matched(placement.mode, state.matched.size, tuple(people), early_until, wait)
+    if wait:
+        state.timers[FIRST_MOVE_TIMER] = early_until
     for team in placement.bots:
         bots.seat(room, team=team)
     seating.start_if(room, full=False)
@@ -58,14 +57,10 @@ def call_off_if_short(runner: RuleRunner) -> None:
         runner.close("no_show")
 
 
-def call_off_if_late(runner: RuleRunner, grace_until: int) -> None:
+def call_off_if_late(runner: RuleRunner) -> None:
     """In a game with turns, only someone who is on turn can be late."""
-    room = runner.room
-    if room.matched and 0 < room.matched.due <= runner.now:
-        is_held = runner.now < grace_until
-        room.matched = replace(room.matched, due=grace_until if is_held else 0)
-        if not is_held:
-            call_off_if_unmoved(runner, room.turns.active if room.turns else room.matched.unmoved)
+    if (room := runner.room).matched:
+        call_off_if_unmoved(runner, room.turns.active if room.turns else room.matched.unmoved)
 
 
 def call_off_if_unmoved(runner: RuleRunner, players: tuple[str, ...]) -> bool:

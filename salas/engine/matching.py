@@ -73,7 +73,7 @@ class Group(NamedTuple):
 
 
 class Placement(Struct, frozen=True, omit_defaults=True):
-    """What a matched player brings to the room. The defaults are those of a plain pair."""
+    """What a matched player brings to the room."""
 
     mode: str = ""
     people: int = 2

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from salas.engine import bots, builtins, matched, seating, turns, views
+from salas.engine import bots, builtins, clock, matched, seating, turns, views
 from salas.engine.definition import EventRule, GameDefinition
 from salas.engine.routing import CREATE, JOIN, PLAY_BOT, RESUME, WATCH
 from salas.engine.runner import TAKEOVER_TIMER, RuleRunner, call_rule
-from salas.engine.state import Callback, Seat, summary
+from salas.engine.state import FIRST_MOVE_TIMER, Callback, Seat, summary
 from salas.refusal import Refusal
 from salas.room import Room, draft_of
 from salas.values import Player
@@ -21,7 +21,7 @@ MATCHED = "salas:matched"
 RETRY_MS = 1000
 
 _OWN_ENTRIES = (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME, CREATE, JOIN)
-_OWN_TIMERS = (bots.TIMER, turns.TIMER, TAKEOVER_TIMER, matched.NO_SHOW_TIMER)
+_OWN_TIMERS = (bots.TIMER, turns.TIMER, TAKEOVER_TIMER, matched.NO_SHOW_TIMER, FIRST_MOVE_TIMER)
 
 
 def knows_entry(game: GameDefinition, event: str) -> bool:
@@ -96,14 +96,6 @@ def rejoin(runner: RuleRunner, seat: Seat, event: str, ack: Callback | None) -> 
     return True
 
 
-def welcome_back(runner: RuleRunner, number: int, event: str, ack: Callback | None) -> None:
-    """Answer a user who has taken their seat back, on a client that may know nothing of the room."""
-    if event in runner.game.entries and (seat := runner.room.seat(number)):
-        rejoin(runner, seat, event, None)
-    if seat := runner.room.seat(number):
-        handle_event(runner, seat, views.EVENT, b"null", ack)
-
-
 def _do_nothing(_room: Room[Any], _player: Player) -> None:
     pass
 
@@ -129,22 +121,20 @@ def _note_and_call(room: Room[Any], rule: EventRule, player: Player, payload: by
     call_rule(room, rule, player, payload)
 
 
-def fire_timers(runner: RuleRunner, grace_until: int = 0) -> list[int]:
+def fire_timers(runner: RuleRunner, confirmed_until: int) -> list[int]:
     """Fire the timers that are due, earliest first, and return how late each was, in milliseconds.
 
-    Until `grace_until`, a timer that could cost someone a turn is put off to that time instead. One
-    whose rule fails is set again, since the match may hang without it.
+    A deadline past `confirmed_until` has to wait. A timer whose rule fails is set again, since the match may
+    hang without it.
     """
     lateness = []
-    matched.call_off_if_late(runner, grace_until)
     for timer, due in sorted(runner.room.timers.items(), key=lambda item: item[1]):
         if due > runner.now or runner.closes or runner.room.timers.get(timer) != due:
             continue
+        if due > confirmed_until and clock.is_deadline(runner.game, timer):
+            continue
         name, _, key = timer.partition("/")
         rule = runner.game.timers.get(name)
-        if runner.now < grace_until and not (rule.pacing if rule else timer == bots.TIMER):
-            runner.room.timers[timer] = grace_until
-            continue
         del runner.room.timers[timer]
         lateness.append(runner.now - due)
         earlier_faults = len(runner.faults)
@@ -165,6 +155,8 @@ def _fire_own_timer(runner: RuleRunner, name: str, player_id: str) -> None:
         runner.hand_over(player_id)
     elif name == matched.NO_SHOW_TIMER:
         runner.close("no_show")
+    elif name == FIRST_MOVE_TIMER:
+        matched.call_off_if_late(runner)
     elif name == turns.TIMER and not matched.call_off_if_unmoved(runner, (player_id,)):
         _time_out(runner, player_id)
 

@@ -1,8 +1,8 @@
 """Decides where an event that leads into or out of a room must go. Gateways and the test kit then go there.
 
 The `salas:*` events that work inside a room are in `builtins`. To add one here, give it a route below, and
-handle that route in `services/gateway/connection/router.py` and in `salas/testing/server.py`. If it takes a seat,
-`play.knows_entry` and `play.join` must know it too.
+handle that route in `services/gateway/connection/router.py` and in `salas/testing/server.py`. If it takes a
+seat, `play.knows_entry` and `play.join` must know it too.
 """
 
 import contextlib

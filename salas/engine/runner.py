@@ -277,19 +277,6 @@ class RuleRunner:
             self.room.handed_over += (player_id,)
             self.changed = True
 
-    def change_client(self, number: int, client: Player) -> None:
-        """The seat's user is on another client, with its own flags and a newer token."""
-        if seat := self.room.seat(number):
-            name = seat.player.name or client.name
-            player = replace(
-                seat.player, name=name, flags=client.flags, subject=client.subject, claims=client.claims
-            )
-            self.room.replace_seat(seat, replace(seat, player=player))
-
-    def resume(self, number: int, seen: int) -> None:
-        if (seat := self.room.seat(number)) and not seat.spectator:
-            self.run_hook("on_resume", self.game.hooks.resume, seat.player, seen)
-
     def leave(self, number: int) -> None:
         seat = self.room.seat(number)
         if seat is None:

@@ -14,6 +14,7 @@ from salas.values import Player
 
 MAX_DEPARTED = 32
 MAX_BARRED = 100
+FIRST_MOVE_TIMER = "salas:first-move"
 ABANDONED = "abandoned"
 """With equal ranks, this reason for a match's end means that it has no result."""
 
@@ -30,6 +31,8 @@ class Seat(Struct, frozen=True, array_like=True, gc=False):
     spectator: bool = False
     vacated: bool = False
     """Its player has gone for good, and a bot plays on in their name."""
+    resumable: bool = False
+    """Its user will take it back with `salas:resume` after a drop."""
 
     @property
     def is_played(self) -> bool:
@@ -44,7 +47,6 @@ class Turns(Struct, frozen=True, array_like=True, gc=False):
     clocks: dict[str, int] = {}
     """The milliseconds on each chess clock, as of the end of its player's last turn."""
     increment: int = 0
-    checked_at: int = 0
 
 
 class Matched(Struct, frozen=True, array_like=True, gc=False):
@@ -56,8 +58,6 @@ class Matched(Struct, frozen=True, array_like=True, gc=False):
     early_until: int = 0
     """Until then, one of those who leaves calls the match off."""
     first_move_ms: int = 0
-    due: int = 0
-    """When a first move is late, if ever. It is no timer, since an older release would stall on one."""
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -151,7 +151,9 @@ class RoomState(Struct, array_like=True, gc=False):
     def note_move(self, player_id: str) -> None:
         if self.matched and player_id in self.matched.unmoved:
             unmoved = tuple(each for each in self.matched.unmoved if each != player_id)
-            self.matched = replace(self.matched, unmoved=unmoved, due=self.matched.due if unmoved else 0)
+            self.matched = replace(self.matched, unmoved=unmoved)
+            if not unmoved:
+                self.timers.pop(FIRST_MOVE_TIMER, None)
 
     def hand_back(self, player_id: str) -> None:
         self.handed_over = tuple(each for each in self.handed_over if each != player_id)
@@ -164,7 +166,7 @@ class RoomState(Struct, array_like=True, gc=False):
         return (player.user or player.id) in self.barred
 
     def add_seat(self, player: Player, *, spectator: bool = False) -> None:
-        self.seats += (Seat(self.next_seat, player, spectator),)
+        self.seats += (Seat(self.next_seat, player, spectator, resumable=player.resumes or player.away),)
         self.next_seat += 1
 
     def replace_seat(self, seat: Seat, *replacement: Seat) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from salas.engine.state import RoomState, Turns
+from salas.engine.state import FIRST_MOVE_TIMER, RoomState, Turns
 
 TIMER = "salas:turn"
 
@@ -24,7 +24,7 @@ def give(room: RoomState, now: int, players: Iterable[str], milliseconds: int | 
     turns = room.turns or Turns()
     room.turns = replace(turns, active=active, last=active[-1] if active else turns.last)
     if room.matched and room.matched.first_move_ms and any(map(room.is_unmoved, active)):
-        room.matched = replace(room.matched, due=now + room.matched.first_move_ms)
+        room.timers[FIRST_MOVE_TIMER] = now + room.matched.first_move_ms
     for player in active:
         if (limit := turns.clocks.get(player, milliseconds)) is not None:
             room.timers[timer_of(player)] = now + limit
@@ -46,7 +46,7 @@ def end(room: RoomState, now: int, players: Iterable[str]) -> None:
 
 def set_clocks(room: RoomState, now: int, players: Iterable[str], milliseconds: int, increment: int) -> None:
     turns, clocks = room.turns or Turns(), dict.fromkeys(players, milliseconds)
-    room.turns = replace(turns, clocks=clocks, increment=increment, checked_at=now)
+    room.turns = replace(turns, clocks=clocks, increment=increment)
     room.timers.update({timer_of(player): now + milliseconds for player in turns.active if player in clocks})
 
 
@@ -54,16 +54,3 @@ def time_left(room: RoomState, now: int, player: str) -> int | None:
     if (due := room.timers.get(timer_of(player))) is not None:
         return max(0, due - now)
     return room.turns.clocks.get(player) if room.turns else None
-
-
-def check_clocks(room: RoomState, now: int, *, is_outage: bool) -> None:
-    """Give back the time since the last check if Salas may not have been serving these players.
-
-    Putting a deadline off is not enough for a chess clock, which would keep the loss to the end.
-    """
-    if (turns := room.turns) is None or not turns.clocks:
-        return
-    for timer in map(timer_of, turns.active) if is_outage else ():
-        if timer in room.timers:
-            room.timers[timer] += now - turns.checked_at
-    room.turns = replace(turns, checked_at=now)

@@ -126,5 +126,5 @@ class Arena:
         self._server.advance(round(seconds * 1000))
 
     def outage(self, seconds: float) -> None:
-        """Let time pass with the server down. For 10 s afterwards, only `pacing` timers fire."""
+        """Let time pass with the server down. Every timer but a `pacing` one is put off by as much."""
         self._server.outage(round(seconds * 1000))

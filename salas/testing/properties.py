@@ -6,7 +6,7 @@ from random import Random
 import msgspec
 
 from salas.engine import bots
-from salas.engine.state import RoomState
+from salas.engine.state import FIRST_MOVE_TIMER, RoomState
 from salas.testing import autoplay
 from salas.testing.server import MemoryServer
 
@@ -37,7 +37,7 @@ def under_way(server: MemoryServer) -> dict[str, RoomState]:
 def assert_clock_runs(server: MemoryServer) -> None:
     for room in under_way(server).values():
         # An absent player's seat has a clock of its own.
-        if not room.timers.keys() - {bots.TIMER} and not any(
+        if not room.timers.keys() - {bots.TIMER, FIRST_MOVE_TIMER} and not any(
             s.player.away and s.is_played for s in room.seats
         ):
             raise NoClock(f"a match is under way with no timer, in the phase {room.phase or 'it began in'!r}")

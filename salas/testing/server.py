@@ -6,7 +6,7 @@ from typing import Any, assert_never
 
 import msgspec
 
-from salas.engine import absence, backend, binary, matched, play, routing, turns, versions, views
+from salas.engine import absence, attach, backend, binary, clock, matched, play, routing, versions, views
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import CODES_FLAG, refusal_texts
@@ -20,7 +20,6 @@ from salas.testing.values import Connection, Match, Notification, StoredRoom
 from salas.values import Player
 
 _START_MS = 1_700_000_000_000
-_GRACE_MS = 10_000
 
 
 class MemoryServer:
@@ -33,7 +32,6 @@ class MemoryServer:
         self._config = config
         self._away_ms = away_ms
         self._now = _START_MS
-        self._grace_until = 0
         self._queue = MemoryQueue()
 
     def deploy(self, game: Game[Any]) -> None:
@@ -116,10 +114,10 @@ class MemoryServer:
     def _join(self, sender: Connection, code: str, event: str, payload: bytes, ack: Callback | None) -> None:
         stored = self.rooms.setdefault(code, StoredRoom())
         with self._transaction(code) as runner:
-            if held := self._seat_to_take_back(sender, stored, event):
+            own = runner.room.seat(sender.seat) if code == sender.code else None
+            if held := attach.seat_of_user(runner, sender.player, event, own.number if own else None):
                 self._take_back(runner, sender, held, event, ack)
                 return
-            own = runner.room.seat(sender.seat) if code == sender.code else None
             if own and play.rejoin(runner, own, event, ack):
                 return
             seat = play.join(runner, sender.player, event, payload, ack)
@@ -130,18 +128,6 @@ class MemoryServer:
             if event != play.MATCHED:
                 self._queue.remove(sender)
             sender.code, sender.seat, stored.connections[seat.number] = code, seat.number, sender
-
-    def _seat_to_take_back(self, sender: Connection, stored: StoredRoom, event: str) -> Seat | None:
-        seats = sorted(stored.state.seats_of(sender.player.user), key=lambda seat: not seat.player.away)
-        if event != routing.RESUME:
-            follows_user = event != routing.WATCH and absence.RESUME_FLAG in sender.player.flags
-            seats = [
-                seat
-                for seat in seats
-                if (follows_user and stored.connections[seat.number] is not sender)
-                or (seat.player.away and absence.is_kept_for_user(self.game, seat))
-            ]
-        return next(iter(seats), None)
 
     def _take_back(
         self, runner: RuleRunner, sender: Connection, seat: Seat, event: str, ack: Callback | None
@@ -156,10 +142,8 @@ class MemoryServer:
             self._step_out(sender)
             self._queue.remove(sender)
             sender.code, sender.seat, stored.connections[seat.number] = runner.code, seat.number, sender
-            runner.change_client(seat.number, sender.player)
-            runner.set_away(seat.number, False)
-            runner.resume(seat.number, holder.seen)
-        play.welcome_back(runner, seat.number, event, ack)
+            attach.attach(runner, seat.number, holder.seen, sender.player)
+        attach.welcome_back(runner, seat.number, event, ack)
 
     def _rooms_of(self, user: str) -> list[dict[str, str]]:
         return [
@@ -181,8 +165,7 @@ class MemoryServer:
             connection.dropped, connection.away_until = False, 0
             connection.events += connection.missed
             connection.missed = []
-            runner.set_away(connection.seat, False)
-            runner.resume(connection.seat, connection.seen)
+            attach.attach(runner, connection.seat, connection.seen)
 
     def disconnect(self, connection: Connection) -> None:
         self._queue.remove(connection)
@@ -297,7 +280,7 @@ class MemoryServer:
                 self._leave(what)
             elif what:
                 with self._transaction(what) as runner:
-                    play.fire_timers(runner, self._grace_until)
+                    play.fire_timers(runner, self._now)
             self._pair_queued()
         self._now = end
 
@@ -305,22 +288,23 @@ class MemoryServer:
         return min((max(0, due - self._now) for due, _ in self._deadlines()), default=None)
 
     def outage(self, milliseconds: int) -> None:
-        for stored in self.rooms.values():
-            turns.check_clocks(stored.state, self._now, is_outage=False)
-            turns.check_clocks(stored.state, self._now + milliseconds, is_outage=True)
         self._now += milliseconds
-        self._grace_until = self._now + _GRACE_MS
+        grace = self._now + clock.GRACE_MS
+        for code, stored in list(self.rooms.items()):
+            away = [connection for connection in stored.connections.values() if connection.away_until]
+            for connection in away:
+                connection.away_until = max(connection.away_until + milliseconds, grace)
+            with self._transaction(code) as runner:
+                clock.put_off(runner, milliseconds, grace if away else 0)
         self.advance(0)
 
     def _deadlines(self) -> Iterator[tuple[int, str | Connection | None]]:
         """Each room's timers, the end of each absent player's seat, and the end of a wait in the queue."""
         for code, stored in self.rooms.items():
             yield from ((due, code) for due in stored.state.timers.values())
-            if stored.state.matched and stored.state.matched.due:
-                yield stored.state.matched.due, code
         for stored in self.rooms.values():
             away = [connection for connection in stored.connections.values() if connection.away_until]
-            yield from ((max(connection.away_until, self._grace_until), connection) for connection in away)
+            yield from ((connection.away_until, connection) for connection in away)
         if chance := self._queue.next_chance(self._now):
             yield chance, None
 

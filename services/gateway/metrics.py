@@ -12,9 +12,6 @@ LATENCY = Histogram(
     "From forwarding a player's events to delivering the result.",
     buckets=SECONDS,
 )
-STALLS = Counter(
-    "salas_room_stalls_total", "Times that a room's deadlines were put off for a waiting command."
-)
 RESENDS = Counter("salas_resends_total", "Commands and questions sent again for want of an answer.")
 BATCHES = Counter("salas_batches_total", "Messages of commands or questions that were sent to RabbitMQ.")
 STREAMS = Gauge("salas_streams", "Rooms workers with which this gateway has a direct stream in use.")

@@ -88,22 +88,22 @@ class Gateway:
         """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""
         self._draining = True
         registry, spread = self._registry, self._settings.drain_seconds
-        staying = [connection for connection in registry.connections.values() if not connection.closed]
+        staying = [each for each in registry.dispatchers.values() if not each.connection.closed]
         total, started = len(staying), registry.now()
         while staying:
             await asyncio.sleep(DRAIN_STEP_SECONDS)
             elapsed = registry.now() - started
             due = len(staying) - int(total * max(0, 1 - elapsed / spread) if spread else 0)
             overdue = elapsed > spread + LAST_COMMANDS_SECONDS
-            going = {connection for connection in staying[:due] if overdue or not connection.busy}
-            for connection in going:
-                connection.let_go()
-            staying = [connection for connection in staying if connection not in going]
+            going = {each for each in staying[:due] if overdue or not each.busy}
+            for each in going:
+                each.connection.send_away()
+            staying = [each for each in staying if each not in going]
         for socket in list(self._socket_io.eio.sockets.values()):
             socket.start_closing()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(GOODBYE_SECONDS):
-                while registry.connections:
+                while registry.dispatchers:
                     await asyncio.sleep(DRAIN_STEP_SECONDS)
 
     def _admit(self, request: web.Request) -> None:

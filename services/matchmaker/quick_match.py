@@ -5,7 +5,6 @@ The cost of a poll depends on the size of a table, and not on how many are waiti
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from random import Random
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -30,6 +29,8 @@ _TICKETS = Script("tickets", __package__)
 _PAIR = Script("pair", __package__)
 _KEYS = ("tickets", "polled", "queue", "holders", "ratings", "parties")
 
+DrawCode = Callable[[GameDefinition], str]
+"""May raise a Refusal."""
 ReadRatings = Callable[[str, str, Sequence[str]], Awaitable[list[int]]]
 """Given a game, a mode and user ids, returns the rating of each. A guest's id is empty."""
 
@@ -58,8 +59,10 @@ _decode_ticket = msgspec.json.Decoder(StoredTicket).decode
 class TicketQueue:
     """Those who wait for one mode of one game. The load tester's players have a queue of their own."""
 
-    def __init__(self, store: Store, game: GameDefinition, mode: Mode, test: bool, random: Random) -> None:
-        self._store, self._game, self._mode, self._random = store, game, mode, random
+    def __init__(
+        self, store: Store, game: GameDefinition, mode: Mode, test: bool, draw_code: DrawCode
+    ) -> None:
+        self._store, self._game, self._mode, self._draw_code = store, game, mode, draw_code
         name = f"{game.name}/{mode.name}" if mode.name else game.name
         self._keys = [
             f"{store.keys.prefix}:{{{'test-quick' if test else 'quick'}:{name}}}:{key}" for key in _KEYS
@@ -133,7 +136,7 @@ class TicketQueue:
     async def _unused_codes(self, count: int) -> list[str]:
         """A table opens its room by entering it, so a code in use would send it into somebody else's."""
         game = self._game
-        drawn = dict.fromkeys(RoomId(game.name, str(game.new_code(self._random))) for _ in range(count))
+        drawn = dict.fromkeys(RoomId(game.name, self._draw_code(game)) for _ in range(count))
         stored = await Rooms(self._store).load(drawn)
         return [room.code for room in drawn if not stored[room][0]]
 

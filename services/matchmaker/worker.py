@@ -5,13 +5,17 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from random import Random
 
+from salas import Refusal
 from services.matchmaker.lobby import offer_rooms
 from services.matchmaker.quick_match import Poll, ReadRatings, TicketQueue
 from shared.bus import MATCHMAKER, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
+from shared.codes import draw_code
 from shared.messages import QUESTIONS, Envelope, Find, Query, Ticket, items
+from shared.settings import Settings
 from shared.store import Store, StoreError
 
 Pool = tuple[str, bool]
@@ -23,6 +27,7 @@ class Matchmaker:
 
     def __init__(
         self,
+        settings: Settings,
         catalogue: Catalogue,
         bus: Bus,
         store: Store,
@@ -30,7 +35,6 @@ class Matchmaker:
         *,
         read_ratings: ReadRatings,
         on_query: Callable[[str, Query], None],
-        allows_bots: bool,
     ) -> None:
         self._games = catalogue.games
         self._bus = bus
@@ -40,7 +44,8 @@ class Matchmaker:
         bus.work_on(MATCHMAKER, self._inbox.receive)
         self._read_ratings = read_ratings
         self._on_query = on_query
-        self._allows_bots = allows_bots
+        self._allows_bots = "bots" not in settings.disable
+        self._draw_code = partial(draw_code, random=random, settings=settings)
 
     async def run(self) -> None:
         await asyncio.gather(self._bus.run(), self._inbox.serve(self._handle))
@@ -78,11 +83,12 @@ class Matchmaker:
             replies.add(gateway, offer)
 
     async def _pair(self, replies: ReplyBatch, pool: Pool, mode: str, polls: list[Poll]) -> None:
-        """A game or a mode that is not known here is left for a matchmaker of a newer release."""
+        """A game or a mode that is not known here is left for a matchmaker with newer rules."""
         name, test = pool
         if (game := self._games.get(name)) and mode in game.modes:
             chosen = game.modes[mode]
             chosen = replace(chosen, bots=chosen.bots and self._allows_bots)
-            queue = TicketQueue(self._store, game, chosen, test, self._random)
-            for gateway, pairing in await queue.poll(polls, self._read_ratings):
-                replies.add(gateway, pairing)
+            queue = TicketQueue(self._store, game, chosen, test, self._draw_code)
+            with contextlib.suppress(Refusal):
+                for gateway, pairing in await queue.poll(polls, self._read_ratings):
+                    replies.add(gateway, pairing)

@@ -4,13 +4,14 @@ import asyncio
 
 import structlog
 
+from salas.engine.clock import GRACE_MS
 from services.rooms import metrics
 from shared.bus import ReplyBatch
 from shared.messages import Envelope, WritesLost
 from shared.metrics import DEPENDENCY_FAILURES
-from shared.outages import GAP_MS, GRACE_MS
 from shared.store import Store, heartbeats
 from shared.store.heartbeats import ClusterHealth
+from shared.timing import LATE_MS
 
 LOST_WRITES = "lost_writes"
 
@@ -20,8 +21,6 @@ log = structlog.get_logger()
 class HealthMonitor:
     def __init__(self, store: Store) -> None:
         self.current = ClusterHealth()
-        self.delays: set[str] = set()
-        """Games and rooms in which a move has been kept waiting. All workers hear of them soon."""
         self._store = store
         self._now = asyncio.get_running_loop().time
         self._read_at = 0.0
@@ -32,38 +31,40 @@ class HealthMonitor:
         if not any(map(self._needs_fresh_health, envelopes)):
             return
         gateways = {envelope.gateway for envelope in envelopes} - {""}
-        for envelope in envelopes:
-            self.delays.update(envelope.stalled)
         await self._record(gateways)
         # Again with each heartbeat for a while, since a notice can be lost too.
         if self.current.now < self.current.lost_writes_at + GRACE_MS:
             for gateway in sorted(gateways):
                 replies.add(gateway, WritesLost(self.current.lost_writes_at))
 
-    async def refresh_if_old(self) -> None:
-        """This worker may have been held up by an outage, or have found Redis full, since it last asked."""
-        is_old = self._now() - self._read_at > GAP_MS / 1000
+    async def refresh_if_old(self, milliseconds: int) -> None:
+        """Heartbeats may have gone to other workers, or Redis may have filled, since this one last asked."""
+        is_old = self._now() - self._read_at > milliseconds / 1000
         if is_old or self.current.short_of_memory != self._store.short_of_memory:
             await self._record(set())
 
     def _needs_fresh_health(self, envelope: Envelope) -> bool:
         """True of a heartbeat, of a gateway not known to be alive, and of wakes, which have no gateway."""
-        return not envelope.items or envelope.gateway not in self.current.gateways
+        return not envelope.items or self.current.silence(envelope.gateway) > LATE_MS
 
     async def _record(self, gateways: set[str]) -> None:
         asked_at, before = self._now(), self.current
-        delays = sorted(self.delays)
-        self.delays.clear()
-        self.current = health = await heartbeats.record(self._store, gateways, delays, before)
-        self._read_at = asked_at
-        metrics.HELD.set(health.now < health.grace_until)
+        health = await heartbeats.record(self._store, gateways, before)
+        if asked_at < self._read_at:
+            return  # A later call has overtaken this one.
+        self.current, self._read_at = health, asked_at
+        metrics.HELD.set(_is_held(health))
         if health.lost_writes_at == health.now != before.lost_writes_at:
             self._losses.inc()
             log.warning("Redis has lost writes: rooms are gone or rolled back", cause=LOST_WRITES)
-        if health.now < health.grace_until and before.now >= before.grace_until:
+        if _is_held(health) and not _is_held(before):
             metrics.OUTAGES.inc()
             log.warning("no gateway was served for a while, so all deadlines are put off", cause="outage")
-        if health.now - before.now <= GAP_MS:
-            for gateway in before.gateways.keys() - health.gateways.keys():
+        if health.now > health.back_at + LATE_MS:
+            for gateway in before.live_gateways - health.live_gateways:
                 metrics.SILENT_GATEWAYS.inc()
                 log.info("a gateway has stopped, or is cut off", cause="gateway_silent", gateway=gateway)
+
+
+def _is_held(health: ClusterHealth) -> bool:
+    return bool(health.downtime) and health.now < health.back_at + GRACE_MS

@@ -30,7 +30,8 @@ SILENT_STREAMS = Counter(
 )
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
 LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
-HELD = Gauge("salas_deadlines_held", "1 while deadlines wait for the grace after an outage to end.")
+HELD = Gauge("salas_deadlines_held", "1 during an outage, and the grace that follows it.")
+STALLS = Counter("salas_room_stalls_total", "Times that a room was given back time that Salas had lost.")
 OUTAGES = Counter("salas_outages_total", "Times that this worker saw all deadlines put off.")
 SILENT_GATEWAYS = Counter("salas_silent_gateways_total", "Times that this worker saw a gateway fall silent.")
 RULE_FAILURES = Counter(

@@ -24,10 +24,10 @@ from services.rooms.transaction.room import Policy
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
 from shared.messages import COMMANDS, Envelope, RoomId, items
-from shared.outages import STALE_SECONDS
 from shared.settings import Settings
 from shared.status import RELEASE, Reporter, Status
 from shared.store import Store, StoreError
+from shared.timing import STALE_SECONDS
 
 ACK_SECONDS = 0.05
 """How long the next batches wait for a child process. If we die after that, gateways resend its commands."""
@@ -47,7 +47,7 @@ class RoomsWorker:
         self._health = health = HealthMonitor(store)
         self._has_streams = settings.stream
         self._streams = StreamServer(
-            settings, bus, random, lambda: health.current.gateways, lambda: not store.is_failing
+            settings, bus, random, lambda: health.current.live_gateways, lambda: not store.is_failing
         )
         self._replies = ReplyBatch(self._streams)
         self._now = asyncio.get_running_loop().time
@@ -64,7 +64,7 @@ class RoomsWorker:
 
         def scheduler(main: Executor) -> Scheduler:
             slow = ProcessExecutor(decider, settings.rule_seconds, memory)
-            return Scheduler(pipeline, self._replies, self._health, main, slow)
+            return Scheduler(pipeline, self._replies, main, slow)
 
         self._inline = scheduler(InlineExecutor(decider, seconds))
         self._isolated = {

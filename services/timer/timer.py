@@ -12,7 +12,6 @@ from shared.store import Script, Store, StoreError
 CLAIM_MS = 1000
 CLAIMS_PER_TAG = 64
 WAKES_PER_BATCH = 500
-HEARTBEAT_SECONDS = 0.25
 LONGEST_SLEEP = 0.1
 """A deadline that is set for sooner than this may be noticed late by the difference."""
 SHORTEST_SLEEP = 0.02
@@ -33,7 +32,7 @@ class Timer:
         ]
 
     async def run(self) -> None:
-        await asyncio.gather(self._bus.run(), self._watch(), self._send_heartbeats(), self._gauges.run())
+        await asyncio.gather(self._bus.run(), self._watch(), self._gauges.run())
 
     async def drain(self) -> None:
         await self._busy.acquire()
@@ -58,8 +57,3 @@ class Timer:
             await self._bus.send(ROOMS, pack(wakes[start : start + WAKES_PER_BATCH]))
         wait_ms: int = min(wait for _, wait in replies)
         return wait_ms / 1000
-
-    async def _send_heartbeats(self) -> None:
-        while True:
-            await self._bus.send(ROOMS, pack())
-            await asyncio.sleep(HEARTBEAT_SECONDS)

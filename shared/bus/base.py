@@ -8,11 +8,12 @@ from typing import NamedTuple
 import structlog
 
 from shared.messages import Envelope, open_envelope
+from shared.timing import RESEND_MS
 
 ROOMS = "rooms"
 MATCHMAKER = "matchmaker"
 
-RESEND_SECONDS = 1.0
+RESEND_SECONDS = RESEND_MS / 1000
 """A gateway resends after this long, and a queued message expires as soon, so overload cannot feed itself."""
 
 log = structlog.get_logger()

@@ -58,7 +58,7 @@ class Keys:
 
     @property
     def heartbeats(self) -> str:
-        """A hash of times: the `last` heartbeat, `steady` again after an outage, and writes found `lost`.
+        """A hash of times: the `last` heartbeat, all the time `down`, when it was `back`, and writes `lost`.
 
         It also has the lease of those who send `webhooks`.
         """
@@ -71,21 +71,6 @@ class Keys:
     def gateways(self) -> str:
         """A sorted set of gateways, by their latest heartbeat."""
         return f"{self.prefix}:{{pulse}}:gateways"
-
-    @property
-    def silent_gateways(self) -> str:
-        """A sorted set of the gateways that are no longer heard, by when that was noticed."""
-        return f"{self.prefix}:{{pulse}}:silent"
-
-    @property
-    def returned_gateways(self) -> str:
-        """A sorted set of the gateways that are heard again, by when their players' grace ends."""
-        return f"{self.prefix}:{{pulse}}:returned"
-
-    @property
-    def delayed(self) -> str:
-        """A sorted set of the games and rooms whose moves are kept waiting, by when that is forgotten."""
-        return f"{self.prefix}:{{pulse}}:delayed"
 
     @property
     def webhook_pauses(self) -> str:

@@ -1,23 +1,21 @@
 """What is stored for a room. These are MessagePack arrays: a new field goes last and has a default.
 
-Any other change needs a new `FORMAT`, which must be readable one release before it is written.
+Any other change to a room needs a new `ROOM_FORMAT`, and a step in `conversion`.
 """
+
+import contextlib
 
 import msgspec
 
 from salas.engine.state import Result, RoomState
 from shared.messages import ArrayStruct, Position
+from shared.store import conversion
 
+ROOM_FORMAT = 3
 FORMAT = 1
-EXTENDED_FORMAT = 2
-"""The same layout, for a room that relies on fields which a release that knows only format 1 would drop."""
+"""That of a finished match, and of a webhook."""
 
-
-class LastSend(ArrayStruct):
-    number: int
-    answer: bytes
-    """As JSON."""
-    is_refusal: bool
+STRANGER, BACKEND = -1, -2
 
 
 class SeatBinding(ArrayStruct):
@@ -25,36 +23,37 @@ class SeatBinding(ArrayStruct):
 
     seat: int
     player: str
-    gateway: str
-    connection: str
-    """Empty once the connection has said that it is gone."""
-    last_command: int
-    """The connection's last command that took effect."""
     since: Position
     recovery: bool
+    gateway: str = ""
+    connection: str = ""
+    """Empty once the connection has said that it is gone."""
     expires: int = 0
     """When the seat ends, if its player is away."""
-    resumed: float = 0
-    """When the latest resume was issued."""
+    attached: float = 0
+    """When its player last asked to have it back, by a gateway's clock."""
     delivered: int = 0
     """The player is known to have all commits up to this one."""
-    resumable: bool = False
-    """The user will take the seat back with `salas:resume` after a drop."""
-    sends: dict[str, LastSend] | None = None
-    """For each client that has used `salas:send` in this seat: its latest."""
+    confirmed: int = 0
+    """All that the player sent before this time has taken effect."""
+    awaited_since: int = 0
+    awaited_until: int = 0
+    """Set while the room waits for a player whom Salas has lost."""
     failures: tuple[int, ...] = ()
     """When this player's own events ran past their budget, or ended their process."""
 
 
-class DedupEntry(ArrayStruct):
-    """What a room remembers of a connection that holds no seat, so that no command of it runs twice."""
+class LastCommand(ArrayStruct):
+    """What a room remembers of a sender, so that no command of it runs twice."""
 
-    last_command: int
-    expires: int
+    number: int
     refusal: tuple[str, str] | None = None
-    is_backend: bool = False
-    fingerprint: bytes = b""
-    """Of a backend's event, to tell a repeat from another event under the same idempotency key."""
+    """A code and a message."""
+    answer: bytes = b""
+    """For a send, as JSON. For a backend's event, a digest of that event."""
+    owner: int = STRANGER
+    """The seat of a client, or `BACKEND`."""
+    expires: int = 0
 
 
 class Log(ArrayStruct):
@@ -69,11 +68,11 @@ class Log(ArrayStruct):
 
 
 class Record(ArrayStruct):
-    format: int = FORMAT
+    format: int = ROOM_FORMAT
     version: int = 0
     state: RoomState = msgspec.field(default_factory=RoomState)
     bindings: list[SeatBinding] = msgspec.field(default_factory=list)
-    dedup: dict[str, DedupEntry] = msgspec.field(default_factory=dict)
+    last_commands: dict[str, LastCommand] = msgspec.field(default_factory=dict)
     log: Log = msgspec.field(default_factory=Log)
     pins: int = 0
     """How many fields hold pinned events."""
@@ -87,16 +86,15 @@ class Record(ArrayStruct):
     """It belongs to the load tester."""
     acted_at: int = 0
     """When a player last did anything."""
-    grace_until: int = 0
-    """Until then no deadline costs a turn, because a player is just back from a gateway that was silent."""
     failures: tuple[int, ...] = ()
     """When its rules last failed in a way that counts towards its quarantine."""
     unknown_since: int = 0
     """Since when it has met only workers that do not know its game, or a timer that is due."""
-    has_indexed_users: bool = False
-    opened_by: str = ""
-    """The request with which a backend opened it."""
     has_indexed_names: bool = False
+    downtime: int = 0
+    """The deployment's, as of the last commit."""
+    given_back: tuple[tuple[int, int], ...] = ()
+    """The latest spans of time by which its deadlines were put off."""
 
 
 class Match(msgspec.Struct):
@@ -126,13 +124,13 @@ _decode_record = msgspec.msgpack.Decoder(Record).decode
 
 
 def decode_record(stored: bytes) -> Record:
-    try:
-        record = _decode_record(stored)
-    except msgspec.DecodeError:
-        raise UnknownFormat from None
-    if not FORMAT <= record.format <= EXTENDED_FORMAT:
-        raise UnknownFormat
-    return record
+    with contextlib.suppress(msgspec.DecodeError):
+        if (record := _decode_record(stored)).format == ROOM_FORMAT:
+            return record
+    with contextlib.suppress(msgspec.DecodeError):
+        if (fields := msgspec.msgpack.decode(stored, type=list))[0] in (1, 2):
+            return msgspec.convert(conversion.to_format_3(fields), Record)
+    raise UnknownFormat
 
 
 def decode_webhook(stored: bytes) -> Webhook | None:

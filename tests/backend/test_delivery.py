@@ -247,7 +247,7 @@ async def test_an_issuers_keys_are_fetched_through_the_proxy_too(serve, start, m
 
 
 async def workers_queue(store):
-    return (await heartbeats.record(store, [], [], ClusterHealth())).sends_webhooks
+    return (await heartbeats.record(store, [], ClusterHealth())).sends_webhooks
 
 
 async def test_workers_queue_until_only_matchmakers_without_an_address_have_run_for_a_while(store):

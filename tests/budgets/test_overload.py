@@ -86,7 +86,7 @@ def test_after_a_surge_a_new_move_passes_the_backlog_and_newcomers_are_let_in():
 
 async def test_a_small_rooms_update_passes_a_large_rooms_which_keep_their_order():
     def update(code, listeners, number):
-        return Update("game", code, [(str(n), n) for n in range(listeners)], Position(number, 0), None)
+        return Update("game", code, [(str(n), n) for n in range(listeners)], Position(number, 0), None, 0)
 
     def deliver(part):
         delivered.append((part.code, part.head.number, len(part.listeners)))

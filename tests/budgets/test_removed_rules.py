@@ -11,7 +11,7 @@ from services.rooms.transaction.decide import Decider, DecideRequest, Job
 from services.rooms.transaction.room import Policy
 from services.rooms.watchdog import Watchdog
 from shared.catalogue import Catalogue
-from shared.messages import ClientEvent, Close, Join, RoomId, Wake, decode_commit
+from shared.messages import CONFIRM, ClientEvent, Close, HandleEvents, Join, RoomId, Wake, decode_commit
 from shared.settings import Settings
 from shared.store import Keys
 from shared.store.heartbeats import ClusterHealth
@@ -54,22 +54,25 @@ class Room:
     def state(self):
         return decode_record(self.stored).state
 
-    def run(self, catalogue, command, delayed=frozenset()):
+    def run(self, catalogue, *commands):
         """Returns the names of the events, and the reasons of the dismissals."""
         decider = Decider(catalogue, Policy.of(Settings(), catalogue, Random()), Keys("test"))
-        job = Job(ROOM, self.stored, self.now, [("gateway", command)], None, [])
-        batch = DecideRequest([job], self.now, ClusterHealth(gateways={"gateway": 0}, delayed=delayed), None)
+        job = Job(ROOM, self.stored, self.now, [("gateway", command) for command in commands], None, [])
+        batch = DecideRequest([job], self.now, ClusterHealth(gateways={"gateway": 0}), None)
         [commit] = decider.decide(batch, Watchdog(CPU_TIMER, 0))
         self.stored = commit.write.record or self.stored
         self.causes += [incident.cause for incident in commit.incidents]
         events = decode_commit(commit.write.entry).events if commit.write.entry else []
         return [event.dismissal or msgspec.json.decode(event.text)[0] for event in events]
 
+    def confirmation(self):
+        return HandleEvents(*ROOM, "c", self.now, [ClientEvent(CONFIRM, b"%d" % self.now, None)])
+
     def wait(self, catalogue, seconds):
         heard = []
         for _ in range(seconds):
             self.now += 1000
-            heard += self.run(catalogue, Wake(*ROOM))
+            heard += self.run(catalogue, self.confirmation(), Wake(*ROOM))
         return heard
 
 
@@ -96,12 +99,11 @@ def test_in_a_rolling_deploy_a_worker_that_knows_the_room_takes_it_over(stranger
     assert room.state.exists
 
 
-@pytest.mark.parametrize(("delayed", "heard"), [("clocks", []), ("clocks:A", []), ("clocks:B", ["turn"])])
-def test_a_deadline_waits_while_any_worker_keeps_the_rooms_moves_waiting(delayed, heard):
+def test_a_deadline_waits_until_the_players_gateway_has_confirmed_it():
     room = Room()
     room.now += 1000
-    assert room.run(BEFORE, Wake(*ROOM), frozenset([delayed])) == heard
-    assert sorted(heard + room.wait(BEFORE, 2)) == ["tick", "turn"]
+    assert room.run(BEFORE, Wake(*ROOM)) == []
+    assert room.run(BEFORE, room.confirmation()) == ["turn"]
 
 
 def test_a_room_of_a_game_that_no_worker_knows_is_closed():

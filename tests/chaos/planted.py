@@ -5,10 +5,10 @@ import sys
 from functools import partial
 
 from salas import Room
-from salas.engine import play, versions
+from salas.engine import versions
 from salas_cli.main import main
 from services.gateway.connection.cursor import LogCursor
-from services.rooms.transaction import commands, outboxes, quarantine, sends
+from services.rooms.transaction import deadlines, outboxes, quarantine, repeats, sends
 from shared.store.rooms import Rooms
 
 
@@ -36,12 +36,10 @@ def publish_without_a_commit():
 
 
 def forget_a_connections_commands():
-    @replace(commands, "_handle_events")
-    def _(handle, transaction, gateway, command):
-        binding = transaction.seats.of_connection(command.connection)
-        if binding and transaction.room.game == "audit":
-            binding.last_command = 0
-        handle(transaction, gateway, command)
+    @replace(repeats, "advance")
+    def _(advance, transaction, *args):
+        if transaction.room.game != "audit":
+            advance(transaction, *args)
 
 
 def repeat_events():
@@ -76,8 +74,9 @@ def quarantine_the_neighbours():
             quarantine.close(transaction, "failure")
 
 
-def give_no_grace():
-    replace(play, "fire_timers")(lambda fire, runner, _grace_until=0: fire(runner))
+def charge_for_lost_time():
+    replace(deadlines, "confirmed_until")(lambda _, transaction: transaction.now)
+    replace(deadlines, "_give_back")(lambda *_, **__: None)
 
 
 def run_sends_twice():
@@ -111,7 +110,7 @@ BUGS = {
     "4": ring_early,
     "5": tell_everyone,
     "6": quarantine_the_neighbours,
-    "7": give_no_grace,
+    "7": charge_for_lost_time,
     "8": run_sends_twice,
     "9": skip_migrations,
     "history": lose_matches,

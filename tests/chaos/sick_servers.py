@@ -6,8 +6,8 @@ from time import monotonic
 
 import aiohttp
 
+from salas.engine.clock import GRACE_MS
 from salas_cli.launcher.deployment import salas_program
-from shared.outages import GRACE_MS
 from tests.chaos import brokers, redis_topologies, witnesses
 from tests.chaos.redis_topologies import command
 from tests.chaos.scenario import Counted, Logged, Scenario

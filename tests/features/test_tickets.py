@@ -41,7 +41,8 @@ def ratings_in(store):
 
 async def send(store, *tickets, test=False, random=None, sent=None):
     """One batch. Returns each message, with its gateway, which is named after the ticket's holder."""
-    queue = TicketQueue(store, PICA, PICA.modes[""], test, random or Random())
+    random = random or Random()
+    queue = TicketQueue(store, PICA, PICA.modes[""], test, lambda game: game.new_code(random))
     return await queue.poll(
         [Poll(each, sent or time.time(), each.holder) for each in tickets], ratings_in(store)
     )

@@ -166,7 +166,9 @@ def test_after_an_outage_only_pacing_timers_fire_and_no_seat_is_lost(game):
     arena.advance(9.999)
     assert (ana.take(), ben.code) == ([("beat",)], "A")
     arena.advance(0.001)
-    assert (ana.take(), ben.code) == ([("bell", "x")], None)
+    assert (ana.take(), ben.code) == ([("bell", "x")], "A")
+    arena.advance(20)
+    assert ben.code is None
 
 
 def test_away_back_and_leave(game):

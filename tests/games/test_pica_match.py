@@ -170,8 +170,9 @@ def test_ten_timeouts_in_a_row_abandon_the_game():
 
 def test_an_outage_costs_nobody_a_turn():
     arena, host, _ = pica_match(tiempoTurno=5)
+    arena.advance(2)
     arena.outage(60)
-    arena.advance(9.999)
+    arena.advance(2.999)
     assert host.take() == []
     arena.advance(0.001)
     assert host.take() == [THEIRS]

@@ -245,8 +245,10 @@ def test_a_bad_setting_is_named(changes):
 
 def test_late_ticks_do_not_drift():
     arena, _, ben = guessing(2)
+    arena.advance(0.6)
     arena.outage(1.4)
-    arena.advance(0.599)
+    assert ben.take() == [("word-guessing-time", 45)]
+    arena.advance(1.399)
     assert ben.take() == [("word-guessing-time", 44)]
     arena.advance(0.001)
     assert ben.take() == [("word-guessing-time", 43)]
@@ -254,11 +256,13 @@ def test_late_ticks_do_not_drift():
 
 def test_after_an_outage_the_ticks_count_down_to_the_new_deadline():
     arena, _, ben = guessing(2)
+    arena.advance(36)
+    ben.take()
     arena.outage(60)
-    arena.advance(9.999)
+    arena.advance(8.999)
     ben.assert_never_saw("zeppelin")
     arena.advance(0.001)
-    assert ben.payloads("word-guessing-time") == list(range(9, -1, -1))
+    assert ben.payloads("word-guessing-time")[-10:] == list(range(9, -1, -1))
     assert ben.view["state"]["drawerId"] == "ben"
 
 

@@ -166,7 +166,7 @@ class Player:
             self.sends.begin()
 
     def _set_alarm(self):
-        seconds = self.random.choice([None, 0.05, 0.5, 1, 3])
+        seconds = self.random.choice([None, 0.05, 0.5, 1, 3, 7])
         self.transport.emit("alarm", {"key": self.random.choice("abc"), "seconds": seconds})
 
     def _move(self):

@@ -97,6 +97,12 @@ def ring(room: Room, key: str) -> None:
     note(room, "rang", key=key)
 
 
+@game.on("clocks")
+def start_clocks(room: Room, _player: Player, seconds: float) -> None:
+    room.set_clocks(seconds)
+    room.next_turn()
+
+
 @game.on("finish")
 def finish(room: Room, _player: Player) -> None:
     pair = list(room.players.values())[:2]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from salas.game import definition_of
-from shared.outages import GAP_MS, GRACE_MS
+from shared.timing import HEARTBEAT_MS
 from tests.simulation import probe
 from tests.simulation.loop import EPOCH
 
@@ -84,12 +84,16 @@ def secrets_and_seats_are_kept(world):
 
 
 def an_outage_costs_no_turn(world):
-    """From when it can be told from a quiet spell, until the grace is over."""
-    gap, grace = GAP_MS / 1000, GRACE_MS / 1000
-    for start, end in world.outages:
-        for name, payload in world.events():
-            if name == "rang" and start + gap < payload["at"] - EPOCH < end + grace - gap:
-                yield f"a deadline came {payload['at'] - EPOCH - end:.1f} s after an outage: {payload}"
+    """A deadline that was running when it began is put off by its whole length."""
+    for events in world.rooms().values():
+        running = {}
+        for name, payload in events:
+            if name == "set":
+                running[payload["key"]] = payload
+            for start, end in world.outages if name == "rang" else ():
+                alarm, least = running[payload["key"]], end - start - HEARTBEAT_MS / 1000
+                if alarm["at"] < EPOCH + start < alarm["due"] > payload["at"] - least:
+                    yield f"{alarm} came at {payload['at']}, after an outage of {end - start:.1f} s"
 
 
 def all_comes_to_rest(world):

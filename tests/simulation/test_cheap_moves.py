@@ -104,7 +104,7 @@ def test_a_page_that_was_trimmed_does_not_matter_once_its_commits_have_come_live
     point = ResumePoint(RoomId("probe", "A"))
     page = LogPage(FetchLog(*point.room, "connection", 0, asked_at), None, head)
     assert [
-        LogCursor(None, point, Seated("", 0, 0, at)).is_continued_by(page) for at in (asked_at, head)
+        LogCursor(None, point, Seated("", 0, 0, at, 0), 0).is_continued_by(page) for at in (asked_at, head)
     ] == [
         False,
         True,

@@ -64,7 +64,7 @@ def test_a_move_does_not_wait_for_all_the_leaves_of_a_mass_disconnect():
 def test_a_leave_does_not_wait_for_those_that_no_worker_answers(monkeypatch):
     async def scenario(world):
         last, *stranded = await seat_apart(world, 1 + AT_ONCE)
-        leave, unanswered = commands._leave, {connection.id for connection in stranded}
+        leave, unanswered = commands._leave, {each.connection.id for each in stranded}
 
         def leave_if_known(transaction, gateway, command):
             if command.connection in unanswered:
@@ -78,7 +78,7 @@ def test_a_leave_does_not_wait_for_those_that_no_worker_answers(monkeypatch):
             await asyncio.sleep(1.5 * RESEND_SECONDS)
             assert occupied(world) == len(stranded)
         await asyncio.sleep(2 * RESEND_SECONDS)
-        assert all(connection.state is ConnectionState.CLOSED for connection in [*stranded, last])
+        assert all(each.connection.state is ConnectionState.CLOSED for each in [*stranded, last])
 
     assert simulate(0, occupied, scenario) == 0
 

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
+from salas.engine.clock import GRACE_MS
 from services.gateway.connection.registry import QUIET_ROOM_SECONDS
 from shared.messages import open_envelope
-from shared.outages import GRACE_MS
-from shared.store.heartbeats import SILENT_MS
+from shared.timing import SILENT_MS
 from tests.simulation.world import simulate
 
 GRACE, SILENT = GRACE_MS / 1000, SILENT_MS / 1000
@@ -57,6 +57,13 @@ def happened(world):
     return {name for name, _ in world.events()} & {"rang", "left"}
 
 
+async def expect_a_whole_turn(world):
+    await asyncio.sleep(TURN - 0.7)
+    assert happened(world) == set()
+    await asyncio.sleep(0.7 + SLACK)
+    assert happened(world) == {"rang"}
+
+
 async def expect_a_whole_grace(world):
     await asyncio.sleep(GRACE - SLACK)
     assert happened(world) == set()
@@ -75,12 +82,55 @@ async def test_a_gateway_that_is_cut_off_costs_its_players_no_turn_and_no_seat(w
 
 
 @simulated
-async def test_a_short_cut_that_ends_just_before_a_deadline_earns_a_grace_too(world, first, _second):
+async def test_a_short_cut_that_ends_just_before_a_deadline_costs_a_move_none_of_its_time(
+    world, first, _second
+):
     await start_turn(first)
     world.broker.cut_off.add(gateway := world.alive("gateway")[0])
+    first.chat()
     await asyncio.sleep(TURN - 1)
     world.broker.reconnect(gateway)
-    await expect_a_whole_grace(world)
+    await expect_a_whole_turn(world)
+
+
+@pytest.mark.parametrize("fault", ["cut", "freeze", "broker", "redis"])
+@pytest.mark.parametrize("margin", [0.05, 0.5, 1.5])
+def test_a_move_that_is_made_in_time_beats_its_deadline_however_soon_that_follows_a_fault(fault, margin):
+    async def scenario(world, first, _second):
+        await start_turn(first)
+        await asyncio.sleep(TURN - 0.2 - margin)
+        gateway = world.alive("gateway")[0]
+        world.broker.cut_off |= {gateway} if fault == "cut" else set()
+        gateway.frozen, world.broker.up, world.database.up = (
+            fault == "freeze",
+            fault != "broker",
+            fault != "redis",
+        )
+        first.transport.emit("alarm", {"key": "turn", "seconds": None})
+        await asyncio.sleep(4)
+        world.broker.cut_off.clear()
+        gateway.thaw()
+        world.database.up = True
+        world.broker.come_back()
+        await asyncio.sleep(2 * GRACE)
+        assert happened(world) == set() and world.events()[-1][0] == "cancelled"
+
+    simulated(scenario)(recovery=True)
+
+
+@simulated
+async def test_a_turn_whose_first_event_is_lost_is_as_long_as_any_other(world, first, second):
+    world.network.blocked = True
+    await asyncio.sleep(GRACE)
+    registry = world.registries[world.alive("gateway")[1]]
+    deliver, registry._fan_out.add = registry._fan_out.add, lambda _update: None
+    first.transport.emit("alarm", {"key": "turn", "seconds": 2 * TURN})
+    await asyncio.sleep(0.5)
+    registry._fan_out.add = deliver
+    while second.seen[second.stay][-1][0] != "set":
+        await asyncio.sleep(0.1)
+    await asyncio.sleep(TURN)
+    await expect_a_whole_turn(world)
 
 
 @simulated
@@ -100,7 +150,7 @@ async def test_a_player_who_never_returns_from_a_dead_gateway_times_out(world, f
     await start_turn(first)
     first.may_connect = False
     world.alive("gateway")[0].kill()
-    await asyncio.sleep(SILENT + AWAY + SLACK)
+    await asyncio.sleep(SILENT + AWAY + TURN + SLACK)
     if first.auth["recovery"]:
         assert happened(world) == {"rang"}
         await asyncio.sleep(AWAY)
@@ -135,10 +185,11 @@ async def test_one_worker_without_redis_stops_no_clock(world, first, _second):
 async def test_a_player_whom_a_drain_sends_away_has_time_to_come_back(world, first, _second):
     await start_turn(first)
     gateway = world.alive("gateway")[0]
-    [connection] = world.registries[gateway].connections.values()
+    [connection] = world.registries[gateway].connections
     first.may_connect = False
-    gateway.later(0, connection.let_go)
-    await expect_a_whole_grace(world)
+    gateway.later(0, connection.send_away)
+    await asyncio.sleep(GRACE)
+    await expect_a_whole_turn(world)
 
 
 @simulated
@@ -163,20 +214,17 @@ async def test_commands_that_wait_while_heartbeats_get_through_cost_no_turn(worl
     first.chat()
     await asyncio.sleep(2 * GRACE)
     world.broker.loses = lambda _body: False
-    await asyncio.sleep(GRACE / 2)
-    assert happened(world) == set()
-    await asyncio.sleep(GRACE / 2 + SLACK)
-    assert happened(world) == {"rang"}
+    await expect_a_whole_turn(world)
 
 
 @simulated
-async def test_a_command_that_is_sent_twice_stops_no_clock(world, first, _second):
+async def test_a_command_that_is_sent_twice_stops_the_clock_only_for_that_second(world, first, _second):
     await start_turn(first)
     world.broker.loses = is_a_gateways_batch
     first.chat()
     await asyncio.sleep(0.2)
     world.broker.loses = lambda _body: False
-    await asyncio.sleep(TURN + 0.5)
+    await asyncio.sleep(TURN + 1)
     assert happened(world) == {"rang"}
 
 
@@ -201,6 +249,44 @@ async def test_all_are_told_when_only_their_room_is_lost(world, first, second):
     assert was_told_of_loss(first)
     await asyncio.sleep(2 * QUIET_ROOM_SECONDS)
     assert was_told_of_loss(second)
+
+
+@pytest.mark.parametrize("recovers", [True, False])
+def test_after_a_restart_of_everything_on_a_redis_that_is_behind_players_have_their_seats(recovers):
+    async def scenario(world, first, _second):
+        redis, seat = world.database.redis, first.id
+        backup = {key: redis.dump(key) for key in redis.keys("*")}
+        first.chat()
+        await asyncio.sleep(1)
+        for process in world.processes:
+            process.kill()
+        redis.flushall()
+        for key, value in backup.items():
+            redis.restore(key, 0, value)
+        first.pid = first.pid if recovers else None
+        world.start_services()
+        await asyncio.sleep(3)
+        if not recovers:
+            first.transport.emit("salas:resume", {"game": "probe", "code": "RED", "ifAway": True})
+            await asyncio.sleep(1)
+        names = [name for name, _ in first.notices]
+        assert "salas:error" not in names and ("salas:rollback" in names) == recovers
+        assert [view["you"] for name, view in first.notices if name == "salas:view"] == [seat]
+
+    simulated(scenario)(recovery=True)
+
+
+@simulated
+async def test_a_numbered_entry_that_is_repeated_on_another_connection_opens_one_room(world, first, _second):
+    for gateway in world.alive("gateway"):
+        first.transport.end(dropped=True, unnoticed_for=20)
+        first.pid = None
+        first.connect(gateway)
+        await asyncio.sleep(0.5)
+        first.transport.emit("salas:enter", {"client": "a secret", "number": 1, "event": "create"})
+        await asyncio.sleep(0.5)
+    [opened] = [record for key, record in world.records.items() if not key.endswith("RED")]
+    assert [binding.gateway for binding in opened.bindings] == [world.registries[gateway].id]
 
 
 @simulated

@@ -9,7 +9,7 @@ import pytest
 
 from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.stream import EventStream
-from services.rooms.transaction import commands, sends
+from services.rooms.transaction import deadlines, repeats, sends
 from shared.store import rooms
 from shared.store.client import Script
 from tests.simulation import promises
@@ -62,31 +62,26 @@ def assert_breaks(promise):
 
 
 def test_it_fails_without_deduplication(monkeypatch):
-    handle_events = commands._handle_events
-
-    def without_memory(transaction, gateway, command):
-        if binding := transaction.seats.of_connection(command.connection):
-            binding.last_command = 0
-        handle_events(transaction, gateway, command)
-
-    monkeypatch.setattr(commands, "_handle_events", without_memory)
+    monkeypatch.setattr(repeats, "advance", lambda *_: None)
     assert_breaks(promises.commands_take_effect_once_and_in_order)
 
 
 def test_it_fails_if_a_seat_forgets_its_sends(monkeypatch):
-    handle = sends.handle
-
-    def without_memory(transaction, binding, *rest):
-        binding.sends = None
-        handle(transaction, binding, *rest)
-
-    monkeypatch.setattr(sends, "handle", without_memory)
+    earlier = repeats.earlier
+    monkeypatch.setattr(
+        repeats, "earlier", lambda room, sender, n: None if "/" in sender else earlier(room, sender, n)
+    )
     assert_breaks(promises.sends_take_effect_once_and_are_answered)
 
 
 def test_it_fails_if_sends_are_not_answered(monkeypatch):
     monkeypatch.setattr(sends, "add_answers", lambda _: None)
     assert_breaks(promises.sends_take_effect_once_and_are_answered)
+
+
+def test_it_fails_if_lost_time_is_not_given_back(monkeypatch):
+    monkeypatch.setattr(deadlines, "_give_back", lambda *_, **__: None)
+    assert_breaks(promises.an_outage_costs_no_turn)
 
 
 def test_it_fails_without_the_version_check(monkeypatch):

@@ -39,9 +39,6 @@ async def restore(url, prefix, keys):
                     await redis.zadd(prefix + key, {b64decode(member): score for member, score in members})
                 case {"list": items}:
                     await redis.rpush(prefix + key, *map(b64decode, items))
-        # However long ago this was stored, it is an outage whose grace outlasts the test.
-        await redis.hdel(f"{prefix}:{{pulse}}:times", "last")
-        await redis.hset(f"{prefix}:{{pulse}}:times", "steady", 2**43)
 
 
 async def contents(redis):

@@ -54,12 +54,10 @@ def test_a_damaged_snapshot_is_named_and_left_alone(tmp_path):
 
 
 async def test_its_matches_go_on(deploy, clients, http, tmp_path):
-    # However long ago it was written, nothing has expired, and the outage's grace outlasts the test.
+    # However long ago it was written, nothing has expired. The time since then is an outage.
     snapshot = msgspec.msgpack.decode(SNAPSHOT)
     for key in snapshot["keys"]:
         key[3] = -1
-        if key[0] == b"salas:{pulse}:times":
-            key[2] |= {b"last": b"0", b"steady": b"%d" % 2**43}
     (tmp_path / "rooms.msgpack").write_bytes(msgspec.msgpack.encode(snapshot))
     async with Receiver() as receiver:
         deployment = await deploy(

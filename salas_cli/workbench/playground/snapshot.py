@@ -9,7 +9,7 @@ import msgspec
 
 from salas.engine import binary, bots, matched, turns, views
 from salas.engine.runner import TAKEOVER_TIMER
-from salas.engine.state import RoomState
+from salas.engine.state import FIRST_MOVE_TIMER, RoomState
 from salas.testing import ACK, payloads
 from salas.testing.script import Step
 from salas.testing.server import MemoryServer
@@ -24,6 +24,7 @@ RECENT_EVENTS = 60
 MAX_HINT_LENGTH = 40
 
 _OWN_TIMERS = {
+    FIRST_MOVE_TIMER: "The first move is late",
     bots.TIMER: "Bots move",
     turns.TIMER: "Turn of",
     TAKEOVER_TIMER: "The bot takes over for",
@@ -148,8 +149,6 @@ def _timers(stored: StoredRoom) -> Iterator[tuple[int, str]]:
     for timer, due in stored.state.timers.items():
         name, _, key = timer.partition("/")
         yield due, f"{_OWN_TIMERS.get(name, name)} {key}".strip()
-    if stored.state.matched and stored.state.matched.due:
-        yield stored.state.matched.due, "The first move is late"
     for connection in stored.connections.values():
         if connection.away_until:
             yield connection.away_until, f"{connection.player.id} loses the seat"

@@ -5,12 +5,12 @@ import structlog
 
 from services.gateway.api import calls, codes
 from services.gateway.connection.registry import ConnectionRegistry
-from services.gateway.connection.router import CODE_SECONDS
 from shared import api
+from shared.codes import code_time_limit
 from shared.logs import describe
 from shared.messages import RoomId
 from shared.metrics import count_refusal
-from shared.time_limit import OutOfTime, cpu_time_limit
+from shared.time_limit import OutOfTime
 
 log = structlog.get_logger()
 
@@ -41,7 +41,7 @@ def _refuse_if_guessing(registry: ConnectionRegistry, address: str | None) -> No
 def _guesses(registry: ConnectionRegistry, typed: str) -> list[list[RoomId]]:
     settings = registry.settings
     try:
-        with cpu_time_limit(CODE_SECONDS if settings.rule_seconds else 0):
+        with code_time_limit(settings):
             return codes.guesses(typed, registry.catalogue.games.values(), settings.max_name_length)
     except OutOfTime as error:
         log.error("reading a room code ran past its budget", cause="timeout", **describe(error))

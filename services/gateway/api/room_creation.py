@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import msgspec
 
-from salas import Player
+from salas import Player, Refusal
 from salas.engine.definition import GameDefinition
 from salas.engine.identity import user_of
 from services.gateway.api import calls
@@ -17,6 +17,7 @@ from services.gateway.connection.flows.join import MAX_DRAWS
 from services.gateway.connection.registry import ConnectionRegistry
 from shared.accounts import Attempt
 from shared.api import ApiError
+from shared.codes import draw_code
 from shared.messages import TAKEN, OpenRoom, Refused
 from shared.server_api import RoomName, RoomRequest
 from shared.settings import Settings
@@ -59,7 +60,10 @@ class RoomCreation:
         raise ApiError("unavailable", "No free room code was found: try again shortly")
 
     def _draw(self) -> str:
-        return str(self._game.new_code(self._registry.context.random))
+        try:
+            return draw_code(self._game, self._registry.context.random, self._registry.settings)
+        except Refusal as refusal:
+            raise ApiError("rule_error", refusal.message) from None
 
     async def _step(self, step: str, code: str, other: str = "") -> Attempt:
         if not self._has_key:

@@ -22,8 +22,10 @@ from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.limits import nested_beyond
 from shared.accounts import user_named
 from shared.api import ApiError
+from shared.codes import code_time_limit
 from shared.messages import CloseRoom, HandleServerEvent, ReadRoom, Report
 from shared.server_api import SERVER_ROUTES, EventRequest, RoomRequest, ServerRoute
+from shared.time_limit import OutOfTime
 
 T = TypeVar("T")
 
@@ -148,7 +150,7 @@ class _ServerApi:
         game = parameters.game_named(request.match_info["game"], self._registry.catalogue.games)
         typed = request.match_info["code"]
         payload, code = msgspec.json.encode(typed), ""
-        with contextlib.suppress(Refusal, *PAYLOAD_ERRORS):
+        with contextlib.suppress(Refusal, OutOfTime, *PAYLOAD_ERRORS), code_time_limit(self._settings):
             code = game.read_code(payload) if len(typed.strip()) <= LONGEST_CODE else ""
         if not code:
             raise ApiError("not_found", "No such room is open")

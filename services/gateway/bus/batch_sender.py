@@ -8,7 +8,6 @@ from itertools import islice, takewhile
 from services.gateway import metrics
 from services.gateway.bus.linger import Linger
 from services.gateway.bus.routes import Routes
-from services.gateway.bus.stalls import Stalls
 from services.gateway.bus.throttle import Throttle, Waiting
 from shared.bus import RESEND_SECONDS, Bus
 from shared.messages import ArrayStruct, HandleEvents, Join, RoomCommand, encode
@@ -30,7 +29,6 @@ class BatchSender:
         self, bus: Bus, queue: str, gateway: str, batch_ids: Iterator[int], least_linger: float = 0
     ) -> None:
         self.routes = Routes(bus, queue, gateway, batch_ids)
-        self.stalls = Stalls()
         self._bus = bus
         self._linger = Linger(least_linger)
         self._unsent: dict[Hashable, ArrayStruct] = {}
@@ -48,7 +46,6 @@ class BatchSender:
 
         `since` is when the client sent what it carries.
         """
-        self.stalls.posted(key, message, self._now())
         was_sent = self._unanswered.pop(key, None) is not None
         if (
             self._throttles
@@ -67,7 +64,6 @@ class BatchSender:
         self._has_work.set()
 
     def cancel(self, key: Hashable) -> None:
-        self.stalls.ended(key, self._now())
         if sent := self._unanswered.pop(key, None):
             self._linger.latency = self._now() - sent[1]
         else:
@@ -78,10 +74,7 @@ class BatchSender:
 
     def withdraw(self, key: Hashable, *, even_if_sent: bool) -> bool:
         """Cancel a message if a throttle is holding it back, and say whether one was."""
-        was_held = any(each.withdraw(key, even_if_sent=even_if_sent) for each in self._throttles.values())
-        if was_held:
-            self.stalls.ended(key, self._now())
-        return was_held
+        return any(each.withdraw(key, even_if_sent=even_if_sent) for each in self._throttles.values())
 
     def throttle(self, game: str) -> None:
         """Send this game's events and joins only as fast as they are answered."""

@@ -27,10 +27,8 @@ from shared.messages import (
     open_envelope,
     pack,
 )
-from shared.outages import RECENT_LOSS_MS
+from shared.timing import HEARTBEAT_MS
 
-HEARTBEAT_SECONDS = 0.5
-"""One can be lost without the gateway seeming late."""
 QUESTION_LINGER_SECONDS = 0.025
 """A search or a page of history is in less of a hurry than a move."""
 
@@ -51,9 +49,7 @@ class BusClient:
         self._gateway = gateway
         self._on_notice = on_notice
         self._catch_up = catch_up
-        self._now = asyncio.get_running_loop().time
         self._loss: WritesLost | None = None
-        self._loss_is_recent_until = 0.0
         self._ids = count(1)
         self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
         self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids, QUESTION_LINGER_SECONDS)
@@ -69,10 +65,6 @@ class BusClient:
         await asyncio.gather(
             self._bus.run(), self.to_rooms.run(), self._to_matchmaker.run(), self._send_heartbeats()
         )
-
-    @property
-    def redis_lost_writes_recently(self) -> bool:
-        return self._now() < self._loss_is_recent_until
 
     async def ask(self, question: Question) -> Reply:
         """Put a question to the matchmakers until one replies. Its id is filled in here."""
@@ -153,11 +145,10 @@ class BusClient:
 
     def _writes_lost(self, loss: WritesLost) -> None:
         if loss != self._loss:
-            self._loss, self._loss_is_recent_until = loss, self._now() + RECENT_LOSS_MS / 1000
+            self._loss = loss
             self._catch_up()
 
     async def _send_heartbeats(self) -> None:
         while True:
-            stalled = self.to_rooms.stalls.report(self._now())
-            await self._bus.send(ROOMS, pack(gateway=self._gateway, stalled=stalled))
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await self._bus.send(ROOMS, pack(gateway=self._gateway))
+            await asyncio.sleep(HEARTBEAT_MS / 1000)

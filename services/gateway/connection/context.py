@@ -8,6 +8,7 @@ from typing import Any
 
 from salas.engine.config import EngineConfig
 from services.gateway.bus.client import BusClient
+from services.gateway.connection.delay import RunningClock
 from services.gateway.limits import Limits
 from shared.settings import Settings
 
@@ -23,6 +24,7 @@ class Context:
     bus: BusClient
     random: Random
     now: Callable[[], float]
+    clock: RunningClock
     leave_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LEAVES_AT_ONCE))
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 

@@ -12,19 +12,23 @@ from functools import lru_cache
 from salas.engine import play
 from salas.engine.definition import GameDefinition
 from services.gateway.connection import offsets
+from services.gateway.connection.delay import Delay
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.peer import Peer
-from shared.messages import SEND, Commit, LogPage, Position, RoomId, Seated
+from shared.messages import CONFIRM, SEND, Commit, LogPage, Position, RoomId, Seated
 from shared.sealing import Sealer
 
 _sealer = lru_cache(maxsize=4)(Sealer)
 
 
 class LogCursor:
-    def __init__(self, game: GameDefinition, point: ResumePoint, seated: Seated) -> None:
-        if point.sealed and (place := _sealer(seated.key).open(point.sealed)):
+    def __init__(self, game: GameDefinition, point: ResumePoint, seated: Seated, now: int) -> None:
+        self.sealer = _sealer(seated.key) if seated.key else None
+        if self.sealer and point.sealed and (place := self.sealer.open(point.sealed)):
             point = ResumePoint(point.room, *place)
-        self.sealer = _sealer(seated.key) if seated.is_sealed else None
+        self.delay = Delay(seated.at, now)
+        self.to_confirm = 0
+        """A deadline that the room has asked about."""
         self.game = game
         self.room: RoomId = point.room
         self.seat = seated.seat
@@ -55,7 +59,7 @@ class LogCursor:
 
     def accepts(self, event: str) -> bool:
         """Whether this is an event for the room, and not one that leads elsewhere or is unknown."""
-        return play.knows_event(self.game, event) or event == SEND
+        return play.knows_event(self.game, event) or event in (SEND, CONFIRM)
 
     def follows(self, commit: Commit) -> bool:
         """Whether this commit is the next one."""

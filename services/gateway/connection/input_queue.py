@@ -44,6 +44,11 @@ class InputQueue:
             self.last_arrival = now
             self._bytes += len(event.payload) + len(event.name)
 
+    def add_own(self, event: ClientEvent, *, first: bool = False) -> None:
+        """An event of the gateway's own, which passes no limit."""
+        self.waiting.insert(0 if first else len(self.waiting), event)
+        self._bytes += len(event.payload) + len(event.name)
+
     def reject(self, code: str, event: ClientEvent, now: float) -> None:
         """Refuse a packet that could not be read. It counts against the rate like any other."""
         if self._within_rate(event, now):

@@ -17,8 +17,6 @@ from typing import NamedTuple
 from shared.messages import Position, RoomId
 
 NOWHERE = b"-"
-UNREACHED = Position(1 << 50, 0)
-"""Goes with a sealed offset, so that a worker which cannot open it refuses, and replays nothing twice."""
 
 _ROOM = r"[\w=-]{1,1500}"
 _OFFSET = re.compile(
@@ -48,7 +46,7 @@ def resume_points(offset: object) -> list[ResumePoint]:
     try:
         candidates = [ResumePoint(_room(joining))] if joining else []
         if sealed:
-            candidates.append(ResumePoint(_room(room), UNREACHED, sealed=urlsafe_b64decode(sealed)))
+            candidates.append(ResumePoint(_room(room), sealed=urlsafe_b64decode(sealed)))
         elif room:
             position = Position(int(number), int(commit))
             candidates.append(ResumePoint(_room(room), position, int(skip or 0), int(next_id or 0)))

@@ -12,24 +12,24 @@ from services.gateway import metrics
 from services.gateway.auth.authenticator import Authenticator, Denied, may_use_pid
 from services.gateway.auth.bans import BanList
 from services.gateway.bus.client import BusClient
-from services.gateway.connection import router
-from services.gateway.connection.connection import Connection, Handlers
+from services.gateway.connection.connection import Connection
 from services.gateway.connection.context import Context
+from services.gateway.connection.delay import RunningClock
+from services.gateway.connection.dispatcher import Dispatcher
 from services.gateway.connection.fan_out import FanOut
 from services.gateway.connection.flows import account, resume
 from services.gateway.limits import Limits
 from services.gateway.peer import Handshake, Peer
 from shared.bus import Bus
 from shared.catalogue import Catalogue
-from shared.messages import Answer, Leave, LogPage, RoomNotice, Unseated, Update
+from shared.messages import Answer, Leave, LogPage, RoomNotice, Update
 from shared.metrics import count_refusal
-from shared.outages import gateway_wait_ms
 from shared.settings import Settings
+from shared.timing import HEARTBEAT_MS, gateway_wait_ms
 
 QUOTA_CLEANUP_SECONDS = 1
 QUIET_ROOM_SECONDS = 15
 """A room that exists sends an update at least every 10 s."""
-LINK_CHECK_SECONDS = 0.5
 
 log = structlog.get_logger()
 
@@ -48,13 +48,19 @@ class ConnectionRegistry:
             bus, self.id, self._deliver, self._catch_up, accepts_streams=settings.stream
         )
         self.bans = BanList(self.bus_client, self._expel)
-        self.connections: dict[str, Connection] = {}
+        self.dispatchers: dict[str, Dispatcher] = {}
+        """By their connections' ids."""
         self._fan_out = FanOut(self._deliver_update)
         config = catalogue.config(settings, random)
-        self.context = Context(settings, config, self.limits, self.bus_client, random, self.now)
-        self._handlers = Handlers(router.operation_for, router.after_dismissal, self._remove)
+        self.context = Context(
+            settings, config, self.limits, self.bus_client, random, self.now, RunningClock(self.now)
+        )
         for game in catalogue.games.values():
             metrics.start_at_zero(game)
+
+    @property
+    def connections(self) -> list[Connection]:
+        return [dispatcher.connection for dispatcher in self.dispatchers.values()]
 
     async def run(self) -> None:
         key_set = self.auth.tokens and self.auth.tokens.key_set
@@ -68,64 +74,58 @@ class ConnectionRegistry:
             self._watch_link(),
         )
 
-    def connect(self, peer: Peer, handshake: Handshake) -> Connection:
+    def connect(self, peer: Peer, handshake: Handshake) -> Dispatcher:
         """Take in a client. Raises `Denied`."""
         client = self.auth.admit(handshake)
         if client.user in self.bans.users:
             count_refusal("banned")
             raise Denied(ENGLISH["banned"])
         namespace = self.catalogue.namespaces[handshake.namespace]
-        connection = Connection(self.context, self._handlers, peer, client, namespace)
-        self.connections[connection.id] = connection
+        connection = Connection(self.context, peer, client, namespace)
+        dispatcher = self.dispatchers[connection.id] = Dispatcher(connection, self.dispatchers.pop)
         pid = handshake.auth.get("pid")
         if client.recovery and isinstance(pid, str) and pid and may_use_pid(client, pid):
             connection.schedule(partial(resume.resume, pid=pid, offset=handshake.auth.get("offset")))
         else:
             resume.start_afresh(connection)
-        return connection
+        return dispatcher
 
     def _expel(self, users: Collection[str]) -> None:
-        for connection in list(self.connections.values()):
+        for connection in self.connections:
             if connection.client.user in users:
                 connection.schedule(account.expel)
-
-    def _remove(self, connection: Connection) -> None:
-        del self.connections[connection.id]
 
     def _deliver(self, notice: RoomNotice) -> None:
         if isinstance(notice, Update):
             self._fan_out.add(notice)
         elif isinstance(notice, Answer):
-            if connection := self.connections.get(notice.connection):
-                connection.on_answer(notice)
-            else:
-                self.bus_client.on_answer(notice)
+            self.dispatchers.get(notice.connection, self.bus_client).on_answer(notice)
         elif isinstance(notice, LogPage):
-            if connection := self.connections.get(notice.request.connection):
-                connection.on_log_page(notice)
-        elif isinstance(notice, Unseated) and (connection := self.connections.get(notice.connection)):
-            connection.on_unseated(notice)
+            if dispatcher := self.dispatchers.get(notice.request.connection):
+                dispatcher.on_log_page(notice)
+        elif dispatcher := self.dispatchers.get(notice.connection):
+            dispatcher.on_unseated(notice)
 
     def _deliver_update(self, update: Update) -> None:
         room = (update.game, update.code)
         for connection_id, seat in update.listeners:
-            connection = self.connections.get(connection_id)
-            if connection and (cursor := connection.stream.cursor) and cursor.is_for(room, seat):
-                connection.on_update(cursor, update)
-            elif not (connection and connection.busy):
+            dispatcher = self.dispatchers.get(connection_id)
+            if dispatcher and (cursor := dispatcher.connection.stream.cursor) and cursor.is_for(room, seat):
+                dispatcher.on_update(cursor, update)
+            elif not (dispatcher and dispatcher.busy):
                 # A seat that nobody here holds. Number 0 is no command's, so its answer changes nothing.
-                leave = Leave(*room, connection_id, 0, seat, dropped=connection is None)
+                leave = Leave(*room, connection_id, 0, seat, dropped=dispatcher is None)
                 self.bus_client.to_rooms.post_once(leave)
 
     def _catch_up(self) -> None:
         """The link to the broker is back, or Redis has lost writes: any room's log may have changed."""
-        for connection in self.connections.values():
+        for connection in self.connections:
             connection.stream.catch_up()
 
     async def _check_quiet_rooms(self) -> None:
         while True:
             await asyncio.sleep(QUIET_ROOM_SECONDS)
-            for connection in self.connections.values():
+            for connection in self.connections:
                 connection.stream.catch_up_if_quiet()
                 connection.stream.refresh_sealed_offset()
 
@@ -137,15 +137,16 @@ class ConnectionRegistry:
         patience = gateway_wait_ms(round(self.settings.away_seconds * 1000)) / 1000 * 2 / 3
         heard_at = self.now()
         while True:
-            await asyncio.sleep(LINK_CHECK_SECONDS)
+            await asyncio.sleep(HEARTBEAT_MS / 1000)
+            self.context.clock.read()
             if not self.bus.is_silent:
                 heard_at = self.now()
             elif self.now() - heard_at > patience:
                 heard_at = self.now()
-                if movable := [c for c in self.connections.values() if c.cursor and c.client.recovery]:
+                if movable := [c for c in self.connections if c.cursor and c.client.recovery]:
                     log.warning("still cut off, so players are sent to other gateways", players=len(movable))
                 for connection in movable:
-                    connection.disconnect()
+                    connection.send_away()
 
     async def _clean_up_quotas(self) -> None:
         while True:

@@ -1,9 +1,10 @@
 """Chooses the flow for an event that leads into or out of a room.
 
 `salas.engine.routing` decides where the event must go. Events for the room that the client is in do not come
-here: `Connection` forwards them as they are.
+here: the dispatcher forwards them as they are.
 """
 
+import contextlib
 from functools import partial
 from typing import assert_never
 
@@ -11,25 +12,27 @@ import structlog
 
 from salas import Refusal
 from salas.engine import matched, routing
+from salas.engine.encoding import PAYLOAD_ERRORS
 from services.gateway.connection.connection import Connection, Operation
 from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.flows import account, join, quick_match
+from shared.codes import code_time_limit
 from shared.logs import describe
-from shared.messages import ClientEvent
+from shared.messages import ENTER, ClientEvent, Send, decode_send
 from shared.metrics import RULE_ERRORS, count_refusal
-from shared.time_limit import OutOfTime, cpu_time_limit
-
-CODE_SECONDS = 0.05
+from shared.time_limit import OutOfTime
 
 log = structlog.get_logger()
 
 
 def operation_for(connection: Connection, event: ClientEvent) -> Operation | None:
     """None for an event that no game knows, or that is for a room which the client is not in."""
-    context = connection.context
+    context, send = connection.context, numbered_entry(event)
+    if send:
+        event = ClientEvent(send.event, bytes(send.payload), event.ack)
     try:
         # A game's `read_code` runs here, on a player's text.
-        with cpu_time_limit(CODE_SECONDS if context.settings.rule_seconds else 0):
+        with code_time_limit(context.settings):
             route = connection.namespace.route(event.name, event.payload, context.config)
     except OutOfTime as error:
         log.error(
@@ -37,7 +40,14 @@ def operation_for(connection: Connection, event: ClientEvent) -> Operation | Non
         )
         connection.stream.refuse_with("rule_error", event)
         return _drop
-    return None if route is None else partial(_follow, route=route, event=event)
+    return None if route is None else partial(_follow, route=route, event=event, send=send)
+
+
+def numbered_entry(event: ClientEvent) -> Send | None:
+    if event.name == ENTER:
+        with contextlib.suppress(*PAYLOAD_ERRORS):
+            return decode_send(event.payload)
+    return None
 
 
 async def _drop(connection: Connection) -> None:
@@ -52,11 +62,13 @@ async def after_dismissal(connection: Connection, cursor: LogCursor) -> None:
         quick_match.queue_again(connection, cursor.game)
 
 
-async def _follow(connection: Connection, route: routing.Route, event: ClientEvent) -> None:
+async def _follow(
+    connection: Connection, route: routing.Route, event: ClientEvent, send: Send | None
+) -> None:
     try:
         match route:
             case routing.CreateRoom(game):
-                await join.create_room(connection, game, event)
+                await join.create_room(connection, game, event, send)
             case routing.JoinRoom(game, code, may_create, unfolded):
                 await join.join_room(connection, game, code, event, may_create=may_create, unfolded=unfolded)
             case routing.FindRoom(game, none_event):

@@ -13,8 +13,9 @@ from services.gateway.auth.authenticator import ClientInfo
 from services.gateway.connection import offsets
 from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
+from services.gateway.connection.offsets import ResumePoint
 from services.gateway.peer import Peer
-from shared.messages import ClientEvent, Commit, FetchLog, LogPage, Position, RoomId
+from shared.messages import ClientEvent, Commit, FetchLog, LogPage, Position, RoomId, Seated, Update
 from shared.metrics import count_refusal
 
 OFFSET_REFRESH_SECONDS = 10
@@ -33,6 +34,8 @@ class EventStream:
     ) -> None:
         self.peer = peer
         self.cursor: LogCursor | None = None
+        self.dismissed: list[LogCursor] = []
+        """Seats that their rooms have ended. Each waits to hear that its player knows."""
         self.muted = True
         """The connection sets this in every state but OPEN."""
         self._context = context
@@ -60,10 +63,22 @@ class EventStream:
             metrics.PLAYERS.labels(cursor.room.game).inc()
         self.cursor, self._furthest, self._offset_sent_at = cursor, 0, self._context.now()
 
-    def on_update(self, cursor: LogCursor, head: Position, commit: Commit | None) -> None:
-        self._heard = True
+    def follow_seat(self, point: ResumePoint, seated: Seated) -> None:
+        if not (self.cursor and self.cursor.is_for(point.room, seated.seat)):
+            game = self._namespace.games[point.room.game]
+            self.follow(LogCursor(game, point, seated, self._context.clock.read()))
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the client has yet to be sent something that the room has said."""
+        return self.muted or self._fetching is not None
+
+    def on_update(self, cursor: LogCursor, update: Update) -> None:
+        head, commit, self._heard = update.head, update.commit, True
+        now = self._context.clock.read()
+        cursor.delay.heard(update.at, now)
         if commit and not self.muted and cursor.follows(commit):
-            self._deliver(cursor, commit)
+            self._deliver(cursor, commit, now)
         elif cursor.position != head:
             self._furthest = max(self._furthest, head.number)
             self.catch_up()
@@ -110,7 +125,7 @@ class EventStream:
     def replay(self, cursor: LogCursor, page: LogPage) -> None:
         for commit in page.commits or ():
             if cursor is self.cursor and cursor.follows(commit):
-                self._deliver(cursor, commit)
+                self._deliver(cursor, commit, self._context.clock.read())
         furthest, self._furthest = self._furthest, 0
         if cursor.position != page.head or cursor.position.number < furthest:
             self.catch_up()
@@ -127,7 +142,8 @@ class EventStream:
         self._furthest = 0
         self.send("salas:rollback")
 
-    def _deliver(self, cursor: LogCursor, commit: Commit) -> None:
+    def _deliver(self, cursor: LogCursor, commit: Commit, now: int) -> None:
+        cursor.delay.delivered(commit.at, now)
         frames = cursor.advance(commit, self.peer, self._connection, self._suffix)
         if self._suffix is None:
             cursor.delivered = commit.number  # This client cannot come back for anything.
@@ -143,6 +159,7 @@ class EventStream:
         if cursor.dismissal:
             self.follow(None)
             self.send("salas:left", {"reason": cursor.dismissal})
+            self.dismissed.append(cursor)
 
     def _may_ask_for_receipt(self, cursor: LogCursor) -> bool:
         """Only with the frame that carries the client's new offset."""

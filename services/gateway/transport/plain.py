@@ -8,7 +8,7 @@ from aiohttp import web
 
 from salas.engine import binary
 from services.gateway.auth.authenticator import Denied
-from services.gateway.connection.connection import Connection
+from services.gateway.connection.dispatcher import Dispatcher
 from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.peer import Handshake
 from services.gateway.transport.decoding import (
@@ -87,7 +87,7 @@ async def serve(registry: ConnectionRegistry, request: web.Request) -> web.Strea
     return websocket.response
 
 
-def _receive(connection: Connection, text: str) -> None:
+def _receive(connection: Dispatcher, text: str) -> None:
     try:
         frame = decode_mending(_decode_frame, text)
     except UNREADABLE as error:

@@ -13,7 +13,7 @@ from socketio import packet
 
 from salas.engine import binary
 from services.gateway.auth.authenticator import Denied
-from services.gateway.connection.connection import Connection
+from services.gateway.connection.dispatcher import Dispatcher
 from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.peer import Handshake
 from services.gateway.transport.decoding import UNREADABLE, decode_mending, read_auth, refusal_code, size_of
@@ -93,7 +93,7 @@ class SocketIOPeer:
 class Session:
     def __init__(self, registry: ConnectionRegistry, socket: Socket, request: web.Request) -> None:
         self.socket = socket
-        self.connections: dict[str, tuple[SocketIOPeer, Connection]] = {}
+        self.connections: dict[str, tuple[SocketIOPeer, Dispatcher]] = {}
         self.connects: dict[str, int] = {}
         """How many CONNECT packets each namespace has had. Unknown namespaces share the key ""."""
         self.awaits_attachments = False

@@ -3,10 +3,9 @@
 import structlog
 
 from services.rooms import metrics
-from services.rooms.health import HealthMonitor
 from services.rooms.scheduling.work_queue import Work
 from shared.bus import ReplyBatch
-from shared.messages import HandleEvents, Join, Overloaded, RoomId
+from shared.messages import HandleEvents, Join, Overloaded
 
 EPISODE_SECONDS = 3
 """An overload lasts this long after the last sign of it."""
@@ -15,25 +14,18 @@ log = structlog.get_logger()
 
 
 class OverloadReporter:
-    def __init__(self, replies: ReplyBatch, health: HealthMonitor) -> None:
+    def __init__(self, replies: ReplyBatch) -> None:
         self._replies = replies
-        self._health = health
         self._until: dict[str, float] = {}
         self._to_tell: set[tuple[str, str]] = set()
 
     def is_active(self, now: float) -> bool:
         return any(now < until for until in self._until.values())
 
-    def room_waited(self, room: RoomId, work: Work) -> None:
-        """Only this room is behind, so only its deadlines are put off."""
-        if any(isinstance(command, HandleEvents) for _, command in work.commands):
-            self._health.delays.add(str(room))
-
     def game_waited(self, game: str, work: Work, now: float) -> None:
         for gateway, command in work.commands:
             if isinstance(command, HandleEvents | Join):
                 self._to_tell.add((gateway, game))
-                self._health.delays.add(game)
                 if now >= self._until.get(game, 0):
                     log.warning("a game's rules need more time than there is", cause="overload", game=game)
                     metrics.OVERLOADS.labels(game).inc()

@@ -19,11 +19,12 @@ from services.rooms.transaction import log as room_log
 from services.rooms.transaction.commit import PendingCommit
 from services.rooms.transaction.decide import DecideRequest, Decision, Job
 from shared.bus import ReplyBatch
-from shared.messages import RoomId
+from shared.messages import Join, Resume, RoomId
 from shared.metrics import count_refusal
 from shared.store import Store
 from shared.store.records import decode_record
 from shared.store.rooms import Rooms
+from shared.timing import HEARTBEAT_MS, SILENT_MS
 
 LOSSES_BEFORE_CLAIM = 2
 CLAIM_MS = 50
@@ -94,7 +95,9 @@ class Pipeline:
             if work.needs_pins and stored:
                 pinned = room_log.pinned_events(await self._rooms.pinned(room, decode_record(stored).pins))
             jobs.append(Job(room, stored, now, work.commands, pinned, work.failures))
-        await self._health.refresh_if_old()
+        # Whoever comes back to a seat is given the time for which their last gateway has been silent.
+        attaches = any(type(command) in (Join, Resume) for job in jobs for _, command in job.commands)
+        await self._health.refresh_if_old(HEARTBEAT_MS if attaches else SILENT_MS)
         return jobs, cached
 
     async def _commit(self, pending: list[PendingCommit], decided: Decided) -> set[RoomId]:
@@ -146,6 +149,8 @@ def _report(committed: list[PendingCommit]) -> None:
             handled.append((game, event))
         for late in commit.lateness:
             metrics.LATENESS.observe(late / 1000)
+        if commit.lost_ms:
+            metrics.STALLS.inc()
         for code in commit.refusal_codes:
             count_refusal(code)
         for incident in commit.incidents:

@@ -18,7 +18,6 @@ from itertools import islice
 import structlog
 
 from services.rooms import incidents, metrics, set_aside
-from services.rooms.health import HealthMonitor
 from services.rooms.scheduling.budget import WorkBudget
 from services.rooms.scheduling.executors import Executor, Interrupted
 from services.rooms.scheduling.overload import EPISODE_SECONDS, OverloadReporter
@@ -45,13 +44,11 @@ log = structlog.get_logger()
 
 
 class Scheduler:
-    def __init__(
-        self, pipeline: Pipeline, replies: ReplyBatch, health: HealthMonitor, main: Executor, slow: Executor
-    ) -> None:
+    def __init__(self, pipeline: Pipeline, replies: ReplyBatch, main: Executor, slow: Executor) -> None:
         self.main = WorkQueue(self._run_main, self._late_in_main, MAX_SLICE)
         self.slow = WorkQueue(self._run_slow, self._late_in_slow, 1)
         self.budget = WorkBudget()
-        self._overload = OverloadReporter(replies, health)
+        self._overload = OverloadReporter(replies)
         self._failed_at = -math.inf
         self._pipeline = pipeline
         self._main_executor, self._slow_executor = main, slow
@@ -129,8 +126,6 @@ class Scheduler:
         now = self._loop.time()
         if len(self.slow) >= SLOW_BACKLOG and now - self._failed_at > EPISODE_SECONDS:
             self._overload.game_waited(room.game, work, now)
-        else:
-            self._overload.room_waited(room, work)
 
     def _move_aside(self, room: RoomId, work: Work, rule: str) -> None:
         work.since = self._loop.time()
@@ -177,10 +172,8 @@ class Scheduler:
                 self.slow.put(room, work)
             case "unknown":
                 incidents.report(room, incidents.Incident("unknown"))
-                self._overload.room_waited(room, work)
             case "state":
                 incidents.report_mismatch(room, tuple((deferred.details or {})["problems"]))
-                self._overload.room_waited(room, work)
             case "error":
                 log.error("could not run a room", room=str(room), **(deferred.details or {}))
                 metrics.SKIPPED.labels("error").inc(len(work.commands))

@@ -1,7 +1,9 @@
 """What commands do to one room at one instant. No I/O.
 
 decide    from stored rooms and their commands to writes, with one transaction for each `room`
-commands  what each command does, with `joins`, `sends`, `backend`, `wakes` and `quarantine`
+commands  what each command does, with `attach`, `sends`, `backend`, `wakes` and `quarantine`
 seats     ties seats to connections
+repeats   drops a command that has run before
+deadlines says when a deadline counts, and puts it off
 commit    turns a transaction into one write; `log`, `schedule` and `outboxes` do parts of that
 """

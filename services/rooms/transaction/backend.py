@@ -1,10 +1,8 @@
 """The commands of a studio's backend. No I/O.
 
-They are resent like any other. A room remembers the request that opened it for as long as it exists, and the
-answer to an event for as long as it remembers a departed connection.
+Each request is a sender of its own, with one command (see `repeats`).
 """
 
-from functools import partial
 from hashlib import sha256
 
 import msgspec
@@ -12,7 +10,7 @@ import msgspec
 from salas import Refusal
 from salas.engine import backend, views
 from services.rooms.incidents import Incident
-from services.rooms.transaction import log
+from services.rooms.transaction import log, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
 from shared.messages import (
     TAKEN,
@@ -26,6 +24,10 @@ from shared.messages import (
     Report,
 )
 from shared.server_api import RoomReport, member
+from shared.store.records import BACKEND, LastCommand
+
+OPENING_MS = 86_400_000
+"""For as long as its idempotency key lasts, a room remembers the request that opened it."""
 
 
 def apply(transaction: RoomTransaction, gateway: str, command: BackendCommand) -> None:
@@ -33,8 +35,8 @@ def apply(transaction: RoomTransaction, gateway: str, command: BackendCommand) -
     if not game.is_known or (
         isinstance(command, HandleServerEvent) and command.name not in game.server_events
     ):
-        # The gateway is of a newer release, and its resend will find a worker that is too.
-        transaction.incidents.append(Incident("unknown"))
+        # The gateway has newer rules, and its resend will find a worker that has them too.
+        transaction.output.incidents.append(Incident("unknown"))
         return
     if transaction.stop_if_full():
         return
@@ -49,25 +51,24 @@ def apply(transaction: RoomTransaction, gateway: str, command: BackendCommand) -
 def close(transaction: RoomTransaction, gateway: str, command: CloseRoom) -> None:
     """This runs none of the game's code."""
     runner, answer = transaction.runner, Done(command.connection, command.number)
-    if command.connection in transaction.record.dedup:
+    if repeats.earlier(transaction, command.connection, command.number):
         transaction.notify(gateway, answer)
     elif runner.room.exists:
         runner.close("room_closed")
-        transaction.seats.remember(command.connection, command.number)
-        transaction.dirty = True
+        repeats.remember(transaction, command.connection, LastCommand(command.number, owner=BACKEND))
         transaction.notify(gateway, answer)
     else:
         transaction.notify(gateway, Refused(command.connection, command.number, "no_room", ""))
 
 
 def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
-    if isinstance(command, OpenRoom):
-        _open(transaction, command)
-    elif entry := transaction.record.dedup.get(command.connection):
-        if isinstance(command, HandleServerEvent) and entry.fingerprint not in (b"", _fingerprint(command)):
+    if last := repeats.earlier(transaction, command.connection, command.number):
+        if isinstance(command, HandleServerEvent) and last.answer not in (b"", _fingerprint(command)):
             raise Refusal("This Idempotency-Key was used for a different event", "key_reused")
-        if entry.refusal:
-            raise Refusal(entry.refusal[1], entry.refusal[0])
+        if last.refusal:
+            raise Refusal(last.refusal[1], last.refusal[0])
+    elif isinstance(command, OpenRoom):
+        _open(transaction, command)
     elif not transaction.runner.room.exists:
         raise transaction.runner.game.refusal("no_room")
     elif isinstance(command, HandleServerEvent):
@@ -79,8 +80,6 @@ def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
 
 def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
     runner, record = transaction.runner, transaction.record
-    if record.opened_by == command.connection:
-        return
     if runner.room.exists:
         raise Refusal("", TAKEN)
     if code := transaction.health.why_no_new_room:
@@ -88,23 +87,23 @@ def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
     backend.open_room(runner, command.players, command.options)
     for seat in runner.room.seats:
         if not seat.player.bot:
-            transaction.seats.reserve(seat)
-    record.opened_by, record.test = command.connection, False
-    transaction.dirty = transaction.player_acted = True
+            seats.add(transaction, seat, recovery=False)
+    opening = LastCommand(command.number, owner=BACKEND, expires=transaction.now + OPENING_MS)
+    repeats.remember(transaction, command.connection, opening)
+    record.test, transaction.player_acted = False, True
 
 
 def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> None:
     runner = transaction.runner
     if transaction.log_exceeds(log.MOVES_SHARE):
         raise runner.game.refusal("room_bytes")
-    transaction.dirty = True
-    remember = partial(transaction.seats.remember, is_backend=True, fingerprint=_fingerprint(command))
+    last = LastCommand(command.number, answer=_fingerprint(command), owner=BACKEND)
+    repeats.remember(transaction, command.connection, last)
     try:
         backend.handle_event(runner, command.name, command.payload)
     except Refusal as refusal:
-        remember(command.connection, command.number, (refusal.code, refusal.message))
+        last.refusal = refusal.code, refusal.message
         raise
-    remember(command.connection, command.number)
     transaction.player_acted = True
 
 

@@ -6,15 +6,15 @@ from typing import cast
 
 from msgspec import Raw
 
-from salas.engine.state import RoomState, Seat
+from salas.engine.state import Seat
 from services.rooms.incidents import Incident
-from services.rooms.transaction import log, outboxes, schedule
+from services.rooms.transaction import log, outboxes, schedule, seats
 from services.rooms.transaction.room import RoomTransaction
 from shared import names
 from shared.actions import MAX_ACTIONS, actions_key
 from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Update, encode
 from shared.store import Keys
-from shared.store.records import EXTENDED_FORMAT
+from shared.store.records import ROOM_FORMAT
 from shared.store.rooms import Operation, Write
 
 ROOM_TTL_MS = 7 * 86_400_000
@@ -47,6 +47,7 @@ class PendingCommit(ArrayStruct, tag=True):
     # For metrics and logs
     handled: list[str]
     lateness: list[int]
+    lost_ms: int
     refusal_codes: list[str]
     incidents: list[Incident]
 
@@ -55,58 +56,64 @@ class CommitBuilder:
     def __init__(self, transaction: RoomTransaction, keys: Keys, version: int) -> None:
         self._transaction = transaction
         self._room, self._record = transaction.room, transaction.record
+        self._before = transaction.runner.initial
         self._keys = keys
         self._version = version
         self._entry = b""
         self._operations: list[Operation] = []
 
-    def build(self) -> PendingCommit:
-        transaction = self._transaction
-        self._record.state = transaction.runner.room
-        write = self._write()
-        notices = [(gateway, encode(notice)) for gateway, notice in transaction.notices]
+    def build(self, stored: bytes | None) -> PendingCommit:
+        transaction, record, runner, output = (
+            self._transaction,
+            self._record,
+            self._transaction.runner,
+            self._transaction.output,
+        )
+        record.state = runner.room
+        # Most commands send events, which spares encoding the record twice.
+        dirty = bool(runner.events or transaction.woken or output.actions) or (
+            encode(record) != stored if stored else bool(record.bindings)
+        )
+        write = self._write() if dirty else Write(self._room, record.version)
+        notices = [(gateway, encode(notice)) for gateway, notice in output.notices]
         # A page of the log says where the log stands. To tell the others too would only make them ask.
-        if notices or transaction.dirty or not transaction.log_requests:
+        if notices or dirty or not output.log_requests:
             notices += self._updates()
         return PendingCommit(
             self._room,
             write,
-            transaction.dirty,
+            dirty,
             self._record.log.head,
             self._record.due,
             notices,
-            transaction.log_requests,
-            transaction.unfinished,
+            transaction.output.log_requests,
+            transaction.output.unfinished,
             transaction.watchdog.elapsed,
-            transaction.handled,
-            transaction.lateness,
+            transaction.output.handled,
+            transaction.output.lateness,
+            output.lost_ms,
             transaction.runner.refusal_codes,
-            transaction.incidents,
+            transaction.output.incidents,
         )
 
     def _write(self) -> Write:
         transaction, record = self._transaction, self._record
-        if not transaction.dirty:
-            return Write(self._room, record.version)
-        if not record.version and not record.bindings and not record.opened_by:
+        if not record.version and not record.bindings and not record.last_commands:
             # Its key has expired, or never existed. Only the indexes may still name it.
             return Write(self._room, 0, operations=self._removal_from_indexes())
 
         if transaction.runner.events and record.bindings:
-            self._entry = log.append(record.log, transaction.runner.events, self._version)
+            self._entry = log.append(record.log, transaction.runner.events, self._version, transaction.now)
         self._store_pins()
         self._update_indexes()
-        if record.state.seats is not transaction.seats_before or not record.has_indexed_users:
+        if record.state.seats is not self._before.seats or record.format != ROOM_FORMAT:
             self._index_users()
-            self._choose_format()
-            transaction.seats.shorten_needless_waits()
+            seats.shorten_needless_waits(transaction)
         if transaction.policy.indexes_names or record.has_indexed_names:
             self._index_names()
-        if _uses_newer_fields(record.state):
-            record.format = EXTENDED_FORMAT
         if transaction.runner.results or transaction.runner.notifications:
             self._operations += outboxes.operations(transaction, self._keys)
-        for action in transaction.actions:
+        for action in transaction.output.actions:
             key = actions_key(self._keys.prefix, self._tag)
             self._operations.append(("ZADD", key, action.issued, action.entry))
             self._operations.append(("ZREMRANGEBYRANK", key, 0, -1 - MAX_ACTIONS))
@@ -115,7 +122,7 @@ class CommitBuilder:
             self._schedule_wake()
         else:
             self._leave_tombstone()
-        expected, record.version = record.version, self._version
+        expected, record.version, record.format = record.version, self._version, ROOM_FORMAT
         number = record.log.head.number
         return Write(self._room, expected, encode(record), number, self._entry, self._operations)
 
@@ -127,8 +134,10 @@ class CommitBuilder:
                 listeners.setdefault(binding.gateway, []).append((binding.connection, binding.seat))
         (game, code), head = self._room, self._record.log.head
         commit = cast(Commit, Raw(self._entry)) if self._entry else None
+        now, to_confirm = self._transaction.now, self._transaction.output.to_confirm or None
         return [
-            (gateway, encode(Update(game, code, seats, head, commit))) for gateway, seats in listeners.items()
+            (gateway, encode(Update(game, code, its_own, head, commit, now, to_confirm)))
+            for gateway, its_own in listeners.items()
         ]
 
     # The parts of the write
@@ -146,9 +155,9 @@ class CommitBuilder:
         transaction, record, state = self._transaction, self._record, self._record.state
         game, code = self._room
         if not state.exists:
-            if transaction.phase_before is not None:
+            if self._before.exists:
                 self._operations.append(("ZREM", self._keys.phases(self._tag, game), code))
-        elif state.phase != transaction.phase_before:
+        elif state.phase != self._before.phase or not self._before.exists:
             phases = transaction.runner.game.phases
             phase = phases.index(state.phase) if state.phase in phases else 0
             self._operations.append(("ZADD", self._keys.phases(self._tag, game), phase, code))
@@ -164,16 +173,15 @@ class CommitBuilder:
     def _index_users(self) -> None:
         """The index is under the room's own tag, so it changes in the same step as the seats."""
         transaction, record, room = self._transaction, self._record, str(self._room)
-        before, after = _users(transaction.seats_before), _users(record.state.seats)
+        before, after = _users(self._before.seats), _users(record.state.seats)
         for user in sorted(before - after):
             self._operations.append(("ZREM", self._keys.seats(self._tag, user), room))
-        for user in sorted(after - before if record.has_indexed_users else after):
+        for user in sorted(after - before if record.format == ROOM_FORMAT else after):
             self._operations.append(("ZADD", self._keys.seats(self._tag, user), transaction.now, room))
-        record.has_indexed_users = True
 
     def _index_names(self) -> None:
         """A room in the index keeps it true even once the console is off, so that nothing is left in it."""
-        record, seats_before = self._record, self._transaction.seats_before
+        record, seats_before = self._record, self._before.seats
         if record.has_indexed_names and record.state.seats is seats_before:
             return
         key, room = self._keys.names(self._tag), str(self._room)
@@ -184,24 +192,11 @@ class CommitBuilder:
             self._operations.append(("ZADD", key, 0, entry))
         record.has_indexed_names = True
 
-    def _choose_format(self) -> None:
-        record, game = self._record, self._transaction.runner.game
-        players = [seat.player for seat in record.state.seats]
-        if (
-            record.opened_by
-            or game.away_ms
-            or game.table
-            or any(p.claims or p.team is not None for p in players)
-        ):
-            record.format = EXTENDED_FORMAT
-
     def _trim_log(self) -> None:
         transaction, record, now = self._transaction, self._record, self._transaction.now
-        # After a rollback, a receipt may be for a commit of the same number that no longer exists.
-        if log.checkpoint(record.log, now) and not transaction.health.lost_writes_recently:
+        if log.checkpoint(record.log, now):
             self._delete_fields(log.trim_delivered(record.log, now, record.bindings))
-        # Just after an outage the old entries are still needed, and only a wake is sure to know of one.
-        if transaction.woken and now >= transaction.health.grace_until:
+        if transaction.woken:
             self._delete_fields(log.trim_expired(record.log, now, transaction.replay_ms))
 
     def _schedule_wake(self) -> None:
@@ -214,7 +209,7 @@ class CommitBuilder:
             record.due = due
 
     def _leave_tombstone(self) -> None:
-        """Keep only the dedup entries, for as long as a command could still be on its way."""
+        """Keep only the senders' last commands, for as long as a command could still be on its way."""
         self._delete_fields(log.clear(self._record.log))
         self._record.due = 0
         self._operations.append(("ZREM", self._keys.due(self._tag), str(self._room)))
@@ -238,11 +233,6 @@ class CommitBuilder:
     @property
     def _tag(self) -> int:
         return self._keys.tag(self._room)
-
-
-def _uses_newer_fields(state: RoomState) -> bool:
-    is_plain_pair = state.matched is None or (not state.matched.mode and state.matched.size == 2)
-    return state.version > 1 or bool(state.turns or state.handed_over) or not is_plain_pair
 
 
 def _users(seats: Iterable[Seat]) -> set[str]:

@@ -12,17 +12,17 @@ from salas import Game
 from salas.engine import versions
 from salas.engine.definition import GameDefinition
 from salas.engine.draft import PinsNeeded
+from salas.engine.runner import RuleRunner
 from salas.engine.state import RoomState
 from salas.game import definition_of
 from services.rooms.transaction import commands, quarantine
 from services.rooms.transaction.commands import RoomCommands
 from services.rooms.transaction.commit import CommitBuilder, PendingCommit
-from services.rooms.transaction.room import Policy, RoomTransaction
+from services.rooms.transaction.room import Output, Policy, RoomTransaction
 from services.rooms.watchdog import Failure, RuleFailed, Watchdog
 from shared.catalogue import Catalogue
 from shared.logs import describe
 from shared.messages import ArrayStruct, Close, CloseRoom, RoomId
-from shared.outages import DELAY_MS
 from shared.store import Keys
 from shared.store.heartbeats import ClusterHealth
 from shared.store.records import Record, UnknownFormat, decode_record
@@ -103,17 +103,18 @@ class Decider:
         game = self._games.get(job.room.game, _UNKNOWN_GAME)
         if game.is_known and not versions.is_current(game, record.state):
             _upgrade(game, record.state, job.commands, watchdog)
-        health = request.health
-        # Moves wait in a room whose game has been removed too, but must not keep it from being closed.
-        if health.delayed and game.is_known and not health.delayed.isdisjoint((job.room.game, str(job.room))):
-            health = health._replace(grace_until=max(health.grace_until, job.now + DELAY_MS))
+        revision = record.log.head.number + 1
+        runner = RuleRunner(
+            game, job.room.code, record.state, job.now, self._policy.config, job.pinned, revision
+        )
+        runner.before_rule = watchdog.before_rule
         transaction = RoomTransaction(
-            game, job.room, record, job.now, self._policy, health, job.pinned, watchdog
+            job.room, record, job.now, self._policy, request.health, watchdog, runner, Output()
         )
         if job.failures and sum(not failure.sender for failure in job.failures) >= quarantine.MAX_FAILURES:
             quarantine.close(transaction, job.failures[-1].rule)
         commands.apply(transaction, job.commands)
-        return CommitBuilder(transaction, self._keys, request.version).build()
+        return CommitBuilder(transaction, self._keys, request.version).build(job.stored)
 
 
 def _upgrade(game: GameDefinition, room: RoomState, commands: RoomCommands, watchdog: Watchdog) -> None:

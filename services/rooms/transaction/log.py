@@ -32,9 +32,9 @@ UNNOTICED_MS = 65_000
 _decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
 
 
-def append(log: Log, events: list[ServerEvent], commit_id: int) -> bytes:
+def append(log: Log, events: list[ServerEvent], commit_id: int, now: int) -> bytes:
     """Extend the log by one commit, and return that entry."""
-    entry = encode(Commit(log.head.number + 1, commit_id, log.head.id, events))
+    entry = encode(Commit(log.head.number + 1, commit_id, log.head.id, events, now))
     log.head = Position(log.head.number + 1, commit_id)
     log.size += len(entry)
     return entry

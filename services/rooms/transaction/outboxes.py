@@ -22,9 +22,6 @@ from shared.store import Keys
 from shared.store.records import FORMAT, Match, Webhook
 from shared.store.rooms import Operation
 
-OUTBOX_MATCHES = 2000
-"""For each tag, with no database. While history does not record them, further matches go unrecorded."""
-
 
 def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
     if transaction.record.test:
@@ -37,15 +34,13 @@ def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
     ]
     if matches and transaction.is_recorded:
         yield from (("RPUSH", keys.outbox(tag), encode(match)) for match in matches)
-        if not policy.has_database:
-            yield "LTRIM", keys.outbox(tag), 0, OUTBOX_MATCHES - 1
     if transaction.sends_webhooks:
         for body in _webhooks(transaction, matches):
             name = body.data.id if isinstance(body, MatchFinished) else random.randbytes(12).hex()
             webhook = Webhook(FORMAT, f"msg_{name}", now, msgspec.json.encode(body))
             yield "ZADD", keys.webhooks(tag), now, encode(webhook)
     elif runner.notifications:
-        transaction.incidents.append(Incident("webhook"))
+        transaction.output.incidents.append(Incident("webhook"))
 
 
 def _webhooks(

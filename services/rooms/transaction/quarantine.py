@@ -36,13 +36,12 @@ def charge_room(transaction: RoomTransaction) -> None:
     runner, record = transaction.runner, transaction.record
     if (rule := transaction.watchdog.failed_rule or runner.failed_timer) and runner.room.exists:
         record.failures = (*recent(record.failures, transaction.now), transaction.now)
-        transaction.dirty = True
         if len(record.failures) >= MAX_FAILURES:
             close(transaction, rule)
 
 
 def forget_failures(transaction: RoomTransaction) -> None:
-    transaction.record.failures, transaction.dirty = (), True
+    transaction.record.failures = ()
     for binding in transaction.record.bindings:
         binding.failures = ()
 
@@ -51,5 +50,5 @@ def close(transaction: RoomTransaction, rule: str) -> None:
     """This runs none of the game's code."""
     if transaction.runner.room.exists:
         transaction.runner.close("room_failed")
-        transaction.record.failures, transaction.dirty = (), True
-        transaction.incidents.append(Incident("quarantine", rule))
+        transaction.record.failures = ()
+        transaction.output.incidents.append(Incident("quarantine", rule))

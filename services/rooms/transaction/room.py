@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from random import Random
 from typing import Self
 
+from msgspec import Struct
+
 from salas.engine import absence
 from salas.engine.config import EngineConfig
-from salas.engine.definition import GameDefinition
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Seat, ServerEvent
 from services.rooms.incidents import Incident
-from services.rooms.transaction.seats import Seats
 from services.rooms.watchdog import Watchdog
 from shared.actions import Action
 from shared.catalogue import Catalogue
 from shared.messages import FetchLog, Notice, RoomId
 from shared.settings import Settings
 from shared.store.heartbeats import ClusterHealth
-from shared.store.records import Record
+from shared.store.records import Record, SeatBinding
 
 COMMIT_BYTES = 2 << 20
 COMMIT_SECONDS = 0.02
@@ -37,9 +37,7 @@ class Policy:
     retention_ms: int
     idle_ms: int
     max_log_bytes: int
-    has_database: bool
     has_webhook_url: bool
-    seals_offsets: bool
     indexes_names: bool
 
     @classmethod
@@ -50,63 +48,49 @@ class Policy:
             retention_ms=round(settings.retention_seconds * 1000),
             idle_ms=round(settings.idle_room_seconds * 1000),
             max_log_bytes=settings.max_log_bytes,
-            has_database=settings.has_database,
-            seals_offsets=settings.seal_offsets,
             has_webhook_url=bool(settings.webhook_url),
             indexes_names=bool(settings.console_token),
         )
 
 
-class RoomTransaction:
-    def __init__(
-        self,
-        game: GameDefinition,
-        room: RoomId,
-        record: Record,
-        now: int,
-        policy: Policy,
-        health: ClusterHealth,
-        pinned: list[bytes] | None,
-        watchdog: Watchdog,
-    ) -> None:
-        self.room = room
-        self.record = record
-        self.now = now
-        self.policy = policy
-        self.health = health
-        self.watchdog = watchdog
-        revision = record.log.head.number + 1
-        self.runner = RuleRunner(game, room.code, record.state, now, policy.config, pinned, revision)
-        self.runner.before_rule = watchdog.before_rule
-        self.seats = Seats(record, self.runner, health, policy.away_ms, policy.retention_ms)
-        self.phase_before = record.state.phase if record.state.exists else None
-        """None if the room did not exist."""
-        self.seats_before = record.state.seats
-        self.dirty = False
-        """Whether the record must be written."""
-        self.woken = False
-        self.player_acted = False
-        self.unfinished = False
-        """Whether commands were left for another transaction."""
+class Output(Struct, gc=False):
+    """What a transaction has produced, besides what the runner holds."""
 
-        self.answers: list[ServerEvent] = []
-        """To sends. They join the events when the views have."""
-        self.actions: list[Action] = []
-        """Operators' actions, which the commit lists."""
+    notices: list[tuple[str, Notice]] = []
+    log_requests: list[tuple[str, FetchLog]] = []
+    """Both have the gateway that each is for."""
+    to_confirm: dict[str, int] = {}
+    """By connection, a deadline that its gateway is to confirm."""
+    answers: list[ServerEvent] = []
+    """To sends. They join the events when the views have."""
+    actions: list[Action] = []
+    """Operators' actions, which the commit lists."""
+    unfinished: bool = False
+    """Whether commands were left for another transaction."""
+    has_begun: bool = False
+    events_measured: int = 0
+    event_bytes: int = 0
 
-        # For gateways, each with the gateway that it is for
-        self.notices: list[tuple[str, Notice]] = []
-        self.log_requests: list[tuple[str, FetchLog]] = []
+    # For metrics and logs
+    handled: list[str] = []
+    """The names of the clients' events that were run."""
+    lateness: list[int] = []
+    lost_ms: int = 0
+    incidents: list[Incident] = []
 
-        # For metrics and logs
-        self.handled: list[str] = []
-        """The names of the clients' events that were run."""
-        self.lateness: list[int] = []
-        self.incidents: list[Incident] = []
 
-        self._has_begun = False
-        self._output = 0
-        self._events_measured = 0
+class RoomTransaction(Struct, gc=False):
+    room: RoomId
+    record: Record
+    now: int
+    policy: Policy
+    health: ClusterHealth
+    watchdog: Watchdog
+    runner: RuleRunner
+    output: Output
+    woken: bool = False
+    """Whether to look at what is due."""
+    player_acted: bool = False
 
     @property
     def replay_ms(self) -> int:
@@ -123,6 +107,16 @@ class RoomTransaction:
         """A worker that has the address knows this even before the first matchmaker that has it starts."""
         return self.health.sends_webhooks or self.policy.has_webhook_url
 
+    def binding_of(self, connection: str) -> SeatBinding | None:
+        for binding in self.record.bindings:
+            if binding.connection == connection:
+                return binding
+        return None
+
+    def is_playing(self, binding: SeatBinding) -> bool:
+        seat = self.runner.room.seat(binding.seat)
+        return seat is not None and not seat.spectator
+
     def match_id(self, position: int) -> str:
         """The id of one of this transaction's results.
 
@@ -137,28 +131,31 @@ class RoomTransaction:
         return hmac.digest(self.health.offset_key, name.encode(), "sha256")[:12].hex()
 
     def notify(self, gateway: str, notice: Notice) -> None:
-        self.notices.append((gateway, notice))
+        self.output.notices.append((gateway, notice))
 
     def count_event(self, name: str, seat: Seat) -> None:
-        self.handled.append(name)
+        self.output.handled.append(name)
         self.player_acted |= not seat.spectator
 
     def stop_if_full(self) -> bool:
-        """Whether the next event must wait. The first one never does."""
-        if self._has_begun:
-            self.unfinished |= self._output_bytes() > COMMIT_BYTES or self.watchdog.elapsed > COMMIT_SECONDS
-            # A failure is committed by itself, so that the next one does not undo it.
-            self.unfinished |= self.watchdog.failed_sender is not None
-        self._has_begun = True
-        return self.unfinished
+        """Whether the next event must wait. The first one never does.
+
+        A failure is committed by itself, so that the next one does not undo it.
+        """
+        output, watchdog = self.output, self.watchdog
+        if output.has_begun:
+            output.unfinished |= self._event_bytes() > COMMIT_BYTES or watchdog.elapsed > COMMIT_SECONDS
+            output.unfinished |= watchdog.failed_sender is not None
+        output.has_begun = True
+        return output.unfinished
 
     def log_exceeds(self, share: float) -> bool:
         """Whether the log, with what this transaction adds, is past a share of its cap."""
-        return self.record.log.size + self._output_bytes() > share * self.policy.max_log_bytes
+        return self.record.log.size + self._event_bytes() > share * self.policy.max_log_bytes
 
-    def _output_bytes(self) -> int:
-        events = self.runner.events
-        if self._events_measured < len(events):
-            self._output += sum(len(event.text) for event in events[self._events_measured :])
-            self._events_measured = len(events)
-        return self._output
+    def _event_bytes(self) -> int:
+        events, output = self.runner.events, self.output
+        if output.events_measured < len(events):
+            output.event_bytes += sum(len(event.text) for event in events[output.events_measured :])
+            output.events_measured = len(events)
+        return output.event_bytes

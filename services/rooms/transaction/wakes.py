@@ -6,7 +6,7 @@ room is woken again each second. If no such worker turns up, the deploy has remo
 
 from salas.engine import play
 from services.rooms.incidents import Incident
-from services.rooms.transaction import log
+from services.rooms.transaction import deadlines, log, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
 
 IDLE_DEADLINES = 11
@@ -20,14 +20,13 @@ IDLE_AFTER_LOST_TIMER_MS = 120_000
 
 def wake(transaction: RoomTransaction) -> None:
     runner = transaction.runner
-    transaction.woken = transaction.dirty = True
     runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
-    transaction.seats.sweep()
-    grace_until = transaction.seats.grace_until()
+    seats.sweep(transaction)
+    repeats.forget_old(transaction)
     runner.close_if_empty()
     _wait_for_timers(transaction)
-    transaction.lateness += play.fire_timers(runner, grace_until)
-    is_idle = not transaction.player_acted and transaction.now >= max(transaction.record.idle_at, grace_until)
+    transaction.output.lateness += play.fire_timers(runner, deadlines.confirmed_until(transaction))
+    is_idle = not transaction.player_acted and transaction.now >= transaction.record.idle_at
     if is_idle and runner.room.exists:
         runner.refusal_codes.append("room_idle")
         runner.close("room_idle")
@@ -45,11 +44,11 @@ def postpone_idleness(transaction: RoomTransaction) -> None:
 def wait_for_game(transaction: RoomTransaction) -> None:
     """In place of any command, for a room of a game that this worker does not know."""
     if not transaction.record.unknown_since:
-        transaction.incidents.append(Incident("unknown"))
+        transaction.output.incidents.append(Incident("unknown"))
     if _has_waited_enough(transaction):
         transaction.runner.close("room_closed")
-        transaction.record.unknown_since, transaction.dirty = 0, True
-        transaction.incidents.append(Incident("unknown_game"))
+        transaction.record.unknown_since = 0
+        transaction.output.incidents.append(Incident("unknown_game"))
 
 
 def _wait_for_timers(transaction: RoomTransaction) -> None:
@@ -65,7 +64,7 @@ def _wait_for_timers(transaction: RoomTransaction) -> None:
     elif _has_waited_enough(transaction):
         for timer in unknown:
             del timers[timer]
-        transaction.incidents.append(Incident("unknown_timer", unknown[0].partition("/")[0]))
+        transaction.output.incidents.append(Incident("unknown_timer", unknown[0].partition("/")[0]))
         record.unknown_since, record.idle_at = 0, min(record.idle_at, now + IDLE_AFTER_LOST_TIMER_MS)
     else:
         timers.update(dict.fromkeys(unknown, now + play.RETRY_MS))
@@ -73,6 +72,5 @@ def _wait_for_timers(transaction: RoomTransaction) -> None:
 
 def _has_waited_enough(transaction: RoomTransaction) -> bool:
     record, now = transaction.record, transaction.now
-    if not record.unknown_since:
-        record.unknown_since, transaction.dirty = now, True
-    return now >= max(record.unknown_since + UNKNOWN_MS, transaction.health.grace_until)
+    record.unknown_since = record.unknown_since or now
+    return now >= record.unknown_since + UNKNOWN_MS

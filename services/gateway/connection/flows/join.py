@@ -6,6 +6,7 @@ If the gateway dies during a join, the room may have committed it while the clie
 
 import asyncio
 import time
+from random import Random
 from typing import Literal
 
 import structlog
@@ -13,10 +14,12 @@ import structlog
 from salas import Refusal
 from salas.engine import play, routing
 from salas.engine.definition import GameDefinition
+from salas.engine.identity import public_id
 from services.gateway import metrics
 from services.gateway.connection.connection import Connection
 from services.gateway.connection.offsets import ResumePoint
-from shared.messages import TAKEN, Answer, ClientEvent, Find, Join, Offer, Refused, RoomId, Seated
+from shared.codes import draw_code
+from shared.messages import TAKEN, Answer, ClientEvent, Find, Join, Offer, Refused, RoomId, Seated, Send
 from shared.metrics import count_refusal
 
 MAX_DRAWS = 20
@@ -26,12 +29,19 @@ JOIN_PATIENCE_SECONDS = 0.7
 log = structlog.get_logger()
 
 
-async def create_room(connection: Connection, game: GameDefinition, event: ClientEvent) -> None:
-    """Open a room under a code drawn here, so that a command that is sent twice opens only one."""
+async def create_room(
+    connection: Connection, game: GameDefinition, event: ClientEvent, send: Send | None
+) -> None:
+    """Open a room under a code drawn here, so that a command that is sent twice opens only one.
+
+    A client that has numbered its request may repeat it on any connection, which then draws the same codes.
+    """
     charge_for_new_room(connection, game)
+    numbered = (public_id(connection.client.user, send.client), send.number) if send else None
+    random = Random(str(numbered)) if numbered else connection.context.random
     for _ in range(MAX_DRAWS):
-        code = str(game.new_code(connection.context.random))
-        answer = await request_seat(connection, game, code, event, "new")
+        code = draw_code(game, random, connection.context.settings)
+        answer = await request_seat(connection, game, code, event, "new", send=numbered)
         if not (isinstance(answer, Refused) and answer.code == TAKEN):
             return raise_if_refused(answer)
     raise _counted_refusal(game, "overloaded")
@@ -110,6 +120,7 @@ async def request_seat(
     event: ClientEvent,
     room: Literal["new", "existing", "any"],
     if_missing: str = "no_room",
+    send: tuple[str, int] | None = None,
 ) -> Answer:
     """Send the Join. The present seat is given up only when the new room has accepted."""
     client, before, point = connection.client, connection.cursor, ResumePoint(RoomId(game.name, code))
@@ -119,7 +130,7 @@ async def request_seat(
         game=game.name,
         code=code,
         connection=connection.id,
-        number=connection.next_number(),
+        number=connection.commands.next_number(),
         player=connection.player,
         event=event,
         room=room,
@@ -127,6 +138,7 @@ async def request_seat(
         test=client.test,
         if_missing=if_missing,
         issued=time.time(),
+        send=send,
     )
     answer = await _send_join(connection, game, command, point)
     if isinstance(answer, Seated) and not (before and before.is_for(point.room, answer.seat)):
@@ -140,12 +152,14 @@ async def _send_join(
     connection: Connection, game: GameDefinition, command: Join, point: ResumePoint
 ) -> Answer:
     """Under overload, a newcomer is refused rather than kept waiting behind the matches in progress."""
-    answer, sender = connection.request(command, point), connection.context.bus.to_rooms
+    answer, sender = connection.commands.request(command, point), connection.context.bus.to_rooms
     while not (await asyncio.wait([answer], timeout=JOIN_PATIENCE_SECONDS))[0]:
         # If a copy does open the room, nobody holds its seat, and so it closes.
         if sender.withdraw(connection.id, even_if_sent=command.room == "new"):
             refusal = _counted_refusal(game, "overloaded")
-            connection.on_answer(Refused(connection.id, command.number, refusal.code, refusal.message))
+            connection.commands.on_answer(
+                Refused(connection.id, command.number, refusal.code, refusal.message)
+            )
     return answer.result()
 
 

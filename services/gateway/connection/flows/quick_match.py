@@ -14,14 +14,13 @@ from msgspec.structs import replace
 from salas import Refusal
 from salas.engine import play
 from salas.engine.definition import GameDefinition
-from salas.engine.matching import Table
 from salas.engine.routing import QuickMatch
 from services.gateway import metrics
 from services.gateway.bus.client import BusClient
 from services.gateway.connection.connection import Connection, Search
 from services.gateway.connection.flows import join
 from services.gateway.connection.stream import NO_EVENT
-from shared.messages import ClientEvent, Pairing, Refused, TableTicket, Ticket
+from shared.messages import ClientEvent, Pairing, Refused, Ticket
 
 SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.3, 5
 """Between these, polls are a quarter of the ticket's age apart, so that a long queue is a quiet one."""
@@ -67,9 +66,7 @@ def _queue(connection: Connection, search: Search) -> None:
 async def _wait_for_table(connection: Connection, search: Search) -> None:
     context, client, wanted, game = connection.context, connection.client, search.wanted, search.wanted.game
     name, holder = context.random.randbytes(9).hex(), client.user or connection.player.id
-    is_pair = wanted.mode.table == Table(2, 2) and not (wanted.mode.name or wanted.party)
-    kind = Ticket if is_pair else TableTicket
-    ticket = kind(0, game.name, client.test, name, holder, client.user, time.time(), mode=wanted.mode.name)
+    ticket = Ticket(0, game.name, client.test, name, holder, client.user, time.time(), mode=wanted.mode.name)
     ticket.party, ticket.party_size = wanted.party, wanted.party_size
     ticket.waited_ms = round((context.now() - search.since) * 1000)
     offer = asyncio.get_running_loop().call_later(

@@ -54,9 +54,9 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
 async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> None:
     """Leaves the connection CONNECTING if the seat is not here."""
     # Take the seat over from the old connection.
-    player, number = public_id("pid", pid), connection.next_number()
+    player, number = public_id("pid", pid), connection.commands.next_number()
     command = Resume(*point.room, connection.id, number, player, point.position, time.time(), point.sealed)
-    answer = await connection.request(command, point)
+    answer = await connection.commands.request(command, point)
     if isinstance(answer, Refused) and answer.code == OVERTAKEN:
         return _postpone(connection)
     if not isinstance(answer, Seated) or (cursor := connection.cursor) is None:
@@ -66,7 +66,7 @@ async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> No
     page = await connection.stream.fetch_first_page(cursor)
     if connection.state is not CONNECTING:
         return None
-    rolled_back = page.lost == "commits" and connection.context.bus.redis_lost_writes_recently
+    rolled_back = page.lost == "commits"
     if not rolled_back and not cursor.is_continued_by(page):
         return await connection.leave(cursor)
 
@@ -75,7 +75,7 @@ async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> No
     if rolled_back:
         connection.roll_back(cursor, page)
     else:
-        connection.replay(cursor, page)
+        connection.stream.replay(cursor, page)
     metrics.RECOVERIES.labels("recovered").inc()
     log.debug("recovered", room=str(point.room), socket=player)
     return None

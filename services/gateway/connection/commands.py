@@ -1,0 +1,68 @@
+"""A connection's commands to rooms. They are numbered in order, and one is in flight at a time."""
+
+import asyncio
+
+from services.gateway import metrics
+from services.gateway.connection.context import Context
+from services.gateway.connection.cursor import LogCursor
+from services.gateway.connection.offsets import ResumePoint
+from services.gateway.connection.stream import EventStream
+from shared.messages import Answer, ClientEvent, HandleEvents, NumberedCommand, Refused, Seated
+
+
+class Commands:
+    def __init__(self, context: Context, connection: str, stream: EventStream) -> None:
+        self.in_flight: NumberedCommand | None = None
+        self._context = context
+        self._connection = connection
+        self._stream = stream
+        self._last_number = 0
+        self._sent_at = 0.0
+        self._request: tuple[asyncio.Future[Answer], ResumePoint | None] | None = None
+        """Set if an operation waits for the answer to the command in flight."""
+
+    def next_number(self) -> int:
+        self._last_number += 1
+        return self._last_number
+
+    def forward(self, cursor: LogCursor, events: list[ClientEvent], arrival: float) -> None:
+        self._last_number += len(events)
+        sent, late = cursor.delay.report(self._context.clock.read())
+        seen, delivered, number = cursor.position.number, cursor.delivered, self._last_number
+        self._post(
+            HandleEvents(*cursor.room, self._connection, number, events, seen, delivered, sent, late), arrival
+        )
+
+    def request(self, command: NumberedCommand, point: ResumePoint | None = None) -> asyncio.Future[Answer]:
+        """Send a command until it is answered. If it seats us, the stream starts at `point`."""
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._request = answer, point
+        self._post(command, self._context.now())
+        return answer
+
+    def on_answer(self, answer: Answer) -> None:
+        command, request, stream = self.in_flight, self._request, self._stream
+        if command is None or command.number != answer.number:
+            return
+        self.cancel()
+        if request is None:
+            metrics.LATENCY.observe(self._context.now() - self._sent_at)
+            if isinstance(answer, Refused) and isinstance(command, HandleEvents):
+                stream.refuse_with(answer.code)
+                for event in command.events:
+                    stream.acknowledge(event)
+            return
+        future, point = request
+        stream.join_answered()
+        if isinstance(answer, Seated) and point:
+            # Now, and not in the operation: the room's first update follows in this same message.
+            stream.follow_seat(point, answer)
+        future.set_result(answer)
+
+    def cancel(self) -> None:
+        self._context.bus.to_rooms.cancel(self._connection)
+        self.in_flight = self._request = None
+
+    def _post(self, command: NumberedCommand, arrival: float) -> None:
+        self.in_flight, self._sent_at = command, self._context.now()
+        self._context.bus.to_rooms.post(self._connection, command, arrival)

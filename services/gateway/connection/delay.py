@@ -1,0 +1,48 @@
+"""Measures how long Salas keeps a player waiting, so that their room can give that time back. No I/O.
+
+Only the gateway knows when a player was sent an event, and when their move came. It says so by the room's
+clock, which it follows from the room's own messages, so the two machines' clocks need not agree.
+"""
+
+from collections.abc import Callable
+
+from shared.timing import HEARTBEAT_MS, LATE_MS
+
+
+class RunningClock:
+    """Milliseconds in which this process has run. It must be read at every heartbeat."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
+        self._read_at = round(now() * 1000)
+        self._stopped = 0
+
+    def read(self) -> int:
+        now = round(self._now() * 1000)
+        if now - self._read_at > LATE_MS:
+            self._stopped += now - self._read_at - HEARTBEAT_MS
+        self._read_at = now
+        return now - self._stopped
+
+
+class Delay:
+    """For one seat. A lag is our clock when something came, less the room's clock when it left."""
+
+    def __init__(self, seated_at: int, now: int) -> None:
+        self._seated_at = self._latest_at = self._worst_at = seated_at
+        self._latest = self._worst = now - seated_at
+
+    def heard(self, at: int, now: int) -> None:
+        if at > self._latest_at:
+            self._latest_at, self._latest = at, now - at
+
+    def delivered(self, at: int, now: int) -> None:
+        """What a player missed while they were away is not late."""
+        if at >= self._seated_at and now - at > self._worst:
+            self._worst_at, self._worst = at, now - at
+
+    def report(self, now: int) -> tuple[int, tuple[int, int] | None]:
+        """The room's time as its player knows it, and the span of the latest event since the last report."""
+        since, overdue = self._worst_at, self._worst - self._latest
+        self._worst_at, self._worst = self._latest_at, self._latest
+        return now - self._latest, (since, since + overdue) if overdue > LATE_MS else None

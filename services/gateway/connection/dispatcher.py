@@ -1,0 +1,194 @@
+"""Drives one connection: takes what its client and its room say, and starts one thing at a time.
+
+A client's events are forwarded in the order in which they came. An operation, such as joining a room, runs
+alone, and later events wait for its end.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+import structlog
+
+from services.gateway import metrics
+from services.gateway.connection import router
+from services.gateway.connection.connection import CLOSED, LEAVING, OPEN, Connection, Operation
+from services.gateway.connection.cursor import LogCursor
+from shared.bus import RESEND_SECONDS
+from shared.messages import CONFIRM, Answer, ClientEvent, HandleEvents, LogPage, Unseated, Update
+from shared.timing import STALE_SECONDS
+
+log = structlog.get_logger()
+
+
+class Dispatcher:
+    def __init__(self, connection: Connection, on_closed: Callable[[str], object]) -> None:
+        self.connection = connection
+        connection.schedule = self._schedule
+        self._on_closed = on_closed
+        self._dropped = False
+        self._giving_up: asyncio.TimerHandle | None = None
+        self._operation: asyncio.Task[None] | None = None
+        self._scheduled: list[Operation] = []
+        metrics.CONNECTIONS.inc()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.connection.commands.in_flight or self._operation)
+
+    # From the client
+
+    def receive(self, event: ClientEvent, size: int) -> None:
+        connection = self.connection
+        if connection.state is OPEN:
+            connection.input.add(event, size, connection.context.now())
+            if connection.commands.in_flight:
+                connection.context.bus.to_rooms.note_input(connection.id)
+            self._advance()
+
+    def reject(self, code: str, event: ClientEvent) -> None:
+        """Refuse a packet that the transport could not read."""
+        self.connection.input.reject(code, event, self.connection.context.now())
+
+    def close(self, *, dropped: bool) -> None:
+        """The transport has ended: on the client's wish, or `dropped`."""
+        connection = self.connection
+        if connection.closed:
+            return
+        metrics.CONNECTIONS.dec()
+        if not connection.player.id:
+            # A resume that nobody waits for must not take the seat from the client's next attempt.
+            self.abandon()
+            return
+        connection.become(LEAVING)
+        self._dropped = dropped
+        self._giving_up = asyncio.get_running_loop().call_later(STALE_SECONDS, self.abandon)
+        connection.cancel_quick_match()
+        if not self._operation and connection.context.bus.to_rooms.withdraw(connection.id, even_if_sent=True):
+            # Its game is overloaded, and the time is better spent on players who are still here.
+            connection.commands.cancel()
+            connection.input.clear()
+        self._advance()
+
+    def abandon(self) -> None:
+        """Stop all work. If a room still has a seat for us, it will send an update, and get a Leave."""
+        connection = self.connection
+        connection.become(CLOSED)
+        for pending in (self._operation, self._giving_up):
+            if pending:
+                pending.cancel()
+        self._operation = self._giving_up = None
+        connection.commands.cancel()
+        connection.stream.follow(None)
+        # Without this circle, both are freed at once.
+        connection.schedule = lambda _: None
+        self._on_closed(connection.id)
+
+    # From the room
+
+    def on_answer(self, answer: Answer) -> None:
+        self.connection.commands.on_answer(answer)
+        self._advance()
+
+    def on_update(self, cursor: LogCursor, update: Update) -> None:
+        connection = self.connection
+        connection.stream.on_update(cursor, update)
+        if update.to_confirm and (deadline := update.to_confirm.get(connection.id)):
+            cursor.to_confirm = deadline
+        if cursor.to_confirm or cursor.dismissal:
+            self._advance()
+
+    def on_log_page(self, page: LogPage) -> None:
+        connection = self.connection
+        if not connection.stream.take_page(page) or (cursor := connection.cursor) is None:
+            return
+        if cursor.is_continued_by(page):
+            if page.commits:
+                metrics.GAP_REPAIRS.inc()
+            connection.stream.replay(cursor, page)
+        elif page.lost == "room":
+            connection.stream.report_lost_room()
+        elif page.lost == "commits":
+            connection.roll_back(cursor, page)
+        else:
+            log.warning("the log does not continue from here", room=str(cursor.room), seat=cursor.seat)
+            connection.disconnect()
+        self._advance()
+
+    def on_unseated(self, notice: Unseated) -> None:
+        connection, cursor = self.connection, self.connection.cursor
+        if cursor and cursor.room == (notice.game, notice.code) and cursor.seated_by <= notice.number:
+            if notice.displaced:
+                connection.stream.send("salas:displaced")
+            # The room did not take our last events, so none that follow them may take effect either.
+            connection.input.clear()
+            if notice.gone:
+                connection.stream.report_lost_room()
+            else:
+                connection.disconnect()
+
+    # One thing at a time
+
+    def _schedule(self, operation: Operation) -> None:
+        self._scheduled.append(operation)
+        self._advance()
+
+    def _advance(self) -> None:
+        """Start the next command or operation, unless one is under way."""
+        connection = self.connection
+        stream, commands, waiting = connection.stream, connection.commands, connection.input.waiting
+        if (cursor := stream.cursor) and cursor.to_confirm and not stream.is_behind:
+            self._confirm(cursor)
+        while not commands.in_flight and not self._operation and connection.state is not CLOSED:
+            cursor = stream.cursor
+            if stream.dismissed:
+                self._start(partial(router.after_dismissal, cursor=stream.dismissed.pop(0)))
+            elif self._scheduled:
+                self._start(self._scheduled.pop(0))
+            elif waiting and cursor and cursor.accepts(waiting[0].name):
+                commands.forward(cursor, connection.input.take(cursor.accepts), connection.input.last_arrival)
+            elif waiting:
+                self._route(connection.input.take()[0])
+            elif connection.state is not LEAVING:
+                return
+            elif cursor:
+                self._start(partial(self._leave_on_close, cursor=cursor))
+            else:
+                self.abandon()
+
+    def _confirm(self, cursor: LogCursor) -> None:
+        """The client has been sent all that the room has said, and this goes behind all that it has sent."""
+        event, cursor.to_confirm = ClientEvent(CONFIRM, b"%d" % cursor.to_confirm, None), 0
+        command, queue = self.connection.commands.in_flight, self.connection.input
+        if event not in (*queue.waiting, *(command.events if isinstance(command, HandleEvents) else ())):
+            queue.add_own(event)
+
+    def _route(self, event: ClientEvent) -> None:
+        connection = self.connection
+        operation = router.operation_for(connection, event)
+        if operation and connection.state is LEAVING:
+            # The client could not be told where it went, so it would never find that seat again.
+            connection.input.clear()
+        elif operation:
+            self._start(operation)
+        else:
+            connection.stream.acknowledge(event)
+
+    def _start(self, operation: Operation) -> None:
+        async def run() -> None:
+            try:
+                await operation(self.connection)
+            except Exception:
+                log.exception("an operation failed", socket=self.connection.player.id)
+                self.connection.stream.refuse_with("rule_error")
+            self._operation = None
+            self._advance()
+
+        self._operation = asyncio.create_task(run())
+
+    async def _leave_on_close(self, connection: Connection, cursor: LogCursor) -> None:
+        """A Leave that goes unanswered gives up its slot, and is still resent."""
+        async with connection.context.leave_slots:
+            answer = connection.send_leave(cursor, dropped=self._dropped)
+            await asyncio.wait([answer], timeout=RESEND_SECONDS)
+        await answer

@@ -1,0 +1,19 @@
+"""The few times on which the services must agree."""
+
+from salas.engine.clock import GRACE_MS
+
+HEARTBEAT_MS = 250
+LATE_MS = 3 * HEARTBEAT_MS
+"""A shorter wait is latency. A longer one is time that Salas has lost, and gives back."""
+RESEND_MS = 4 * HEARTBEAT_MS
+"""Whatever goes unanswered is sent again after this long, and a queued message expires as soon."""
+SILENT_MS = GRACE_MS // 2
+"""The players of a gateway with no heartbeat for this long are away."""
+GATEWAY_WAIT_MS = 3 * GRACE_MS
+STALE_SECONDS = 60
+"""An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
+
+
+def gateway_wait_ms(away_ms: int) -> int:
+    """How long rooms wait for a silent gateway. There is a limit, because a dead one looks just the same."""
+    return min(away_ms, GATEWAY_WAIT_MS)
