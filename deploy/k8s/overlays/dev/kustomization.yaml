@@ -15,7 +15,7 @@ secretGenerator:
       - SALAS_AMQP_URL=amqp://salas:dev@rabbitmq:5672/
       - SALAS_REDIS_URL=redis://redis:6379
       - SALAS_DATABASE_URL=postgresql://salas:dev@postgres:5432/salas
-      - SALAS_LOADTEST_TOKEN=dev
+      - SALAS_LOADTEST_TOKEN=only-for-a-laptop
 patches:
   - target: {kind: Deployment, name: gateway|rooms|matchmaker|timer|edge}
     patch: |
