@@ -12,6 +12,7 @@ import salas
 
 VERSION = int(os.environ.get("AUDIT_VERSION", "1"))
 CODE_FIELD = f"code_{VERSION}"
+INCREMENT_SECONDS = 1
 FAILURES = {"loop": lambda: sum(itertools.repeat(0)), "crash": lambda: os._exit(1), "raise": lambda: 1 / 0}
 
 State = msgspec.defstruct("State", [("log", list[list[str | int]], []), (CODE_FIELD, str, "")])
@@ -34,11 +35,22 @@ def start(room):
 
 @game.on("add")
 def add(room, player, move: tuple[int, int, float]):
-    """The player then has so many seconds for the next move. With 0 there is none."""
+    """The player then has so many seconds for the next move. With 0 there is none.
+
+    Side 0 has them on a chess clock, for all its moves together, so whatever it is charged adds up.
+    """
     side, number, seconds = move
-    room.stop_timer("turn", str(side))
-    if seconds:
+    if side == 0:
+        if number == 0:
+            room.set_clocks(seconds, INCREMENT_SECONDS)
+        elif room.clock(player.id) == 0:
+            # The move has beaten a timer that was overdue.
+            lose_on_time(room, player)
+        room.give_turn([player.id] if seconds else [])
+    elif seconds:
         room.start_timer("turn", seconds, str(side))
+    else:
+        room.stop_timer("turn", str(side))
     room.send(player.id, "secret", player.id)
     room.ack(len(room.state.log))
     record(room, "added", side, number)
@@ -47,6 +59,11 @@ def add(room, player, move: tuple[int, int, float]):
 @game.timer("turn")
 def lose_turn(room, side):
     record(room, "lost a turn", int(side))
+
+
+@game.on_timeout
+def lose_on_time(room, _player):
+    lose_turn(room, 0)
 
 
 @game.on("say")

@@ -13,18 +13,20 @@ PLANTED = Path(__file__).with_name("planted.py")
 FAULTS = {
     "2": [Fault("redis", "freeze", pause=2, seconds=1.5)] * 3,
     "6": [Fault("game", "spoil a timer", pause=2)],
-    # The timers must run while no move can arrive. After a server's outage, the waiting move often wins.
     "7": [Fault(f"gateway {n}", "freeze", pause=3, seconds=TURN_SECONDS + 3) for n in range(2)],
+    "7-redis": [Fault("redis", "freeze", pause=3, seconds=TURN_SECONDS + 3)],
+    "7-rabbitmq": [Fault("rabbitmq", "freeze", pause=3, seconds=TURN_SECONDS + 3)],
     "9": [Fault("deployment", "upgrade")],
 }
 """What it takes for a bug to show. The others need only play."""
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("promise", [*"123456789", "history"])
-async def test_the_checker_finds_it(launcher, promise):
+@pytest.mark.parametrize("case", [*"1234567", "7-redis", "7-rabbitmq", *"89", "history"])
+async def test_the_checker_finds_it(launcher, case):
+    promise = case.partition("-")[0]
     setup = replace(PLAIN, program=(sys.executable, PLANTED, promise))
-    faults = FAULTS.get(promise, [Fault("timer 0", "freeze", pause=8)])
+    faults = FAULTS.get(case, [Fault("timer 0", "freeze", pause=8)])
     report = await random_faults.run(launcher, faults, setup, rooms=15)
     heading = "history has" if promise == "history" else f"promise {promise}:"
     found = [violation for violation in report.faults if violation.startswith(heading)]

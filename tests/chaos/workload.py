@@ -23,6 +23,8 @@ BOT_GAME_SECRET, BOT_GAME_GUESS = "4071", "0123"
 BUSY = [texts[code] for texts in (ENGLISH, SPANISH) for code in ("overloaded", "maintenance")]
 """What is said to a new room that should be tried again later."""
 RETRY_SECONDS = 1
+LONG_WAIT_SECONDS = 15
+"""Longer than any one fault, so it is announced among the faults that may explain it."""
 
 
 def is_busy(fault):
@@ -91,6 +93,8 @@ class Workload(LoadContext):
     def record(self, latency, seconds):
         if latency in PAUSES:
             self.waits.append((monotonic() - seconds, monotonic()))
+            if seconds > LONG_WAIT_SECONDS:
+                self.announce(f"a {latency} has waited {seconds:.1f} s")
 
     @asynccontextmanager
     async def connected(self, count):
