@@ -4,23 +4,18 @@ from shared.accounts import HeldSeat, HeldSeats
 from shared.catalogue import Catalogue
 from shared.messages import RoomId
 from shared.queries import Parameters
-from shared.store import Script, Store
+from shared.store import Store
 from shared.store.records import decode_record
 from shared.store.rooms import Rooms
 
 MAX_ROOMS = 500
 
-_ROOMS_OF_USER = Script("rooms_of_user", __package__)
-
 
 async def held_by(catalogue: Catalogue, store: Store, parameters: Parameters) -> HeldSeats:
-    """The latest first. The records decide, since an older release ends seats without telling the index."""
+    """The latest first."""
     user = parameters["user"]
-    groups = store.split(range(store.keys.tags), lambda tag: tag)
-    calls = [([store.keys.seats(tag, user) for tag in group], (MAX_ROOMS,)) for group in groups]
-    found = [value for reply in await store.run(_ROOMS_OF_USER, calls) for value in reply]
-    latest = sorted(zip(map(float, found[1::2]), found[::2], strict=True), reverse=True)[:MAX_ROOMS]
-    rooms = [RoomId.parse(name.decode()) for _, name in latest]
+    latest = await store.by_score(lambda tag: store.keys.seats(tag, user), MAX_ROOMS, highest=True)
+    rooms = [RoomId.parse(name) for name in latest[:MAX_ROOMS]]
     loaded, held = await Rooms(store).load(rooms), []
     for room in rooms:
         stored, game = loaded[room][0], catalogue.games.get(room.game)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from functools import partial
 from typing import cast
 
 from salas import fold
@@ -13,17 +14,13 @@ from shared.api import ApiError, Body
 from shared.catalogue import Catalogue
 from shared.messages import RoomId
 from shared.queries import Handler
-from shared.store import Script, Store
+from shared.store import Store
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import Rooms
 
 MAX_ROOMS = 50
 MAX_READ = 2 * MAX_ROOMS
 """An index may name rooms that have closed."""
-
-_STARTING_WITH = Script("starting_with", __package__)
-_FIRST = Script("first", __package__)
-_UNINDEX = Script("unindex", __package__)
 
 
 class Hit(Body):
@@ -43,7 +40,6 @@ class Search:
         self._store = store
         self._read_code = rooms.read_code
         self._seats_of_user = seats_of_user
-        self._groups = store.split(range(store.keys.tags), lambda tag: tag)
 
     async def find(self, text: str) -> Hits:
         """A game's name finds some of its rooms, and no text finds some of any game."""
@@ -77,33 +73,15 @@ class Search:
 
     async def _by_name(self, start: str) -> list[RoomId]:
         """Whole names come before longer ones that only begin so."""
-        keys, first = self._store.keys, start.encode()
-        bounds = b"[" + first, b"(" + first + b"\xff", MAX_READ
-        calls = [([keys.names(tag) for tag in group], bounds) for group in self._groups]
-        entries = sorted(entry for reply in await self._store.run(_STARTING_WITH, calls) for entry in reply)
-        return await self._confirm([entry.decode() for entry in entries[:MAX_READ]])
-
-    async def _confirm(self, entries: list[str]) -> list[RoomId]:
-        """The rooms of the entries that still hold. Remove the rest, which an older release has left."""
-        keys, confirmed, removals = self._store.keys, [], []
-        rooms = {entry: RoomId.parse(entry.partition(names.SEPARATOR)[2]) for entry in entries}
-        loaded = await Rooms(self._store).load(list(set(rooms.values())))
-        for entry, room in rooms.items():
-            record = _decode(loaded[room][0])
-            # The release that wrote the entry may have folded less.
-            name = names.fold(entry.partition(names.SEPARATOR)[0])
-            if f"{name}{names.SEPARATOR}{room}" in names.of_seats(record.state.seats, str(room)):
-                confirmed.append(room)
-            else:
-                removals.append(([keys.names(keys.tag(room)), keys.room(room)], (entry, record.version)))
-        await self._store.run(_UNINDEX, removals)
-        return confirmed
+        first = start.encode()
+        bounds = b"[" + first, b"(" + first + b"\xff"
+        entries = await self._store.ranges(self._store.keys.names, *bounds, "BYLEX", "LIMIT", 0, MAX_READ)
+        return [RoomId.parse(entry.decode().partition(names.SEPARATOR)[2]) for entry in sorted(entries)]
 
     async def _of_games(self, games: Iterable[str]) -> list[RoomId]:
-        keys, found = self._store.keys, list[tuple[int, RoomId]]()
+        found: list[tuple[int, RoomId]] = []
         for game in games:
-            calls = [([keys.phases(tag, game) for tag in group], (MAX_ROOMS + 1,)) for group in self._groups]
-            codes = [code for *_, first in await self._store.run(_FIRST, calls) for code, _ in first]
+            codes = await self._store.ranges(partial(self._store.keys.phases, game=game), 0, MAX_ROOMS)
             found += enumerate(RoomId(game, code.decode()) for code in codes[: MAX_ROOMS + 1])
         return [room for _, room in sorted(found)]
 

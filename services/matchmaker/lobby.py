@@ -12,7 +12,6 @@ RESERVATION_MS = 500
 SPARE = 8
 """Rooms read from each tag beyond what the searches need, since other matchmakers may have reserved some."""
 
-_OLDEST = Script("oldest", __package__)
 _RESERVE = Script("reserve", __package__)
 
 
@@ -20,7 +19,7 @@ async def offer_rooms(
     store: Store, game: str, test: bool, searches: Sequence[Find], random: Random
 ) -> list[Offer]:
     depth = len(searches) + max(len(search.exclude) for search in searches) + SPARE
-    codes = await _open_rooms(store, game, test, depth)
+    codes = await store.by_score(lambda tag: store.keys.lobby(tag, game, test), depth)
     if not codes:
         return [Offer(search.id, None) for search in searches]
     positions = await store.run_one(
@@ -36,10 +35,3 @@ async def offer_rooms(
         choices = [codes[position - 1]] if position else [c for c in codes if c not in search.exclude]
         offers.append(Offer(search.id, random.choice(choices) if choices else None))
     return offers
-
-
-async def _open_rooms(store: Store, game: str, test: bool, depth: int) -> list[str]:
-    groups = store.split(range(store.keys.tags), lambda tag: tag)
-    calls = [([store.keys.lobby(tag, game, test) for tag in group], (depth,)) for group in groups]
-    found = [value for reply in await store.run(_OLDEST, calls) for value in reply]
-    return [code.decode() for _, code in sorted(zip(map(float, found[1::2]), found[::2], strict=True))]

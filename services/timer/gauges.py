@@ -53,7 +53,7 @@ class RedisGauges:
                 [key for tag in group for key in (keys.due(tag), *(keys.phases(tag, g.name) for g in games))],
                 [len(game.phases) for game in games],
             )
-            for group in self._store.split(range(keys.tags), lambda tag: tag)
+            for group in self._store.tag_groups
         ]
         backlog, *counts = map(sum, zip(*await self._store.run(_COUNT_ROOMS, calls), strict=True))
         BACKLOG.set(backlog)

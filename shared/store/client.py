@@ -34,6 +34,7 @@ REFUSAL_SECONDS = 3
 RETRY_SECONDS = 0.1
 
 _PROBE = Script("probe")
+_RANGES = Script("ranges")
 
 
 class StoreError(Exception):
@@ -49,6 +50,8 @@ class Store:
         self.is_cluster = isinstance(client, RedisCluster)
         self.is_failing = False
         """Whether a call has failed, and no probe has succeeded since."""
+        self.tag_groups = self.split(range(keys.tags), lambda tag: tag)
+        """All the hash tags, grouped by the calls that they need."""
         self._url = url
         self._health = Dependency("Redis", causes.ALL)
         self._memory = MemoryWatch(client)
@@ -94,6 +97,17 @@ class Store:
         self, script: Script, keys: Sequence[str], *arguments: Argument, replicated: bool = False
     ) -> Any:
         return (await self.run(script, [(keys, arguments)], replicated=replicated))[0]
+
+    async def ranges(self, key_of: Callable[[int], str], *options: Argument) -> list[bytes]:
+        """The replies to ZRANGE, one after another, of the sorted set that each tag has."""
+        calls = [([key_of(tag) for tag in group], options) for group in self.tag_groups]
+        return [value for reply in await self.run(_RANGES, calls) for value in reply]
+
+    async def by_score(self, key_of: Callable[[int], str], count: int, *, highest: bool = False) -> list[str]:
+        """The first `count` members of each tag's sorted set, merged in the order of their scores."""
+        found = await self.ranges(key_of, 0, count - 1, "WITHSCORES", *(["REV"] if highest else []))
+        scored = zip(map(float, found[1::2]), found[::2], strict=True)
+        return [member.decode() for _, member in sorted(scored, reverse=highest)]
 
     @property
     def short_of_memory(self) -> bool:

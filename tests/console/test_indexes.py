@@ -63,19 +63,15 @@ async def test_a_search_among_100000_rooms_reads_few_of_them(admin):
         assert stats["total_commands_processed"] < 500 and stats["total_net_output_bytes"] < 500_000
 
 
-async def test_a_search_removes_the_names_that_an_older_release_has_left_behind(admin):
+async def test_a_search_passes_over_names_whose_rooms_it_cannot_read(admin):
     store, keys = admin.store, admin.store.keys
     seated = encode(Record(version=7, state=RoomState(b"\x80", "playing", (Seat(0, Player("id", "Olga")),))))
-    left = encode(Record(version=7, state=RoomState(b"\x80", "playing", (Seat(0, Player("id", "Ben")),))))
-    stored = {"gone": None, "left": left, "newer": encode([FORMAT + 100]), "seated": seated}
-    rooms = [RoomId("sketchrace", code) for code in stored]
-    for room in rooms:
+    for code, record in {"gone": None, "newer": encode([FORMAT + 100]), "seated": seated}.items():
+        room = RoomId("sketchrace", code)
         await store.client.zadd(keys.names(keys.tag(room)), {f"olga\0{room}": 0})
-        if record := stored[room.code]:
+        if record:
             await store.client.hset(keys.room(room), mapping={"r": record, "v": 7})
     assert [hit.room for hit in (await admin.search("olga")).items] == ["sketchrace:seated"]
-    scores = [await store.client.zscore(keys.names(keys.tag(room)), f"olga\0{room}") for room in rooms]
-    assert dict(zip(stored, scores, strict=True)) == {"gone": None, "left": None, "newer": 0, "seated": 0}
 
 
 async def test_a_webhook_of_a_newer_release_is_counted_and_not_listed(admin):
