@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from salas.engine import turns
 from salas.engine.draft import Draft, PinsNeeded
 from salas.engine.encoding import NOTHING, ack_text, event_text
-from salas.engine.state import FIRST_MOVE_TIMER, Notification, Result, ServerEvent, Standing
+from salas.engine.state import FIRST_MOVE_TIMER, MAX_DEPARTED, Notification, Result, ServerEvent, Standing
 from salas.refusal import Refusal
 from salas.values import Player, Setting
 
@@ -129,8 +129,8 @@ class Room(Generic[S]):
         self._draft.notifications.append(Notification(players, str(event), text))
 
     def _named(self, ids: Iterable[str]) -> list[Player]:
-        draft = self._draft
-        known = {player.id: player for player in (*draft.departed, *draft.room.departed)} | self.players
+        state = self._draft.room
+        known = {player.id: player for player in (*state.former, *state.departed)} | self.players
         return [known.get(each) or Player(each) for each in ids]
 
     def send_pinned(self, to: str) -> None:
@@ -250,7 +250,7 @@ class Room(Generic[S]):
     def start_match(self) -> None:
         """Note that a match begins now. Before it, a player whose quick-match rival leaves queues again."""
         state = self._draft.room
-        self._draft.departed += state.departed
+        state.former = (*state.former, *state.departed)[-MAX_DEPARTED:]
         state.started, state.rematch, state.paired, state.departed = self._draft.now, {}, False, ()
         state.handed_over = tuple(
             s.player.id for s in state.seats if s.player.away and s.player.id in state.handed_over
@@ -267,16 +267,15 @@ class Room(Generic[S]):
         """
         state = self._draft.room
         standings = [Standing(player, index(ranks[player.id])) for player in self._named(ranks)]
-        if not self._draft.game.is_in_match(state):
+        if not state.started:
             # The rest of the rule stands: it may be an `on_leave` that also pays its player out.
             mistake = Refusal("no match is under way, so this result is dropped: see start_match", "no_match")
             self._draft.faults.append(("finish_match", mistake))
             return
         rated = bool(rated) and set(state.unarrived).isdisjoint(ranks)
-        started = state.started or self._draft.now
         text = msgspec.json.encode(replay)
         kept = text if len(text) <= MAX_REPLAY_BYTES else b"null"
-        result = Result(standings, str(reason), kept, started, rated, not state.public, self.mode)
+        result = Result(standings, str(reason), kept, state.started, rated, not state.public, self.mode)
         self._draft.results.append(result)
         self.end_turn()
         state.matched = state.matched and replace(state.matched, unmoved=())

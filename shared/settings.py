@@ -263,10 +263,11 @@ class Settings(BaseSettings):
     def _settings_agree(self) -> Self:
         if self.jwt_key and self.jwt_jwks_url:
             raise ValueError("set SALAS_JWT_KEY or SALAS_JWT_JWKS_URL, not both")
-        if self.jwt_jwks_url and not self.jwt_audience:
+        is_public = self.jwt_jwks_url or (self.jwt_key and not self.jwt_algorithm.startswith("HS"))
+        if is_public and not self.jwt_audience:
             raise ValueError(
-                "SALAS_JWT_JWKS_URL needs SALAS_JWT_AUDIENCE, since an issuer's keys also sign other apps' "
-                f"tokens. If yours name no audience, set it to {NO_AUDIENCE}"
+                "an issuer's public key needs SALAS_JWT_AUDIENCE, since it also signs other apps' tokens. "
+                f"If yours name no audience, set that to {NO_AUDIENCE}"
             )
         if self.jwt_audience == (NO_AUDIENCE,) and not self.jwt_issuer:
             raise ValueError(f"SALAS_JWT_AUDIENCE={NO_AUDIENCE} needs SALAS_JWT_ISSUER")

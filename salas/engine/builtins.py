@@ -29,7 +29,7 @@ def resign(room: Room[Any], player: Player, _payload: bytes) -> None:
     draft = draft_of(room)
     if draft.game.hooks.resign is None or "resign" in draft.config.disabled:
         raise draft.game.refusal("unavailable")
-    if not draft.game.is_in_match(draft.room):
+    if not draft.room.started:
         raise draft.game.refusal("no_match")
     draft.game.hooks.resign(room, player)
 

@@ -11,7 +11,7 @@ import msgspec
 from salas.engine.config import Feature
 from salas.engine.encoding import payload_decoder, refusal_texts
 from salas.engine.matching import Mode, Table
-from salas.engine.state import Callback, RoomState, ServerEvent
+from salas.engine.state import Callback, ServerEvent
 from salas.refusal import Refusal
 from salas.values import Move, Setting
 
@@ -171,10 +171,6 @@ class GameDefinition:
     def seats_anyone(self) -> bool:
         """Whether Salas can seat a player who comes by no event of the game's own."""
         return bool(self.hooks.seat or self.table)
-
-    def is_in_match(self, room: RoomState) -> bool:
-        """A game that seats its own players need not say when its first match, or a rematch, starts."""
-        return bool(room.started) or not (self.table or room.rematch)
 
     def offers(self, feature: Feature, disabled: Collection[Feature]) -> bool:
         """Whether the game has the feature, and the operator has left it on."""

@@ -5,7 +5,6 @@ from msgspec import Struct
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.state import Callback, Notification, Result, RoomState, ServerEvent
-from salas.values import Player
 
 
 class PinsNeeded(BaseException):
@@ -36,5 +35,3 @@ class Draft(Struct, gc=False):
     unpinned: bool = False
     pins_refused: bool = False
     closes: bool = False
-    departed: tuple[Player, ...] = ()
-    """Those whom the room has forgotten by starting a match in this rule."""

@@ -165,7 +165,7 @@ def _time_out(runner: RuleRunner, player_id: str) -> None:
     """The game's hook decides what a late player loses. With none, the bot plays out their turn."""
     if (player := runner.room.player(player_id)) is None:
         return
-    if runner.game.table and not runner.room.started:
+    if not runner.room.started and (runner.game.table or runner.room.rematch):
         turns.end(runner.room, runner.now, [player_id])
         return
     if runner.game.hooks.timeout:

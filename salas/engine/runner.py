@@ -56,9 +56,14 @@ def decode_payload(room: Room[Any], decode: Callable[[bytes], Any], payload: byt
         raise draft_of(room).game.bad_payload(error) from None
 
 
-def _win_by_forfeit(room: Room[Any]) -> None:
-    losers = dict.fromkeys((player.id for player in draft_of(room).room.departed), 2)
-    room.finish_match(losers | dict.fromkeys(room.players, 1), "forfeit")
+def _side(player: Player) -> str | int:
+    return player.id if player.team is None else player.team
+
+
+def _forfeit(room: Room[Any], loser: Player) -> None:
+    players = (*draft_of(room).room.departed, *room.players.values())
+    winners = {_side(player) for player in room.players.values()} - {_side(loser)}
+    room.finish_match({player.id: 1 if _side(player) in winners else 2 for player in players}, "forfeit")
 
 
 def _allow(_rule: str) -> None:
@@ -257,9 +262,13 @@ class RuleRunner:
     def note_presence(self, player: Player) -> None:
         """All that follows from a player's being away, or back, however that came about."""
         self.changed = True
+        room, was_deserted = self.room, self.room.first_person is None
         if not player.away:
-            self.room.unarrived = tuple(each for each in self.room.unarrived if each != player.id)
-        self._plan_takeover(player)
+            room.unarrived = tuple(each for each in room.unarrived if each != player.id)
+        # Bots do not play out a match to which nobody has come.
+        if room.first_person:
+            for each in [seat.player for seat in room.seats if seat.is_played] if was_deserted else [player]:
+                self._plan_takeover(each)
         hooks = self.game.hooks
         self.run_hook(*(("on_away", hooks.away) if player.away else ("on_back", hooks.back)), player)
 
@@ -330,16 +339,18 @@ class RuleRunner:
         self.leave(number)
 
     def disqualify(self, number: int) -> None:
-        """End the seat of someone whose moves keep failing. If that leaves one side, it has won."""
+        """End the seat of someone whose moves keep failing. Their side loses if the match cannot go on."""
+        seat = self.room.seat(number)
+        assert seat
         self._send_dismissal([number], "disqualified")
-        if seat := self.room.seat(number):
-            # A match that they left before their first move would be called off.
-            self.room.note_move(seat.player.id)
+        # A match that they left before their first move would be called off.
+        self.room.note_move(seat.player.id)
         self.leave(number)
-        players = [each.player for each in self.room.seats if not each.spectator]
-        sides = {each.id if each.team is None else each.team for each in players}
-        if seat and not seat.spectator and self.room.started and len(sides) == 1:
-            self.run_hook("salas:forfeit", _win_by_forfeit)
+        room = self.room
+        sides = {_side(each.player) for each in room.seats if not each.spectator}
+        is_stuck = room.turns is not None and not room.turns.active and not room.timers
+        if room.started and not seat.spectator and (len(sides) == 1 or is_stuck):
+            self.run_hook("salas:forfeit", _forfeit, seat.player)
 
     def close(self, code: str, idle: Sequence[int] = ()) -> None:
         """End the room, and tell whoever is still in it why. The `idle` seats are told that they are why."""

@@ -112,6 +112,8 @@ class RoomState(Struct, array_like=True, gc=False):
     """The latest users, or guests' ids, to be told that they may not watch."""
     unarrived: tuple[str, ...] = ()
     """The players whose seats were reserved, and who have never connected."""
+    former: tuple[Player, ...] = ()
+    """The latest players to have left before this match, so that a notification can still name them."""
 
     @property
     def exists(self) -> bool:

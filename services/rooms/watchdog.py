@@ -94,6 +94,12 @@ class Watchdog:
             signal.setitimer(self._timer, min(self.seconds, SUSPECT_SECONDS))
         self._write(rule)
 
+    def is_sender_at_fault(self) -> bool:
+        """After an event: it has failed before, or has left too little time for a later rule."""
+        if self._failures and self.sender and self.elapsed > self.seconds / 2:
+            self.failed_sender = self.sender
+        return self.failed_sender is not None and self.failed_sender == self.sender
+
     def stop(self) -> None:
         if self._job >= 0:
             signal.setitimer(self._timer, 0)

@@ -230,7 +230,21 @@ def test_a_private_key_stops_the_start(algorithm):
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     with pytest.raises(StartupError, match="private key"):
-        TokenVerifier(Settings(jwt_key=pem.decode(), jwt_algorithm=algorithm))
+        TokenVerifier(Settings(jwt_key=pem.decode(), jwt_algorithm=algorithm, jwt_audience="game"))
+
+
+def test_a_fixed_public_key_needs_an_audience_too():
+    with pytest.raises(StartupError, match="needs SALAS_JWT_AUDIENCE"):
+        load(jwt_key=certificate(RSA), jwt_algorithm="rs256")
+
+
+async def test_an_answer_that_is_no_list_of_keys_withdraws_none(players, key_server):
+    await players.stock(auth=token())
+    key_server.document = {"error": "rate limited"}
+    newcomer = await players.raw(handshake=False)
+    newcomer.send("40" + str(token(kid="five")).replace("'", '"'))
+    await newcomer.closed()
+    await players.stock(auth=token())
 
 
 def test_two_sources_of_keys_stop_the_start():

@@ -58,6 +58,28 @@ async def test_a_player_whose_moves_keep_failing_loses_the_match_and_the_room_go
     assert await move(guest) == 1
 
 
+async def test_a_move_that_leaves_no_time_for_the_views_counts_against_its_sender(deploy, clients):
+    deployment = await deploy(game=trouble.__file__, rule_seconds=1)
+    host, guest, _ = await room_of_two(clients.on(deployment), auth={"views": True})
+    host.emit("spoil the view", "a tenth")
+    for _ in range(3):
+        host.emit("move", 0.95)
+    await expect_closed([host], "disqualified")
+    guest.emit("move")
+    await guest.until("moved")
+
+
+async def test_whoever_asks_for_a_view_that_fails_is_not_to_blame(players):
+    host, guest, _ = await room_of_two(players)
+    host.emit("spoil the view", "os._exit")
+    host.emit("move")
+    await guest.until("moved")
+    for _ in range(3):
+        guest.emit("salas:view")
+        await expect_refusal(guest, "rule_error")
+    await expect_closed([host, guest], "room_failed")
+
+
 async def test_a_stranger_whose_entries_keep_failing_does_not_close_the_room(players):
     host, _, code = await room_of_two(players)
     stranger = await players.raw()

@@ -112,8 +112,10 @@ def test_a_code_inside_a_payload_is_read_like_any_other(game):
 
 
 def test_a_match_ranks_players_who_left_earlier(game):
+    game.on("begin")(lambda room, player: room.start_match())
     game.on("end")(lambda room, player: room.finish_match({"ana": 1, "ben": 2, "cai": 3}, "won"))
     arena, ana, ben, cai = seated(game, "ana", "ben", "cai")
+    ana.send("begin")
     cai.leave()
     ben.leave()
     ana.send("end")

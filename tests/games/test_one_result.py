@@ -61,17 +61,31 @@ def test_salas_check_objects_to_a_second_result():
     assert any("no match is under way" in message for message in findings)
 
 
-def test_a_game_that_never_calls_start_match_has_one_result_until_a_rematch():
+def test_a_game_that_seats_its_own_players_has_a_match_only_once_it_starts_one():
     game = salas.Game("plain", Struct)
     game.joins("enter", create=True)(lambda room, player: None)
+    game.on("begin")(lambda room, player: room.start_match())
     game.on_resign(lose)
     game.on_rematch(lambda room: None)
     arena = Arena(game)
-    players = [arena.connect("ana"), arena.connect("ben")]
-    for events in [("enter", "A"), ("salas:resign",), ("salas:rematch",), ("salas:resign",)]:
+    players, results = [arena.connect("ana"), arena.connect("ben")], []
+    for event in ["enter", "salas:resign", "begin", "salas:resign", "salas:rematch", "salas:resign"]:
         for player in players:
-            player.send(*events)
-    assert len(arena.matches) == 2
+            player.send(event, "A")
+        results.append(len(arena.matches))
+    assert results == [0, 0, 0, 1, 1, 1]
+
+
+def test_a_disqualified_players_team_forfeits_a_match_that_cannot_go_on():
+    ana, *_ = gather(arena := Arena(game_of(4, teams=2)), "ana", "ben", "cai", "dee")
+    (runner := arena._server.runner(ana.code)).disqualify(0)
+    [result] = runner.results
+    assert {each.player.id: each.rank for each in result.standings} == {
+        "ana": 2,
+        "ben": 1,
+        "cai": 2,
+        "dee": 1,
+    }
 
 
 @pytest.mark.parametrize("starts_anew", [False, True])
@@ -130,6 +144,8 @@ def test_a_reserved_seat_is_away_like_any_other():
     game.on_back(lambda room, player: heard.append(("back", player.id)))
     arena = Arena(game)
     code, ben = arena.create_room("ana", "ben"), arena.connect("ben", subject="ben")
+    arena.advance(5)
+    assert arena.states[code]["moves"] == []
     ben.send("salas:resume", {"code": code})
     arena.advance(3)
     assert heard == [("away", "ana"), ("away", "ben"), ("back", "ben")]

@@ -188,7 +188,7 @@ async def test_a_refused_client_cannot_play_on(guarded, clients):
 async def test_a_public_key_checks_tokens(deploy, clients):
     private = Ed25519PrivateKey.generate()
     public = private.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
-    players = clients.on(await deploy(jwt_key=public, jwt_algorithm="eddsa"))
+    players = clients.on(await deploy(jwt_key=public, jwt_algorithm="eddsa", jwt_audience="salas"))
     await (await players.stock(auth={"token": token(private, "EdDSA")})).expect("salas:hello")
     with pytest.raises(Refused, match="Signature"):
         await players.stock(auth={"token": token(Ed25519PrivateKey.generate(), "EdDSA")})

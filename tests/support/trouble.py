@@ -59,6 +59,7 @@ def leak():
 LEAKED = []
 MISBEHAVIOURS = {
     "loop": lambda: compute(3600),
+    "a tenth": lambda: compute(0.1),
     "two seconds": lambda: compute(2),
     "sleep": lambda: time.sleep(3600),
     "regex": backtrack,

@@ -33,6 +33,8 @@ def read_keys(document: dict[str, Any]) -> dict[str, PublicKey]:
     """By id, from a JWK set or from Firebase's map of X.509 certificates. Keys of no use are passed over."""
     keys = {}
     is_set = isinstance(document.get("keys"), list)
+    if not is_set and not all(str(entry).startswith("-----BEGIN") for entry in document.values()):
+        raise msgspec.ValidationError("it is not a list of keys")
     for name, entry in enumerate(document["keys"]) if is_set else document.items():
         with contextlib.suppress(jwt.PyJWTError, ValueError, TypeError, KeyError, AttributeError):
             if not is_set:

@@ -6,7 +6,7 @@ told where the log stands even then, so that it can catch up.
 
 from functools import partial
 
-from salas.engine import play
+from salas.engine import play, views
 from salas.engine.state import Callback, Seat
 from services.rooms.incidents import Incident
 from services.rooms.transaction import (
@@ -135,7 +135,7 @@ def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEv
         if not _handle_event(transaction, binding, event):
             answer = Refused(command.connection, command.number, "room_bytes", "")
         repeats.advance(transaction, command.connection, number)
-        if transaction.watchdog.failed_sender == (command.connection, number):
+        if transaction.watchdog.is_sender_at_fault():
             quarantine.charge_sender(transaction, binding)
     return transaction.notify(gateway, answer)
 
@@ -161,6 +161,8 @@ def _run_event(
 ) -> None:
     runner, game = transaction.runner, transaction.runner.game
     rule = game.events.get(name)
+    if name == views.EVENT:
+        transaction.watchdog.sender = None  # Whoever asks for a view that fails has not caused that.
     runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
     share = log.RELAYS_SHARE if rule and rule.relay else log.MOVES_SHARE
     if not runner.may_copy_pins and transaction.log_exceeds(share):

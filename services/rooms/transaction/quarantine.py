@@ -34,7 +34,8 @@ def charge_sender(transaction: RoomTransaction, binding: SeatBinding) -> None:
 def charge_room(transaction: RoomTransaction) -> None:
     """After a transaction's commands. All its timers, hooks and views that failed count as one."""
     runner, record = transaction.runner, transaction.record
-    if (rule := transaction.watchdog.failed_rule or runner.failed_timer) and runner.room.exists:
+    rule = transaction.watchdog.failed_rule or runner.failed_timer
+    if rule and runner.room.exists and not transaction.watchdog.failed_sender:
         record.failures = (*recent(record.failures, transaction.now), transaction.now)
         if len(record.failures) >= MAX_FAILURES:
             close(transaction, rule)

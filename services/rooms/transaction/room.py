@@ -126,7 +126,7 @@ class RoomTransaction(Struct, gc=False):
         started = self.runner.results[position].started
         name = f"{self.room}:{started}"
         if started == self.now:
-            # It was never started, so its time alone does not tell it from another.
+            # It began in this very commit, so its time alone does not tell it from another.
             name += f":{self.record.version}:{position}"
         return hmac.digest(self.health.offset_key, name.encode(), "sha256")[:12].hex()
 
