@@ -1,11 +1,10 @@
 """Builds services from settings. Each process imports only what it runs."""
 
 import asyncio
-import os
 from collections.abc import Callable, Sequence
 from random import Random, SystemRandom
 
-from salas_cli.data_dir import LAUNCHED, check_storage, claim
+from salas_cli.data_dir import check_storage, claim
 from salas_cli.launcher.ports import reachable, require_free
 from shared import catalogue, lifecycle
 from shared.bus import Bus
@@ -35,7 +34,7 @@ class MatchmakerProcess:
         from services.webhooks.sender import WebhookSender
         from services.webhooks.sweeper import Sweeper
 
-        history = HistoryService(settings, games, store, random)
+        history = HistoryService(settings, games, store)
         users = accounts.handlers(games, store)
         console = admin.handlers(settings, games, bus, store, users) if settings.console_token else {}
         queries = QueryServer(bus, history.handlers | users | console)
@@ -84,8 +83,7 @@ def real_bus(settings: Settings) -> Bus:
 
 
 async def run_one(name: str, settings: Settings) -> None:
-    if LAUNCHED not in os.environ:
-        check_storage(settings, own_redis=False)
+    check_storage(settings, own_redis=False)
     store = None if name == "gateway" else real_store(settings)
     await _serve(name, settings, [build(name, settings, catalogue.load(settings), real_bus(settings), store)])
 
@@ -153,6 +151,12 @@ def build(
 
         return RoomsWorker(settings, games, bus, store, SystemRandom())
     if name == "matchmaker":
+        # History may be in memory only if Redis is too, or it would take matches out of Redis and lose them.
+        if not (in_memory or settings.has_database or "history" in settings.disable):
+            raise StartupError(
+                "history needs a database: set SALAS_DATABASE_URL to a PostgreSQL, "
+                "or do without it with SALAS_DISABLE=history"
+            )
         return MatchmakerProcess(settings, games, bus, store, SystemRandom())
     from services.timer.timer import Timer
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,10 +15,10 @@ LAUNCHED = "_SALAS_LAUNCHED"
 
 def check_storage(settings: Settings, *, own_redis: bool) -> None:
     """Refuse a setting that would promise a safety which this way of running does not give."""
-    if settings.data_dir and not own_redis:
+    if settings.data_dir and not own_redis and LAUNCHED not in os.environ:
         raise StartupError(
             "SALAS_DATA_DIR (--data-dir) is only for `salas up` with no server URLs: unset it, "
-            "and rooms are kept in your Redis, and history there or in SALAS_DATABASE_URL"
+            "and rooms are kept in your Redis, and history in SALAS_DATABASE_URL"
         )
     if settings.wait_replicas and own_redis:
         raise StartupError(

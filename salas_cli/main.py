@@ -72,8 +72,6 @@ app.command()(loadtest)
 app.command()(doctor)
 app.command()(history.export)
 admin.app.command()(dump)
-admin.app.command()(history.move_history)
-admin.app.command()(history.use_redis_for_history)
 admin.app.command()(restored)
 app.add_typer(admin.app, name="admin")
 

@@ -242,10 +242,7 @@ class Settings(BaseSettings):
 
     # Matchmaking and history
     bot_offer_seconds: Amount = Field(10, description="The wait after which quick match offers a bot.")
-    history_days: Amount | None = Field(
-        None, description="How long matches and idle players are kept: 30 in Redis, for good in a database."
-    )
-    history_bytes: int = Field(64 << 20, ge=9000, description="The most that history may take of Redis.")
+    history_days: Amount | None = Field(None, description="How long matches and idle players are kept.")
 
     # Logs
     log_level: Word[Literal["debug", "info", "warning", "error"]] = Field(

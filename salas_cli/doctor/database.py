@@ -7,9 +7,9 @@ import psycopg
 from psycopg.rows import dict_row
 
 from salas_cli.doctor.findings import Finding, Findings, failure, first_line, ok, warning
-from services.history.stores import database
-from services.history.stores.postgresql import Connection, read_url
-from services.history.stores.tables import metadata
+from services.history.sql import database
+from services.history.sql.postgresql import Connection, read_url
+from services.history.sql.tables import metadata
 from shared.errors import StartupError
 
 STEP_SECONDS = 10

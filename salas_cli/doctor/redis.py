@@ -33,7 +33,7 @@ COMMANDS = (
     *(f"{name} KEY a" for name in ("HDEL", "HGET", "HMGET", "RPUSH", "ZREM", "ZSCORE")),
     *(f"{name} KEY 0 0" for name in ("HSET", "LRANGE", "LREM", "LTRIM", "ZADD", "ZCOUNT", "ZRANGE")),
     *(f"{name} KEY 0 0" for name in ("ZRANGEBYSCORE", "ZREMRANGEBYSCORE", "ZREVRANGE", "ZREVRANGEBYSCORE")),
-    *(f"{name} KEY - +" for name in ("ZLEXCOUNT", "ZRANGEBYLEX", "ZREVRANGEBYLEX")),
+    "ZRANGEBYLEX KEY - +",
     "ZREMRANGEBYRANK KEY 0 0",
     "ZSCAN KEY 0",
     "PEXPIRE KEY 1000",

@@ -1,9 +1,12 @@
 """Salas's services, each a process of its own, as an operator would run them."""
 
 import asyncio
+import contextlib
 import os
+import sqlite3
 import sysconfig
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from salas_cli.data_dir import LAUNCHED
 from salas_cli.launcher.launcher import Launcher, find_program
 from salas_cli.launcher.ports import free_port, reachable
 from salas_cli.launcher.process import Process
+from services.history.schema import SQLITE_FILE
 from shared.settings import Settings, variable
 
 SERVICES = ("gateway", "rooms", "matchmaker", "timer")
@@ -86,9 +90,22 @@ class Deployment:
     def urls(self) -> list[str]:
         return [gateway.url for gateway in self.gateways]
 
+    @cached_property
+    def history_folder(self) -> Path:
+        """Holds history if the settings name no place. Like a private Redis, it goes with the launcher."""
+        folder = self.launcher.new_folder("history")
+        # Matchmakers that start together would race to make this switch, and SQLite fails the loser.
+        with contextlib.closing(sqlite3.connect(folder / SQLITE_FILE)) as database:
+            database.execute("PRAGMA journal_mode = WAL")
+        return folder
+
     def spawn(self, kind: str, program: Program | None = None, **settings: object) -> Service:
         """One more process, which may not be ready yet. The kind `up` is all four services in one."""
-        service = self.launcher.spawn(Service(self.launcher, kind, self.settings | settings, program))
+        settings = self.settings | settings
+        needs_history = kind in ("matchmaker", "up") and settings.get("redis_url")
+        if needs_history and not (settings.get("database_url") or settings.get("data_dir")):
+            settings["data_dir"] = self.history_folder
+        service = self.launcher.spawn(Service(self.launcher, kind, settings, program))
         self.services.append(service)
         return service
 

@@ -3,8 +3,9 @@
 It has no process of its own, and runs in `salas matchmaker`.
 
 service   starts the two halves below
-recorder  moves matches from the rooms' `outbox` into one of the `stores`, with new `ratings`
-queries   answers the HTTP API, from that store and the `lobby`
-erasures  the users whose matches must be recorded without them
-schema    what a store holds
+recorder  moves matches from the rooms' `outbox` into the `sql` database, with new `ratings`
+queries   answers the HTTP API, from that database and the `lobby`
+importer  moves what earlier releases kept in Redis into the database
+erasures  the users whose matches must be stored without them
+schema    matches and profiles, as these files pass them to each other
 """

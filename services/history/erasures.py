@@ -1,7 +1,8 @@
-"""The users who were erased lately, so that a match still in an outbox does not bring them back."""
+"""The users who were erased lately, so that a match still in Redis does not bring them back."""
 
 from collections.abc import Collection
 
+from services.history.schema import NO_REPLAY, MatchSummary, users_of
 from shared.store import Script, Store
 
 MEMORY_MS = 30 * 86_400_000
@@ -22,3 +23,14 @@ class Erasures:
         """When each of these was erased, for those who were."""
         times = await self._store.run_one(_ERASED_AT, self._keys, *users) if users else []
         return {user: at for user, at in zip(users, times, strict=True) if at}
+
+    async def apply(self, matches: list[tuple[MatchSummary, bytes]]) -> list[tuple[MatchSummary, bytes]]:
+        """Take each user out of the matches that ended before their erasure, and drop those replays."""
+        for user, at in (await self.times(users_of(match for match, _ in matches))).items():
+            matches = [
+                (match.without(user), NO_REPLAY)
+                if match.ended <= at and user in users_of([match])
+                else (match, replay)
+                for match, replay in matches
+            ]
+        return matches

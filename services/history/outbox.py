@@ -1,7 +1,6 @@
 """The outboxes, one under each tag, in which rooms leave their finished matches."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
 from typing import NamedTuple
 
 import msgspec
@@ -9,8 +8,7 @@ import msgspec
 from shared.store import Script, Store
 from shared.store.records import FORMAT, Match
 
-# The digest of a recorded entry is kept only while the entry is within these limits of the start of its
-# outbox. A release that lowers them could therefore record an entry twice.
+# The importer looks only this far for entries that an earlier release recorded, so these must not be lowered.
 HEAD_ENTRIES = 256
 """Over all tags."""
 HEAD_BYTES = 64 << 10
@@ -25,10 +23,6 @@ _decode_match = msgspec.msgpack.Decoder(Match).decode
 class Entry(NamedTuple):
     tag: int
     stored: bytes
-
-    @property
-    def digest(self) -> bytes:
-        return blake2b(self.stored, digest_size=12).digest()
 
     def read(self) -> Match | None:
         """None if the entry is in a format that this release does not know."""

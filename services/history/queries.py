@@ -1,17 +1,19 @@
 """Answers the HTTP API's queries about history and the lobby."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
 import msgspec
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from services.history import schema
 from services.history.erasures import Erasures
 from services.history.lobby import Listed, find_rooms, open_rooms
 from services.history.schema import MatchSummary, Position
-from services.history.stores.base import Conflict, History, MatchFilter
+from services.history.sql import reads, writes
+from services.history.sql.database import Database
 from shared import api
 from shared.catalogue import Catalogue
 from shared.messages import RoomId
@@ -24,28 +26,29 @@ NOT_RATED = "This player has no rating in this game"
 LAST_ORDER = 10**13
 
 T = TypeVar("T")
+Read = Callable[[AsyncConnection, Parameters], Awaitable[api.Body]]
 
 
 class Queries:
-    def __init__(self, catalogue: Catalogue, store: Store, history: History) -> None:
+    def __init__(self, catalogue: Catalogue, store: Store, database: Database) -> None:
         self._catalogue = catalogue
         self._store = store
-        self._history = history
-        reads: dict[str, Handler] = {
-            "matches": self._matches,
-            "player_matches": self._matches,
-            "match": self._match,
-            "replay": self._replay,
-            "player": self._player,
-            "rank": self._rank,
-            "head_to_head": self._head_to_head,
-            "leaderboard": self._leaderboard,
-            "rename": self._rename,
+        self._database = database
+        by_name: dict[str, Read] = {
+            "matches": _matches,
+            "player_matches": _matches,
+            "match": _match,
+            "replay": _replay,
+            "player": _player,
+            "rank": _rank,
+            "head_to_head": _head_to_head,
+            "leaderboard": _leaderboard,
         }
         self.handlers: dict[str, Handler] = {
-            name: partial(_say_if_down, read) for name, read in reads.items()
+            name: partial(self._read, read) for name, read in by_name.items()
         }
-        self.handlers |= {"lobby": self._lobby, "lookup": self._lookup, "erase": self._erase}
+        self.handlers |= {"lobby": self._lobby, "lookup": self._lookup}
+        self.handlers |= {"erase": self._erase, "rename": self._rename}
 
     async def _lobby(self, parameters: Parameters) -> api.Body:
         games = [parameters["game"]] if "game" in parameters else list(self._catalogue.games)
@@ -56,91 +59,104 @@ class Queries:
         candidates = msgspec.json.decode(parameters["candidates"], type=list[RoomId])
         return await find_rooms(self._store, self._catalogue, candidates)
 
-    async def _matches(self, parameters: Parameters) -> api.Body:
-        page = await self._history.list_matches(_filter(parameters), *_paging(parameters), backwards=True)
-        names = await self._latest_names(page.entries)
-        return api.Page([match.public(names) for match in page.entries], api.write_cursor(page.next))
-
-    async def _match(self, parameters: Parameters) -> api.Body:
-        match = await self._find_match(parameters)
-        return match.public(await self._latest_names([match]))
-
-    async def _replay(self, parameters: Parameters) -> api.Body:
-        match = await self._find_match(parameters)
-        replay = _found(await self._history.replays([match.id]), match.id, NO_MATCH)
-        return match.with_replay(replay, await self._latest_names([match]))
-
-    async def _player(self, parameters: Parameters) -> api.Body:
-        user = parameters["user"]
-        return _found(await self._history.profiles([user]), user, NO_PLAYER).public()
-
-    async def _rank(self, parameters: Parameters) -> api.Body:
-        user, board = parameters["user"], _board(parameters)
-        profile = _found(await self._history.profiles([user]), user, NO_PLAYER)
-        if not _found(profile.stats, board, NOT_RATED).rated:
-            raise api.ApiError("not_found", NOT_RATED)
-        return profile.as_leader(board, await self._history.rank(board, profile))
-
-    async def _head_to_head(self, parameters: Parameters) -> api.Body:
-        user, rival = parameters["user"], parameters["rival"]
-        if user == rival:
-            raise api.ApiError("bad_request", "`rival` must be another player")
-        outcomes = await self._history.head_to_head(_filter(parameters), rival)
-        games = {}
-        for board in sorted({board for board, _ in outcomes}):
-            counts = outcomes[board, "won"], outcomes[board, "drawn"], outcomes[board, "lost"]
-            games[board] = api.Results(sum(counts), *counts)
-        return api.HeadToHead(user, rival, games)
-
-    async def _leaderboard(self, parameters: Parameters) -> api.Body:
-        board = _board(parameters)
-        page = await self._history.leaders(board, *_paging(parameters))
-        ranks: dict[int, int] = {}
-        if page.before and page.entries:
-            # The first player's equals may begin on an earlier page.
-            first = page.entries[0]
-            ranks[first.stats[board].rating] = await self._history.rank(board, first)
-        leaders = [
-            each.as_leader(board, ranks.setdefault(each.stats[board].rating, place))
-            for place, each in enumerate(page.entries, start=page.before + 1)
-        ]
-        return api.Page(leaders, api.write_cursor(page.next))
+    async def _read(self, read: Read, parameters: Parameters) -> api.Body:
+        """An unanswered query would be repeated, and an outage of the database can be long."""
+        try:
+            async with self._database.reading() as connection:
+                return await read(connection, parameters)
+        except StoreError:
+            raise api.ApiError("unavailable", "History cannot be read now: try again shortly") from None
 
     async def _erase(self, parameters: Parameters) -> None:
-        await Erasures(self._store).add(parameters["user"])
-        await self._history.erase(parameters["user"])
+        user, has_more = parameters["user"], True
+        await Erasures(self._store).add(user)
+        while has_more:
+            async with self._database.writing() as connection:
+                await writes.remove_players(connection, [user])
+                has_more = await writes.anonymise(connection, user)
 
     async def _rename(self, parameters: Parameters) -> None:
         """Most often nothing has changed, and a plain read shows that without holding up the recorder."""
         user, name = parameters["user"], parameters["name"]
-        while (known := (await self._history.profiles([user])).get(user)) and known.name != name:
-            with contextlib.suppress(Conflict):
-                async with self._history.recording() as recording:
-                    profiles = (await recording.profiles([user])).values()
-                    await recording.save([], [msgspec.structs.replace(each, name=name) for each in profiles])
-                return
-
-    async def _latest_names(self, matches: Sequence[MatchSummary]) -> dict[str, str]:
-        users = sorted({each.user for match in matches for each in match.participants if each.user})
-        profiles = await self._history.profiles(users) if users else {}
-        return {user: profile.name for user, profile in profiles.items()}
-
-    async def _find_match(self, parameters: Parameters) -> MatchSummary:
-        """An id cannot be guessed, so whoever has one may see even a private match."""
-        return _found(await self._history.matches([parameters["id"]]), parameters["id"], NO_MATCH)
+        with contextlib.suppress(StoreError):
+            async with self._database.reading() as connection:
+                known = (await reads.profiles(connection, [user])).get(user)
+            if known and known.name != name:
+                async with self._database.writing() as connection:
+                    await writes.rename(connection, user, name)
 
 
-async def _say_if_down(read: Handler, parameters: Parameters) -> object:
-    """An unanswered query would be repeated, and an outage of the database can be long."""
-    try:
-        return await read(parameters)
-    except StoreError:
-        raise api.ApiError("unavailable", "History cannot be read now: try again shortly") from None
+async def _matches(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    page = await reads.list_matches(connection, _filter(parameters), *_paging(parameters), backwards=True)
+    names = await _latest_names(connection, page.entries)
+    return api.Page([match.public(names) for match in page.entries], api.write_cursor(page.next))
 
 
-def _filter(parameters: Parameters) -> MatchFilter:
+async def _match(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    match = await _find_match(connection, parameters)
+    return match.public(await _latest_names(connection, [match]))
+
+
+async def _replay(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    match = await _find_match(connection, parameters)
+    replay = _found(await reads.replays(connection, [match.id]), match.id, NO_MATCH)
+    return match.with_replay(replay, await _latest_names(connection, [match]))
+
+
+async def _player(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    user = parameters["user"]
+    return _found(await reads.profiles(connection, [user]), user, NO_PLAYER).public()
+
+
+async def _rank(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    user, board = parameters["user"], _board(parameters)
+    profile = _found(await reads.profiles(connection, [user]), user, NO_PLAYER)
+    if not _found(profile.stats, board, NOT_RATED).rated:
+        raise api.ApiError("not_found", NOT_RATED)
+    return profile.as_leader(board, await reads.rank(connection, board, profile))
+
+
+async def _head_to_head(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    user, rival = parameters["user"], parameters["rival"]
+    if user == rival:
+        raise api.ApiError("bad_request", "`rival` must be another player")
+    outcomes = await reads.head_to_head(connection, _filter(parameters), rival)
+    games = {}
+    for board in sorted({board for board, _ in outcomes}):
+        counts = outcomes[board, "won"], outcomes[board, "drawn"], outcomes[board, "lost"]
+        games[board] = api.Results(sum(counts), *counts)
+    return api.HeadToHead(user, rival, games)
+
+
+async def _leaderboard(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    board = _board(parameters)
+    page = await reads.leaders(connection, board, *_paging(parameters))
+    ranks: dict[int, int] = {}
+    if page.before and page.entries:
+        # The first player's equals may begin on an earlier page.
+        first = page.entries[0]
+        ranks[first.stats[board].rating] = await reads.rank(connection, board, first)
+    leaders = [
+        each.as_leader(board, ranks.setdefault(each.stats[board].rating, place))
+        for place, each in enumerate(page.entries, start=page.before + 1)
+    ]
+    return api.Page(leaders, api.write_cursor(page.next))
+
+
+async def _latest_names(connection: AsyncConnection, matches: Sequence[MatchSummary]) -> dict[str, str]:
+    users = schema.users_of(matches)
+    profiles = await reads.profiles(connection, users) if users else {}
+    return {user: profile.name for user, profile in profiles.items()}
+
+
+async def _find_match(connection: AsyncConnection, parameters: Parameters) -> MatchSummary:
+    """An id cannot be guessed, so whoever has one may see even a private match."""
+    return _found(await reads.matches(connection, [parameters["id"]]), parameters["id"], NO_MATCH)
+
+
+def _filter(parameters: Parameters) -> reads.MatchFilter:
     game, user, viewer = (parameters.get(name, "") for name in ("game", "user", "viewer"))
-    return MatchFilter(game, user, "public_only" in parameters, viewer)
+    return reads.MatchFilter(game, user, "public_only" in parameters, viewer)
 
 
 def _board(parameters: Parameters) -> str:
@@ -149,7 +165,7 @@ def _board(parameters: Parameters) -> str:
 
 def _paging(parameters: Parameters) -> tuple[int, Position | None]:
     after = api.read_cursor(parameters.get("cursor", ""), Position)
-    if after and not (0 <= after.order < LAST_ORDER and after.field.isprintable()):
+    if after and not (0 <= after.order < LAST_ORDER and after.id.isprintable()):
         raise api.ApiError("bad_request", api.BAD_CURSOR)
     return int(parameters["limit"]), after
 

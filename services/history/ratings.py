@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from openskill.models import BradleyTerryFull
 
 from services.history.schema import (
-    FORMAT,
     INITIAL_MU,
     INITIAL_SIGMA,
     MatchSummary,
@@ -35,7 +34,7 @@ def summarise(match: Match) -> MatchSummary:
         for each in result.standings
     ]
     return MatchSummary(
-        *(FORMAT, match.id, match.game, result.started, match.ended, result.reason, result.is_rated),
+        *(match.id, match.game, result.started, match.ended, result.reason, result.is_rated),
         participants,
         private=result.private,
         mode=result.mode,

@@ -1,30 +1,33 @@
 """Moves finished matches from the outboxes into history.
 
-Any number of recorders may run, and any may die between two steps. An entry is deleted from its outbox only
-after the commit that records it, and each store recognises an entry that it has recorded before.
+Any number of recorders may run, and any may die between two steps. Each match is recorded once, because:
+- A recorder holds the write lock before it reads the outboxes, and skips the matches whose ids are stored.
+- An entry is deleted from its outbox only after the commit that records it.
+- No match is trimmed while its entry is still at the head of an outbox.
 """
 
 import asyncio
-import contextlib
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Sequence
 
 import structlog
 from prometheus_client import Counter, Gauge
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from services.history import ratings
 from services.history.erasures import Erasures
+from services.history.importer import Importer
 from services.history.outbox import Outboxes
-from services.history.schema import FORMAT, MatchSummary, Profile
-from services.history.stores.base import NO_REPLAY, Conflict, History, Recording
-from services.history.stores.redis_history import HistoryMoved
+from services.history.schema import Profile, users_of
+from services.history.sql import reads, writes
+from services.history.sql.database import Database
 from shared.catalogue import Catalogue
 from shared.store import Store, StoreError
 from shared.store.records import Match, UnknownFormat
 
 POLL_SECONDS = 0.5
-
-UNKNOWN_FORMAT = "history holds data in an unknown format, which is left for a newer release"
-MOVED = "history has moved to a database, so this process records nothing until it has SALAS_DATABASE_URL"
+TRIM_SECONDS = 60
+DAY_MS = 86_400_000
 
 RECORDED = Counter("salas_matches_recorded_total", "Matches that this process added to history.", ["game"])
 BACKLOG = Gauge("salas_history_backlog", "Finished matches not yet in history, in the whole deployment.")
@@ -33,11 +36,14 @@ log = structlog.get_logger()
 
 
 class HistoryRecorder:
-    def __init__(self, catalogue: Catalogue, store: Store, history: History) -> None:
-        self._history = history
+    def __init__(self, catalogue: Catalogue, store: Store, database: Database, days: float | None) -> None:
+        self._database = database
+        self._days = days
+        self._importer = Importer(store, database)
         self._outboxes = Outboxes(store)
         self._erasures = Erasures(store)
-        self._warnings: set[str] = set()
+        self._trim_at = 0.0
+        self._has_warned = False
         for game in catalogue.games:
             RECORDED.labels(game)
 
@@ -47,64 +53,66 @@ class HistoryRecorder:
                 await self.catch_up()
             except StoreError:
                 pass
-            except UnknownFormat as error:
-                self._warn_once(MOVED if isinstance(error, HistoryMoved) else UNKNOWN_FORMAT)
+            except UnknownFormat:
+                self._warn_of_format()
             except Exception:
                 log.exception("history could not be updated")
             await asyncio.sleep(POLL_SECONDS)
 
     async def catch_up(self) -> None:
-        """Work until little is left, or another recorder gets ahead. Nothing is added while over a cap."""
+        """Work until little is left, or another recorder gets ahead."""
         BACKLOG.set(backlog := await self._outboxes.length())
-        await self._history.prepare()
-        with contextlib.suppress(Conflict):
-            await self._history.trim(self._outboxes)
-            while backlog:
-                done = await self._record()
-                # Matches that finish meanwhile wait for the next round, which makes for fuller batches.
-                backlog = max(0, backlog - done) if done else 0
-                BACKLOG.set(await self._outboxes.length())
-                await self._history.trim(self._outboxes)
-        self._history.report_success()
+        await self._database.probe()
+        await self._importer.run()
+        await self._trim()
+        while backlog:
+            done = await self._record()
+            # Matches that finish meanwhile wait for the next round, which makes for fuller batches.
+            backlog = max(0, backlog - done) if done else 0
+            BACKLOG.set(await self._outboxes.length())
+            await self._trim()
+        self._database.report_success()
 
     async def _record(self) -> int:
         """Record the heads of the outboxes. Returns how many entries it deleted from them."""
-        async with self._history.recording() as recording:
-            heads = {entry: entry.read() for entry in await self._outboxes.heads()}
-            readable = [entry for entry, match in heads.items() if match]
+        async with self._database.writing() as connection:
+            heads = await self._outboxes.heads()
+            readable = [(entry, match) for entry in heads if (match := entry.read())]
             if len(readable) < len(heads):
-                self._warn_once(UNKNOWN_FORMAT)
-            if not readable:
-                return 0
-            matches = sorted(await recording.unrecorded(heads), key=lambda match: match.ended)
-            await self._add(recording, matches)
+                self._warn_of_format()
+            by_id: dict[str, Match] = {}
+            for _, match in readable:
+                # A match can end twice if Redis lost its last moves, and its first result stands.
+                by_id.setdefault(match.id, match)
+            known = await reads.known_matches(connection, by_id)
+            matches = sorted((m for m in by_id.values() if m.id not in known), key=lambda m: m.ended)
+            await self._add(connection, matches)
         for match in matches:
             RECORDED.labels(match.game).inc()
-        await self._outboxes.delete(readable)
+        await self._outboxes.delete(entry for entry, _ in readable)
         return len(readable)
 
-    async def _add(self, recording: Recording, matches: Sequence[Match]) -> None:
-        added = [(ratings.summarise(match), match.result.replay) for match in matches]
-        for user, at in (await self._erasures.times(_users(match for match, _ in added))).items():
-            added = [
-                (match.without(user), NO_REPLAY)
-                if match.ended <= at and any(match.parts_of(user))
-                else (match, replay)
-                for match, replay in added
-            ]
-        users = _users(match for match, _ in added)
-        stored = await recording.profiles(users)
-        profiles = {user: stored.get(user) or Profile(FORMAT, user) for user in users}
+    async def _add(self, connection: AsyncConnection, matches: Sequence[Match]) -> None:
+        added = await self._erasures.apply([(ratings.summarise(m), m.result.replay) for m in matches])
+        users = users_of(match for match, _ in added)
+        stored = await reads.profiles(connection, users)
+        profiles = {user: stored.get(user) or Profile(user) for user in users}
         for match, _ in added:
             ratings.apply_result(match, profiles)
             await asyncio.sleep(0)  # Players who are looking for a room come first.
-        await recording.save(added, profiles.values())
+        await writes.add_matches(connection, added)
+        await writes.save_profiles(connection, profiles.values())
 
-    def _warn_once(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
-            log.warning(warning)
+    async def _trim(self) -> None:
+        """Remove some of what is older than the operator keeps."""
+        if self._days and time.monotonic() >= self._trim_at:
+            cutoff = max(0, round(time.time() * 1000 - self._days * DAY_MS))
+            async with self._database.writing() as connection:
+                waiting = [match.id for entry in await self._outboxes.heads() if (match := entry.read())]
+                if not await writes.remove_older(connection, cutoff, waiting):
+                    self._trim_at = time.monotonic() + TRIM_SECONDS
 
-
-def _users(matches: Iterable[MatchSummary]) -> list[str]:
-    return list(dict.fromkeys(each.user for match in matches for each in match.participants if each.user))
+    def _warn_of_format(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning("history holds data in an unknown format, which is left for a newer release")

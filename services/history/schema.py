@@ -1,30 +1,16 @@
-"""What history holds. In Redis these are MessagePack arrays: a new field goes last and has a default.
+"""Matches and players' profiles, as history works on them and as the API shows them."""
 
-There, history is one hash of entries, and one sorted set, in lexical order, that holds every list of them.
-A line of that index is `LIST ORDER FIELD`: the list's name, a number of fixed width, and the entry's field.
-"""
-
-from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from salas.engine.state import ABANDONED
 from shared import api
-from shared.messages import ArrayStruct
-from shared.store.records import UnknownFormat
 
-FORMAT = 1
-MOVED = 2
-"""The format of the metadata once history is in a database. It stops every recorder that has none."""
-
-ALL_MATCHES = "m"
-ALL_PLAYERS = "p"
-
+SQLITE_FILE = "history.sqlite"
+NO_REPLAY = b"null"
 INITIAL_MU, INITIAL_SIGMA = 25.0, 25 / 3
-TOP = 10**12
-"""A leaderboard's order counts down from here, so that the best comes first."""
-
 
 Outcome = Literal["won", "drawn", "lost"]
 
@@ -33,7 +19,7 @@ class Position(NamedTuple):
     """Where an entry is in a list. The HTTP API uses it as a cursor."""
 
     order: int
-    field: str
+    id: str
 
 
 def board_of(game: str, mode: str) -> str:
@@ -41,49 +27,7 @@ def board_of(game: str, mode: str) -> str:
     return f"{game}/{mode}" if mode else game
 
 
-def matches_of_game(game: str) -> str:
-    return f"g:{game}"
-
-
-def matches_of_user(user: str) -> str:
-    return f"u:{user}"
-
-
-def leaders_of_game(game: str) -> str:
-    return f"l:{game}"
-
-
-def match_field(match_id: str) -> str:
-    return f"m:{match_id}"
-
-
-def replay_field(match_id: str) -> str:
-    return f"r:{match_id}"
-
-
-def profile_field(user: str) -> str:
-    return f"p:{user}"
-
-
-def position(order: int, field: str) -> str:
-    """An index line without the name of its list."""
-    return f"{order:013d} {field}"
-
-
-class Versioned(ArrayStruct):
-    format: int
-
-
-class Metadata(Versioned):
-    """The size of history, and what was recorded last. Every commit rewrites it."""
-
-    match_bytes: int = 0
-    player_bytes: int = 0
-    recorded_digests: list[bytes] = msgspec.field(default_factory=list)
-    """Digests of the recorded entries that may still be in an outbox."""
-
-
-class Participant(ArrayStruct):
+class Participant(msgspec.Struct):
     """A player's part in a match. A guest or a bot has no user."""
 
     user: str
@@ -103,8 +47,8 @@ class Participant(ArrayStruct):
         return api.Participant(self.user or None, self.name, self.bot or None, self.rank, self.team, changed)
 
 
-class MatchSummary(Versioned):
-    """A match without its replay, which lists never need and so has a field of its own."""
+class MatchSummary(msgspec.Struct):
+    """A match without its replay, which lists never need."""
 
     id: str
     game: str
@@ -113,8 +57,6 @@ class MatchSummary(Versioned):
     reason: str
     rated: bool
     participants: list[Participant]
-    size: int = 0
-    """What it added to `Metadata.match_bytes`, its replay and index lines included."""
     private: bool = False
     mode: str = ""
 
@@ -127,27 +69,11 @@ class MatchSummary(Versioned):
         """Nobody has won, lost or drawn it."""
         return self.reason == ABANDONED and len({each.rank for each in self.participants}) <= 1
 
-    @property
-    def position(self) -> Position:
-        return Position(self.ended, self.field)
-
-    def parts_of(self, user: str) -> Iterator[Participant]:
-        return (participant for participant in self.participants if participant.user == user)
-
     def without(self, user: str) -> "MatchSummary":
         """The match with this user as a nameless guest."""
         replace = msgspec.structs.replace
         others = [replace(p, user="", name="") if p.user == user else p for p in self.participants]
         return replace(self, participants=others)
-
-    @property
-    def field(self) -> str:
-        return match_field(self.id)
-
-    def index_lines(self) -> list[str]:
-        users = dict.fromkeys(participant.user for participant in self.participants if participant.user)
-        lists = (ALL_MATCHES, matches_of_game(self.game), *map(matches_of_user, users))
-        return [f"{name} {position(self.ended, self.field)}" for name in lists]
 
     def public(self, latest_names: Mapping[str, str]) -> api.FinishedMatch:
         players = [each.public(latest_names.get(each.user)) for each in self.participants]
@@ -162,7 +88,7 @@ class MatchSummary(Versioned):
         )
 
 
-class PlayerStats(ArrayStruct):
+class PlayerStats(msgspec.Struct):
     """A player's results in one game or mode."""
 
     won: int = 0
@@ -197,28 +123,12 @@ class PlayerStats(ArrayStruct):
         )
 
 
-class Profile(Versioned):
+class Profile(msgspec.Struct):
     user: str
     name: str = ""
     ended: int = 0
     """When the player's latest match ended."""
     stats: dict[str, PlayerStats] = msgspec.field(default_factory=dict)
-    size: int = 0
-
-    @property
-    def field(self) -> str:
-        return profile_field(self.user)
-
-    def index_lines(self) -> list[str]:
-        boards = [
-            f"{leaders_of_game(game)} {position(TOP - stats.rating, self.field)}"
-            for game, stats in self.stats.items()
-            if stats.rated
-        ]
-        return [f"{ALL_PLAYERS} {position(self.ended, self.field)}", *boards]
-
-    def position(self, board: str) -> Position:
-        return Position(TOP - self.stats[board].rating, self.field)
 
     def as_leader(self, board: str, rank: int) -> api.Leader:
         stats, bots = self.stats[board], self.stats[board].with_bots
@@ -231,14 +141,5 @@ class Profile(Versioned):
         return api.PlayerRecord(self.user, self.name, games)
 
 
-S = TypeVar("S", bound=Versioned)
-
-
-def decode(stored: bytes, kind: type[S], formats: tuple[int, ...] = (FORMAT,)) -> S:
-    try:
-        entry = msgspec.msgpack.decode(stored, type=kind)
-    except msgspec.DecodeError:
-        raise UnknownFormat from None
-    if entry.format not in formats:
-        raise UnknownFormat
-    return entry
+def users_of(matches: Iterable[MatchSummary]) -> list[str]:
+    return list(dict.fromkeys(each.user for match in matches for each in match.participants if each.user))

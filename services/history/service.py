@@ -3,33 +3,37 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from random import Random
 
 from services.history.queries import Queries
 from services.history.recorder import HistoryRecorder
 from services.history.schema import PlayerStats, Profile, board_of
-from services.history.stores import open_history
+from services.history.sql import reads
+from services.history.sql.database import Database
 from shared.catalogue import Catalogue
 from shared.settings import Settings
 from shared.store import Store, StoreError
-from shared.store.records import UnknownFormat
 
 RATINGS_SECONDS = 0.25
 """Quick match waits no longer for ratings. A match between unequal players is better than none."""
 
 
 class HistoryService:
-    def __init__(self, settings: Settings, catalogue: Catalogue, store: Store, random: Random) -> None:
-        self._history = history = open_history(settings, store, random)
-        self.handlers = Queries(catalogue, store, history).handlers
-        self._recorder = HistoryRecorder(catalogue, store, history)
+    def __init__(self, settings: Settings, catalogue: Catalogue, store: Store) -> None:
+        self._database = database = Database(settings)
+        self.handlers = Queries(catalogue, store, database).handlers
+        self._recorder = HistoryRecorder(catalogue, store, database, settings.history_days)
+        # Switched off with no database, history is empty and in memory, and must take nothing out of Redis.
+        self._records = settings.has_database or "history" not in settings.disable
         self._slow_reads: set[asyncio.Task[dict[str, Profile]]] = set()
 
     async def run(self) -> None:
         try:
+            if not self._records:
+                await self._database.prepare()
+                await asyncio.Event().wait()
             await self._recorder.run()
         finally:
-            await self._history.close()
+            await self._database.close()
 
     async def ratings(self, game: str, mode: str, users: Sequence[str]) -> list[int]:
         """The rating of each user. Newcomers have the initial rating, as do guests, whose id is empty."""
@@ -45,6 +49,7 @@ class HistoryService:
         return [stats.get(user, PlayerStats()).rating for user in users]
 
     async def _read_profiles(self, users: list[str]) -> dict[str, Profile]:
-        with contextlib.suppress(UnknownFormat, StoreError):
-            return await self._history.profiles(users)
+        with contextlib.suppress(StoreError):
+            async with self._database.reading() as connection:
+                return await reads.profiles(connection, users)
         return {}

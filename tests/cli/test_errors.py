@@ -37,7 +37,8 @@ def taken_port():
             "--database-url",
         ),
         (["export", "--data-dir", "."], SERVERS, "no history"),
-        (["admin", "move-history", "--data-dir", "data"], SERVERS, "SALAS_DATABASE_URL"),
+        (["matchmaker"], SERVERS, "SALAS_DATABASE_URL"),
+        (["up"], SERVERS, "SALAS_DISABLE=history"),
     ],
 )
 async def test_a_bad_setting_is_named(one_line, arguments, settings, named):

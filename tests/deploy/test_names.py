@@ -35,6 +35,7 @@ EDGE = {name: int(value) for name, value in edge_defaults().items() if value.isd
 OPERATORS_SECRET = {
     "SALAS_REDIS_URL": "rediss://:password@redis.example.com:6380",
     "SALAS_AMQP_URL": "amqps://salas:password@rabbitmq.example.com:5671/",
+    "SALAS_DATABASE_URL": "postgresql://salas:password@postgres.example.com/salas?sslmode=verify-full",
     "SALAS_LOADTEST_TOKEN": "the-load-testers",
 }
 
@@ -188,7 +189,7 @@ def test_each_secret_reaches_the_services_that_read_it_and_no_other(manifests):
         "SALAS_AMQP_URL": set(SERVICES),
         "SALAS_CONSOLE_TOKEN": set(SERVICES),
         "SALAS_REDIS_URL": {"rooms", "matchmaker", "timer"},
-        "SALAS_DATABASE_URL": {"rooms", "matchmaker"},
+        "SALAS_DATABASE_URL": {"matchmaker"},
         "SALAS_WEBHOOK_URL": {"rooms", "matchmaker"},
         "SALAS_WEBHOOK_SECRET": {"matchmaker"},
         "SALAS_JWT_KEY": {"gateway"},
@@ -209,7 +210,6 @@ def test_each_secret_reaches_the_services_that_read_it_and_no_other(manifests):
 async def test_production_takes_an_issuers_keys_with_all_else_switched_on(tmp_path):
     keys = "https://issuer.example.com/jwks.json?tenant=a"
     secret = OPERATORS_SECRET | {
-        "SALAS_DATABASE_URL": "postgresql://salas:password@postgres.example.com/salas?sslmode=verify-full",
         "SALAS_WEBHOOK_URL": "https://backend.example.com/hooks",
         "SALAS_WEBHOOK_SECRET": WEBHOOK_SECRET,
         "SALAS_SERVER_KEY": "the-server-api-key",
@@ -226,7 +226,7 @@ async def test_production_takes_an_issuers_keys_with_all_else_switched_on(tmp_pa
         keys,
         "the-server-api-key",
     ) and gateway.trusted_proxies
-    assert rooms.has_database and rooms.webhook_url and matchmaker.webhook_secret
+    assert matchmaker.database_url and rooms.webhook_url and matchmaker.webhook_secret
     for pod, port in [("gateway", 443), ("matchmaker", 443), ("matchmaker", 5432)]:
         assert permits(objects, pod, "Egress", "anyone", port)
 

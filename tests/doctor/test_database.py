@@ -2,7 +2,7 @@
 
 from salas_cli.doctor import database as checks
 from salas_cli.launcher import free_port
-from services.history.stores.database import Database
+from services.history.sql.database import Database
 from shared.settings import load
 from tests.doctor.steps import Report
 from tests.support import sql

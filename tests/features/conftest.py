@@ -1,15 +1,13 @@
-from random import Random
-
 import pytest
 from fakeredis import FakeAsyncRedis
 
 from salas_cli.launcher import free_port, start_redis
-from services.history.stores import database, open_history
+from services.history.sql import database
 from shared.settings import Settings
 from shared.store import Keys, Store
 from shared.store.connect import connect
 from tests.conftest import prefixes
-from tests.features.steps import Api
+from tests.features.steps import Api, History
 from tests.support.observe import PATIENCE, eventually
 
 SLOTS = ((0, 8191), (8192, 16383))
@@ -61,31 +59,31 @@ async def store(redis_url):
         yield Store(client, Keys(next(prefixes), tags=64 if redis_url else 1), redis_url or "memory")
 
 
-@pytest.fixture(params=["redis", "sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", "postgresql"])
 def history_settings(request, tmp_path):
-    """A test that uses these runs against each store of history."""
+    """A test that uses these runs against each kind of database."""
     if request.param == "postgresql":
         return {"database_url": request.getfixturevalue("database_url")}
-    return {"data_dir": tmp_path} if request.param == "sqlite" else {}
+    return {"data_dir": tmp_path}
 
 
 @pytest.fixture
-async def open_store(store, monkeypatch):
+async def open_history(monkeypatch):
     """Opens history as another process would, with these settings."""
     # A busy machine is not a silent database. That limit is tested on real processes.
     monkeypatch.setattr(database, "READ_SECONDS", PATIENCE)
     opened = []
 
-    async def open_store(on=store, **settings):
-        opened.append(history := open_history(Settings(**settings), on, Random()))
-        await history.prepare()
-        return history
+    async def open_history(**settings):
+        opened.append(each := database.Database(Settings(**settings)))
+        await each.prepare()
+        return History(each)
 
-    yield open_store
-    for history in opened:
-        await history.close()
+    yield open_history
+    for each in opened:
+        await each.close()
 
 
 @pytest.fixture
-async def history(open_store, history_settings):
-    return await open_store(**history_settings)
+async def history(open_history, history_settings):
+    return await open_history(**history_settings)

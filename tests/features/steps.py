@@ -5,7 +5,6 @@ import copy
 import itertools
 import time
 from contextlib import asynccontextmanager
-from random import Random
 from secrets import token_hex
 
 from salas import Player
@@ -13,7 +12,7 @@ from salas.engine.state import Result, Standing
 from salas.games import pica as pica_game
 from salas_cli.assemble import real_store
 from services.history.recorder import HistoryRecorder
-from services.history.stores import open_history
+from services.history.sql import reads
 from shared.catalogue import Catalogue
 from shared.messages import encode
 from shared.settings import Settings
@@ -21,6 +20,7 @@ from shared.store.records import FORMAT, Match
 from tests.support import pica
 from tests.support.observe import eventually
 
+GAMES = Catalogue([pica_game.game])
 PICA = {"game": "pica"}
 UNAVAILABLE = "Eso no está disponible aquí"
 
@@ -118,9 +118,22 @@ async def store_of(deployment):
         yield store
 
 
-def recorder(store, history=None, **settings):
-    history = history or open_history(Settings(**settings), store, Random())
-    return HistoryRecorder(Catalogue([pica_game.game]), store, history)
+class History:
+    """A database, with each of the `reads` as a method."""
+
+    def __init__(self, database):
+        self.database = database
+
+    def __getattr__(self, name):
+        async def read(*arguments, **options):
+            async with self.database.reading() as connection:
+                return await getattr(reads, name)(connection, *arguments, **options)
+
+        return read
+
+
+def recorder(store, history, days=None):
+    return HistoryRecorder(GAMES, store, history.database, days)
 
 
 _order = itertools.count()

@@ -19,12 +19,12 @@ FRIEND = "https://friend.example"
 TOKEN = "the-load-testers"
 
 
-@pytest.fixture(scope="module", params=["redis", "postgresql"])
-async def own(request, deploy_for_module, servers, postgres):
-    url = await new_database(postgres) if request.param == "postgresql" else None
+@pytest.fixture(scope="module")
+async def own(deploy_for_module, servers, postgres):
+    url = await new_database(postgres)
     settings = {"rate_limits": "off", "origins": FRIEND, "loadtest_token": TOKEN, "database_url": url}
     deployment = await deploy_for_module(servers, gateway=2, **settings)
-    await eventually(lambda: metric(deployment, "salas_dependency_up", server="database"), bool(url))
+    await eventually(lambda: metric(deployment, "salas_dependency_up", server="database"), 1)
     return deployment
 
 
@@ -44,9 +44,7 @@ async def api(http, own):
     await api.wait_for(0, "lobby")
     async with store_of(own) as store:
         await eventually(Outboxes(store).length, 0)
-        await store.client.delete(*(f"{store.keys.prefix}:{{history}}:{key}" for key in ("entries", "index")))
-    if own.settings["database_url"]:
-        await sql(own, "TRUNCATE salas_matches, salas_players, salas_rating_counts CASCADE")
+    await sql(own, "TRUNCATE salas_matches, salas_players, salas_rating_counts CASCADE")
     return api
 
 
@@ -141,10 +139,7 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
             assert answer.get("items") != []
             assert [secret for secret in hidden if secret in json.dumps(answer)] == []
 
-    async with store_of(own) as store:
-        stored = str(await store.client.hgetall(f"{store.keys.prefix}:{{history}}:entries"))
-    if own.settings["database_url"]:
-        stored = str(await sql(own, "SELECT * FROM salas_match_players JOIN salas_replays USING (match_id)"))
+    stored = str(await sql(own, "SELECT * FROM salas_match_players JOIN salas_replays USING (match_id)"))
     assert ana.user in stored and [secret for secret in hidden if secret in stored] == []
 
 

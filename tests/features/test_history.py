@@ -1,4 +1,4 @@
-"""History on running services, and its export. The recorder's own rules are in test_stores.py."""
+"""History on running services, and its export. The recorder's own rules are in test_recording.py."""
 
 import asyncio
 import json
@@ -50,7 +50,7 @@ async def test_matches_are_recorded_once_across_killed_matchmakers(deploy, serve
     async with store_of(deployment) as store:
 
         async def begun():
-            return await store.client.exists(f"{store.keys.prefix}:{{history}}:index")
+            return await Outboxes(store).length() < 2000
 
         for matchmaker in matchmakers:
             matchmaker.freeze()
@@ -68,9 +68,11 @@ async def test_matches_are_recorded_once_across_killed_matchmakers(deploy, serve
     assert len(await api.bearing(ana.key).items("matches", limit=100)) == 2001
 
 
-async def test_the_caps_and_the_metrics_on_a_redis_cluster(deploy, servers, redis_cluster, clients, http):
+async def test_the_retention_and_the_metrics_on_a_redis_cluster(
+    deploy, servers, redis_cluster, clients, http
+):
     """Also quick match and the lobby, whose keys span the Cluster's nodes."""
-    deployment = await deploy(servers, redis_url=redis_cluster, history_days=1, history_bytes=30_000)
+    deployment = await deploy(servers, redis_url=redis_cluster, history_days=1)
     players, api = clients.on(deployment), Api(http, deployment)
     async with store_of(deployment) as store:
         await post(store, finished("eva", "fay", days_ago=2), *(finished("cai", "dee") for _ in range(40)))
@@ -84,8 +86,11 @@ async def test_the_caps_and_the_metrics_on_a_redis_cluster(deploy, servers, redi
 
     await eventually(lambda: metric(deployment, "salas_matches_recorded_total", game="pica"), 42)
     await eventually(lambda: metric(deployment, "salas_history_backlog"), 1)
+    # A matchmaker looks for old matches when it starts, and then once a minute.
+    await deployment.of("matchmaker")[0].kill()
+    await deployment.of("matchmaker")[0].start()
+    await api.bearing(ana.key).wait_for(41, "matches")
     assert (await api.error("players/eva"))[0] == 404
-    assert 5 < len(await api.items("matches")) < 30
     codes = [await pica.create(host, publica=True) for host in await players.many(6)]
     assert sorted(room["code"] for room in await api.items("lobby", limit=2)) == sorted(codes)
 
@@ -99,12 +104,12 @@ async def test_the_load_tester_leaves_no_history(deploy, clients, http):
     assert match["players"][0]["name"] == "Person"
 
 
-@pytest.mark.parametrize("redis_url", ["plain_redis", "redis_cluster"], indirect=True)
-async def test_export_writes_each_match_on_a_line_oldest_first(store, redis_url):
+@pytest.mark.parametrize("redis_url", ["plain_redis"], indirect=True)
+async def test_export_writes_each_match_on_a_line_oldest_first(store, history, history_settings):
     matches = [finished("ana", f"user{n}", replay=b'{"moves":[%d]}' % n) for n in range(230)]
     await post(store, *matches)
-    await recorder(store).catch_up()
-    status, lines, errors = await export(redis_url=redis_url, prefix=store.keys.prefix)
+    await recorder(store, history).catch_up()
+    status, lines, errors = await export(**history_settings)
     assert (status, errors) == (0, "")
     assert [(line["id"], line["replay"]) for line in lines] == [
         (match.id, {"moves": [n]}) for n, match in enumerate(matches)
@@ -113,17 +118,16 @@ async def test_export_writes_each_match_on_a_line_oldest_first(store, redis_url)
 
 
 @pytest.mark.parametrize("redis_url", ["plain_redis"], indirect=True)
-async def test_export_filters_by_date_in_each_store(store, redis_url, history, history_settings):
+async def test_export_filters_by_date(store, history, history_settings):
     days = [datetime(2026, 3, day, 12, tzinfo=UTC) for day in (1, 2, 3, 4)]
     matches = [replace(finished("ana", "ben"), ended=round(day.timestamp() * 1000)) for day in days]
     await post(store, *matches)
-    await recorder(store, history if history_settings else None, history_days=10**5).catch_up()
-    settings = history_settings or {"redis_url": redis_url, "prefix": store.keys.prefix}
+    await recorder(store, history).catch_up()
     for flags, wanted in (
         (["--since", " 2026-03-02 ", "--until", "2026-03-03"], matches[1:3]),
         (["--since", "2026-03-02t12:00z", "--until", "2026-03-03T13:00+01:00"], matches[1:2]),
     ):
-        status, lines, errors = await export(*flags, **settings)
+        status, lines, errors = await export(*flags, **history_settings)
         assert (status, errors, [line["id"] for line in lines]) == (0, "", [match.id for match in wanted])
 
 
@@ -132,13 +136,13 @@ async def test_export_names_a_bad_date():
     assert status == 1 and "bad --since" in errors
 
 
-async def test_export_of_nothing_is_empty(plain_redis):
-    assert await export(redis_url=plain_redis, prefix="unused") == (0, [], "")
+async def test_export_of_nothing_is_empty(database_url):
+    assert await export(database_url=database_url) == (0, [], "")
 
 
-@pytest.mark.parametrize("cause", ["SALAS_REDIS_URL", "cannot read"])
+@pytest.mark.parametrize("cause", ["SALAS_DATABASE_URL", "cannot read"])
 async def test_export_names_what_it_lacks_in_one_line(cause):
-    url = f"redis://:hunter2@127.0.0.1:{free_port()}" if cause == "cannot read" else None
-    status, lines, errors = await export(redis_url=url)
+    url = f"postgresql://me:hunter2@127.0.0.1:{free_port()}/x" if cause == "cannot read" else None
+    status, lines, errors = await export(database_url=url)
     assert (status, lines, errors.count("\n")) == (1, [], 1)
     assert cause in errors and "hunter2" not in errors

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
+from contextlib import asynccontextmanager
 from random import Random
 
 from msgspec import Raw
 
 from salas.games.pica import game
 from salas_cli.assemble import MatchmakerProcess
-from services.history.stores.redis_store import HistoryStore
+from services.history.sql.database import Database
 from shared.bus import MATCHMAKER
 from shared.bus.memory import MemoryBus
 from shared.catalogue import Catalogue
@@ -24,11 +25,15 @@ async def test_a_search_is_answered_while_queries_and_the_recorder_hang(store, m
         hanging.append(arguments)
         await asyncio.Event().wait()
 
+    async def hang_inside(*arguments):
+        yield await hang(*arguments)
+
     async def ask(*questions):
         envelope = Envelope(FORMAT, "gateway", time.time(), [1], [Raw(encode(q)) for q in questions])
         await bus.send(MATCHMAKER, encode(envelope))
 
-    monkeypatch.setattr(HistoryStore, "page", hang)
+    monkeypatch.setattr(Database, "prepare", hang)
+    monkeypatch.setattr(Database, "reading", asynccontextmanager(hang_inside))
     bus.listen("gateway", lambda body: replies.extend(items(open_envelope(body), NOTICES)), lambda: None)
     running = asyncio.create_task(
         MatchmakerProcess(Settings(), Catalogue([game]), bus, store, Random()).run()

@@ -13,8 +13,8 @@ from bench.tls import new_certificate
 from salas_cli.launcher import find_program, free_port, start_postgres
 from salas_cli.launcher.postgres import AS_NOBODY
 from salas_cli.launcher.process import Process
-from services.history.stores import database, tables
-from services.history.stores.database import Database, DatabaseError
+from services.history.sql import database, tables
+from services.history.sql.database import Database, DatabaseError
 from shared.errors import StartupError
 from shared.settings import load
 from tests.conftest import new_database

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from salas import Player
 from services.history.ratings import apply_result, summarise
-from services.history.schema import FORMAT, INITIAL_MU, INITIAL_SIGMA, PlayerStats, Profile
+from services.history.schema import INITIAL_MU, INITIAL_SIGMA, PlayerStats, Profile
 from tests.features.steps import finished
 
 NEWCOMER = (INITIAL_MU, INITIAL_SIGMA)
@@ -34,7 +34,7 @@ def play(sides):
             user = f"user{len(players)}"
             players.append(Player(user, user=user, team=team if len(members) > 1 else None))
             ranks.append(rank)
-            profiles[user] = Profile(FORMAT, user, stats={"pica": each})
+            profiles[user] = Profile(user, stats={"pica": each})
     apply_result(summarise(finished(*players, ranks=ranks)), profiles)
     return stats
 

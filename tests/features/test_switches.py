@@ -9,7 +9,7 @@ from salas.engine.config import Feature
 from services.history.outbox import Outboxes
 from tests.features.steps import PICA, UNAVAILABLE, Api, beat, queue, seated, store_of
 from tests.support import pica
-from tests.support.observe import eventually
+from tests.support.observe import eventually, metric
 
 HALVES = [
     ("identity", "bots", "resign", "lobby", "spectators"),
@@ -114,7 +114,7 @@ async def test_history(topology, players, api, off):
         assert (await api.error(path))[:2] == (404, "disabled")
     async with store_of(topology) as store:
         assert await Outboxes(store).length() == 0
-        assert await store.client.keys(f"{store.keys.prefix}:{{history}}*") == []
+    assert await metric(topology, "salas_matches_recorded_total") == 0
 
 
 async def test_without_the_api_only_the_list_of_games_answers(deploy, http):

@@ -12,16 +12,13 @@ from msgspec.structs import replace
 from salas.engine.matching import WIDENING, WINDOW
 from salas.game import definition_of
 from salas.games.pica import game
-from services.history.schema import FORMAT, INITIAL_MU, PlayerStats, Profile
-from services.history.service import HistoryService
-from services.history.stores.redis_store import HistoryStore
 from services.matchmaker.quick_match import RETENTION_MS, STALE_MS, Poll, TicketQueue
-from shared.catalogue import Catalogue
 from shared.messages import RoomId, Ticket
-from shared.settings import Settings
 from tests.support.observe import eventually
 
 PICA = definition_of(game)
+
+RATINGS = {}
 
 _numbers = itertools.count(1)
 
@@ -36,7 +33,10 @@ def cancelled(ticket):
 
 
 def ratings_in(store):
-    return HistoryService(Settings(), Catalogue([game]), store, Random()).ratings
+    async def ratings(_game, _mode, users):
+        return [RATINGS.get((store.keys.prefix, user), 1000) for user in users]
+
+    return ratings
 
 
 async def send(store, *tickets, test=False, random=None, sent=None):
@@ -63,14 +63,8 @@ def together(first, second):
     return first == second and first not in ("waiting", "ended")
 
 
-async def rate(store, **ratings):
-    history = HistoryStore(store)
-    transaction = await history.begin()
-    for user, rating in ratings.items():
-        stats = PlayerStats(rated=True, mu=INITIAL_MU + (rating - 1000) / 40)
-        assert stats.rating == rating
-        transaction.add(Profile(FORMAT, user, stats={"pica": stats}))
-    assert await history.commit(transaction, "rated")
+def rate(store, **ratings):
+    RATINGS.update({(store.keys.prefix, user): rating for user, rating in ratings.items()})
 
 
 async def age_last_poll(store, ticket, milliseconds):
@@ -86,17 +80,17 @@ async def test_two_tickets_get_one_code_however_often_they_ask(poll):
 
 
 async def test_the_oldest_ticket_that_fits_is_taken(store, poll):
-    await rate(store, low=0, high=9000, middle=4500)
+    rate(store, low=0, high=9000, middle=4500)
     low, high, middle = map(ticket, ("low", "high", "middle"))
     assert await poll(low, high, middle) == ["waiting"] * 3
-    await rate(store, second=9000 - WINDOW, third=9000)
+    rate(store, second=9000 - WINDOW, third=9000)
     *rest, high_code, second_code, third = await poll(low, middle, high, ticket("second"), ticket("third"))
     assert together(high_code, second_code)
     assert [*rest, third] == ["waiting"] * 3
 
 
 async def test_the_window_widens_with_the_wait(store, poll):
-    await rate(store, ana=1000 + WINDOW + WIDENING // 4)
+    rate(store, ana=1000 + WINDOW + WIDENING // 4)
     ana, newcomer = ticket("ana"), ticket("newcomer")
     assert await poll(ana, newcomer) == ["waiting", "waiting"]
 
@@ -137,13 +131,13 @@ async def test_the_one_who_waited_is_told_at_once_and_unasked(store):
 
 
 async def test_a_ticket_is_told_when_its_window_will_reach_a_neighbour(store):
-    await rate(store, ana=1000 + WINDOW + WIDENING * 3 // 4)
+    rate(store, ana=1000 + WINDOW + WIDENING * 3 // 4)
     (_, first), _ = await send(store, ticket("ana"), ticket("newcomer"))
     assert (first.retry_ms, first.rating) == (750, 1175)
 
 
 async def test_one_who_returns_goes_ahead_of_those_who_came_since(store, poll):
-    await rate(store, low=1000 - WINDOW, high=1000 + WINDOW)
+    rate(store, low=1000 - WINDOW, high=1000 + WINDOW)
     waiting, back, newcomer = ticket("low"), ticket("high", waited_ms=300), ticket("newcomer")
     status, *codes = await poll(waiting, back, newcomer)
     assert together(*codes) and status == "waiting"

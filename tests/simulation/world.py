@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 from random import Random
 from unittest.mock import patch
 
@@ -10,8 +11,8 @@ from structlog.testing import capture_logs
 
 from salas_cli.assemble import MatchmakerProcess
 from services.gateway.connection.registry import ConnectionRegistry
-from services.history.schema import ALL_MATCHES, ALL_PLAYERS, MatchSummary, Profile
-from services.history.stores.redis_store import HistoryStore
+from services.history.schema import users_of
+from services.history.sql import reads
 from services.rooms.worker import RoomsWorker
 from services.timer.timer import Timer
 from shared.catalogue import Catalogue
@@ -21,6 +22,7 @@ from shared.store import Keys, Store
 from shared.store.records import decode_record
 from tests.simulation import probe
 from tests.simulation.client import Player
+from tests.simulation.history import HistoryDatabase
 from tests.simulation.loop import PROCESS, Process, VirtualLoop
 from tests.simulation.network import Broker, Client, Database, LossyBus
 from tests.simulation.streams import Network
@@ -63,6 +65,7 @@ class World:
         self.injector = FaultInjector(self.random, self._crash)
         self.broker = Broker(self.injector)
         self.database = Database(self.injector, self._watch)
+        self.history = HistoryDatabase(self.injector)
         self.network = Network(self.injector)
         loop = asyncio.get_running_loop()
         loop.create_server, loop.create_connection = (
@@ -117,10 +120,11 @@ class World:
         await asyncio.create_task(self._read_history(), context=self.outside.context)
 
     async def _read_history(self):
-        history = HistoryStore(self._new_store())
-        self.matches = (await history.page(MatchSummary, ALL_MATCHES, 10_000)).entries
-        self.profiles = (await history.page(Profile, ALL_PLAYERS, 10_000)).entries
-        self.replays = await history.replays([match.id for match in self.matches])
+        async with self.history.reading() as connection:
+            page = await reads.list_matches(connection, reads.MatchFilter(), 10_000, None, backwards=False)
+            self.matches = page.entries
+            self.profiles = list((await reads.profiles(connection, users_of(self.matches))).values())
+            self.replays = await reads.replays(connection, [match.id for match in self.matches])
 
     def _new_store(self):
         return Store(Client(self.database), Keys("simulation", tags=1), "simulated")
@@ -136,7 +140,8 @@ class World:
             service = Timer(GAMES, bus, store, in_memory=True)
         else:
             worker = RoomsWorker if kind == "rooms" else MatchmakerProcess
-            service = worker(self.settings, GAMES, bus, store, random)
+            with patch("services.history.service.Database", lambda _: self.history):
+                service = worker(self.settings, GAMES, bus, store, random)
         process.service = service
         process.task = asyncio.create_task(service.run(), context=process.context)
 
@@ -177,6 +182,7 @@ def simulate(seed, inspect, scenario=World.run):
 
     async def main():
         world = World(seed, logs)
+        closing.callback(world.history.dispose)
         asyncio.get_running_loop().set_exception_handler(lambda _, context: logs.append(context))
         try:
             await scenario(world)
@@ -188,6 +194,7 @@ def simulate(seed, inspect, scenario=World.run):
                 process.thaw()
 
     with (
+        ExitStack() as closing,
         capture_logs() as logs,
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
         # The key behind match ids.

@@ -1,9 +1,11 @@
 """Writes the present format's snapshot: `pytest tests/stored/record.py`. It never overwrites one."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
-from shared.store.records import FORMAT
+from shared.store.records import ROOM_FORMAT
 from tests.stored.snapshot import dump
 from tests.support import battlecards, pica, sketchrace
 from tests.support.observe import eventually
@@ -53,5 +55,7 @@ async def test_record(deploy, servers, clients, http):
     await deployment.kill()
 
     snapshot = {"resume": resume, "keys": await dump(servers.urls["redis_url"], "stored")}
-    with Path(__file__).with_name(f"format-{FORMAT}.json").open("x") as file:
+    with closing(sqlite3.connect(deployment.history_folder / "history.sqlite")) as database:
+        snapshot["history"] = list(database.iterdump())
+    with Path(__file__).with_name(f"format-{ROOM_FORMAT}.json").open("x") as file:
         json.dump(snapshot, file, indent=1)

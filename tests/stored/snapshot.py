@@ -31,14 +31,18 @@ async def dump(url, prefix):
 
 async def restore(url, prefix, keys):
     async with Redis.from_url(url) as redis:
-        for key, stored in keys.items():
-            match stored:
-                case {"hash": fields}:
-                    await redis.hset(prefix + key, mapping={b64decode(f): b64decode(v) for f, v in fields})
-                case {"zset": members}:
-                    await redis.zadd(prefix + key, {b64decode(member): score for member, score in members})
-                case {"list": items}:
-                    await redis.rpush(prefix + key, *map(b64decode, items))
+        await restore_to(redis, prefix, keys)
+
+
+async def restore_to(redis, prefix, keys):
+    for key, stored in keys.items():
+        match stored:
+            case {"hash": fields}:
+                await redis.hset(prefix + key, mapping={b64decode(f): b64decode(v) for f, v in fields})
+            case {"zset": members}:
+                await redis.zadd(prefix + key, {b64decode(member): score for member, score in members})
+            case {"list": items}:
+                await redis.rpush(prefix + key, *map(b64decode, items))
 
 
 async def contents(redis):

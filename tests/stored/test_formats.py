@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from shared.store.records import FORMAT
 from tests.backend.steps import (
     Backend,
     Receiver,
@@ -24,13 +23,18 @@ from tests.support import pica, sketchrace
 from tests.support.observe import eventually
 from tests.support.stock import Refused
 
+VERSIONS = sorted({path.stem[-1] for path in Path(__file__).parent.glob("format-?.json")} - {"2"})
+"""Those that record.py wrote. Format 2 has other rooms, and a test of its own."""
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-async def test_stored_games_and_history_go_on(version, deploy, servers, clients, http):
+
+@pytest.mark.parametrize("version", VERSIONS)
+async def test_stored_games_and_history_go_on(version, deploy, servers, clients, http, tmp_path):
     snapshot = json.loads(Path(__file__).with_name(f"format-{version}.json").read_text())
     prefix = f"format{version}"
     await restore(servers.urls["redis_url"], prefix, snapshot["keys"])
-    deployment = await deploy(prefix=prefix, **servers.urls, history_days=100_000)
+    with closing(sqlite3.connect(tmp_path / "history.sqlite")) as database:
+        database.executescript("\n".join(snapshot.get("history", [])))
+    deployment = await deploy(prefix=prefix, **servers.urls, data_dir=tmp_path)
     players = clients.on(deployment)
     seats = {}
     for name, saved in snapshot["resume"].items():
@@ -70,9 +74,7 @@ async def test_reserved_seats_bans_webhooks_and_the_database_go_on(deploy, serve
     with closing(sqlite3.connect(tmp_path / "history.sqlite")) as database:
         database.executescript("\n".join(snapshot["sql"]))
     async with Receiver() as receiver:
-        deployment = await deploy(
-            servers, prefix="format2", data_dir=tmp_path, history_days=100_000, **settings_for(receiver)
-        )
+        deployment = await deploy(servers, prefix="format2", data_dir=tmp_path, **settings_for(receiver))
         players, room = clients.on(deployment), snapshot["room"]
         assert await Backend(http, deployment).create("ana", "ben", key="open") == room
         with pytest.raises(Refused, match="banned"):

@@ -2,7 +2,7 @@
 
 from psycopg.rows import dict_row
 
-from services.history.stores.postgresql import read_url
+from services.history.sql.postgresql import read_url
 
 
 async def execute(url, statements):

@@ -22,7 +22,7 @@ spec:
                 secretKeyRef: {name: salas, key: SALAS_REDIS_URL}
             - name: SALAS_DATABASE_URL
               valueFrom:
-                secretKeyRef: {name: salas, key: SALAS_DATABASE_URL, optional: true}
+                secretKeyRef: {name: salas, key: SALAS_DATABASE_URL}
             - name: SALAS_WEBHOOK_URL
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_WEBHOOK_URL, optional: true}

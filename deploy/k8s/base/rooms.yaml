@@ -23,10 +23,7 @@ spec:
             - name: SALAS_REDIS_URL
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_REDIS_URL}
-            # It connects to neither, but must know whether they are set.
-            - name: SALAS_DATABASE_URL
-              valueFrom:
-                secretKeyRef: {name: salas, key: SALAS_DATABASE_URL, optional: true}
+            # It sends none, but must know whether this is set.
             - name: SALAS_WEBHOOK_URL
               valueFrom:
                 secretKeyRef: {name: salas, key: SALAS_WEBHOOK_URL, optional: true}

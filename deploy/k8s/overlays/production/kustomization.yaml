@@ -1,4 +1,4 @@
-# Needs site.env filled in, and the Secret `salas` with SALAS_REDIS_URL and SALAS_AMQP_URL.
+# Needs site.env filled in, and the Secret `salas` with SALAS_REDIS_URL, SALAS_AMQP_URL and SALAS_DATABASE_URL.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: salas

@@ -1,10 +1,11 @@
-"""A PostgreSQL or an SQLite file: its connections, its one write lock, its migrations and its health."""
+"""PostgreSQL, or SQLite in a file or in memory: connections, the one write lock, migrations and health."""
 
 import asyncio
 import contextlib
 import re
+import sqlite3
+import uuid
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -15,12 +16,13 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
-from services.history.stores.postgresql import Address, read_url
+from services.history.schema import SQLITE_FILE
+from services.history.sql import tables
+from services.history.sql.postgresql import Address, read_url
 from shared.health import Cause, Dependency
 from shared.settings import Settings
 from shared.store import StoreError
 
-SQLITE_FILE = "history.sqlite"
 READ_SECONDS = 2.5
 WRITE_SECONDS = 20
 MIGRATION_SECONDS = 600
@@ -58,6 +60,7 @@ _BY_TEXT = {
 }
 _FAILURES = (sa.exc.SQLAlchemyError, psycopg.Error, OSError, CommandError)
 
+_PROBE = sa.select(tables.matches.c.id).limit(1)
 _SET_SEARCH_PATH = sa.text("SELECT set_config('search_path', :path, true)")
 # The server ends the transaction of a process that has frozen, or it would hold the lock for ever.
 _END_IF_IDLE = sa.text("SET LOCAL idle_in_transaction_session_timeout = '10s'")
@@ -71,13 +74,20 @@ class DatabaseError(StoreError):
 class Database:
     def __init__(self, settings: Settings) -> None:
         self._search_path: str | None = None
+        self._url = settings.database_url or ""
+        self._memory: sqlite3.Connection | None = None
         if settings.database_url:
             address = read_url(settings.database_url)
-            self._url, self._engine = settings.database_url, _postgresql(address)
-            self._search_path = address.search_path
+            self._engine, self._search_path = _postgresql(address), address.search_path
+        elif settings.data_dir:
+            settings.data_dir.mkdir(parents=True, exist_ok=True)
+            self._engine = _sqlite((settings.data_dir / SQLITE_FILE).as_uri(), CONNECTIONS)
         else:
-            assert settings.data_dir
-            self._url, self._engine = "", _sqlite(settings.data_dir / SQLITE_FILE)
+            uri = f"file:{uuid.uuid4()}?mode=memory&cache=shared"
+            # It lasts only while a connection is open, and the pool replaces one whose query was cancelled.
+            self._memory = sqlite3.connect(uri, uri=True)
+            # Connections that share a cache fail on each other's locks without waiting, so there is one.
+            self._engine = _sqlite(uri, 1)
         self._health = Dependency("Database", CAUSES)
         self._is_prepared = False
         self._has_tried = asyncio.Event()
@@ -92,7 +102,13 @@ class Database:
             finally:
                 self._has_tried.set()
 
+    async def probe(self) -> None:
+        await self.prepare()
+        async with self.reading() as connection:
+            await connection.execute(_PROBE)
+
     def report_success(self) -> None:
+        """A whole round of the recorder has succeeded, so no problem remains."""
         self._health.found(self._url)
 
     @contextlib.asynccontextmanager
@@ -120,6 +136,8 @@ class Database:
 
     async def close(self) -> None:
         await self._engine.dispose()
+        if self._memory:
+            self._memory.close()
 
     @contextlib.asynccontextmanager
     async def _locked(self, seconds: float) -> AsyncIterator[AsyncConnection]:
@@ -163,11 +181,15 @@ def _postgresql(address: Address) -> AsyncEngine:
     )
 
 
-def _sqlite(path: Path) -> AsyncEngine:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    url = sa.URL.create("sqlite+aiosqlite", database=str(path))
-    # With no isolation level the driver begins no transaction, so that we can begin one with the lock.
-    engine = create_async_engine(url, connect_args={"isolation_level": None, "timeout": WRITE_SECONDS / 2})
+def _sqlite(uri: str, connections: int) -> AsyncEngine:
+    engine = create_async_engine(
+        sa.URL.create("sqlite+aiosqlite", database=uri, query={"uri": "true"}),
+        # With no isolation level the driver begins no transaction, so that we can begin one with the lock.
+        connect_args={"isolation_level": None, "timeout": WRITE_SECONDS / 2},
+        poolclass=sa.AsyncAdaptedQueuePool,
+        pool_size=connections,
+        max_overflow=0,
+    )
 
     @sa.event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _record: object) -> None:

@@ -23,7 +23,7 @@ class Milliseconds(sa.TypeDecorator[int]):
 
 
 ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-"""Ids sort by their bytes, as they do in Redis and SQLite."""
+"""Ids sort by their bytes, as they do in SQLite."""
 
 metadata = sa.MetaData()
 

@@ -8,9 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from services.history.schema import MatchSummary, Profile
-from services.history.stores.base import NO_REPLAY
-from services.history.stores.tables import (
+from services.history.schema import NO_REPLAY, MatchSummary, Profile
+from services.history.sql.tables import (
     COUNTS,
     match_players,
     matches,
@@ -45,6 +44,10 @@ async def save_profiles(connection: AsyncConnection, profiles: Collection[Profil
     await _upsert(connection, players, names)
     await _upsert(connection, ratings, rows)
     await _change_counts(connection, changes)
+
+
+async def rename(connection: AsyncConnection, user: str, name: str) -> None:
+    await connection.execute(players.update().where(players.c.user_id == user).values(name=_text(name)))
 
 
 async def remove_players(connection: AsyncConnection, users: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""One suite for every store of history: Redis, SQLite and PostgreSQL."""
+"""Recording matches and reading them back, in SQLite and in PostgreSQL."""
 
 import asyncio
 import contextlib
@@ -7,14 +7,16 @@ from random import Random
 
 import pytest
 from msgspec import json
+from msgspec.structs import replace
 
 from salas import Player
+from services.history import service
 from services.history.outbox import Outboxes
 from services.history.queries import Queries
 from services.history.schema import Position
-from services.history.stores import redis_history
-from services.history.stores.base import MatchFilter
+from services.history.sql.reads import MatchFilter
 from shared import api, catalogue
+from shared.messages import encode
 from shared.settings import Settings
 from shared.store import StoreError
 from tests.features.steps import finished, post, recorder
@@ -26,9 +28,9 @@ GAMES = catalogue.load(Settings())
 
 @pytest.fixture
 def record(store, history):
-    async def record(*matches, into=history):
+    async def record(*matches, days=None):
         await post(store, *matches)
-        await recorder(store, into).catch_up()
+        await recorder(store, history, days).catch_up()
         assert await Outboxes(store).length() == 0
 
     return record
@@ -39,7 +41,7 @@ def ask(store, history):
     """Answers a query as the API would."""
 
     async def ask(name, **parameters):
-        body = await Queries(GAMES, store, history).handlers[name]({"limit": "100", **parameters})
+        body = await Queries(GAMES, store, history.database).handlers[name]({"limit": "100", **parameters})
         return json.decode(json.encode(body))
 
     return ask
@@ -58,7 +60,10 @@ async def stats(history, user, board="pica"):
 
 
 async def stored_ids(history, **wanted):
-    return [match.id for match in (await history.list_matches(MatchFilter(**wanted), 1000)).entries]
+    return [
+        match.id
+        for match in (await history.list_matches(MatchFilter(**wanted), 1000, None, backwards=False)).entries
+    ]
 
 
 async def test_a_match_comes_back_as_it_went_in(record, ask):
@@ -109,9 +114,9 @@ async def test_a_crash_after_any_step_neither_loses_nor_repeats_a_match(store, h
     assert steps > 6
 
 
-async def test_racing_recorders_record_each_match_once(store, history, open_store, history_settings):
+async def test_racing_recorders_record_each_match_once(store, history, open_history, history_settings):
     matches = [finished("ana", f"user{number}") for number in range(300)]
-    others = [await open_store(**history_settings) for _ in range(3)]
+    others = [await open_history(**history_settings) for _ in range(3)]
     await post(store, *matches)
     while await Outboxes(store).length():
         await asyncio.gather(*(recorder(store, each).catch_up() for each in others))
@@ -126,6 +131,20 @@ async def test_an_entry_that_a_failover_brings_back_is_not_recorded_again(record
     assert (await stats(history, "ana")).won == 1
 
 
+async def test_quick_match_gets_each_rating_and_a_newcomers_for_the_rest(
+    store, record, history_settings, monkeypatch
+):
+    await record(finished("ana", "ben"))
+    monkeypatch.setattr(service, "RATINGS_SECONDS", None)
+    running = asyncio.create_task(
+        (history := service.HistoryService(Settings(**history_settings), GAMES, store)).run()
+    )
+    assert await history.ratings("pica", "", ["ben", "", "ana", "cai"]) == [927, 1000, 1138, 1000]
+    assert await history.ratings("pica", "blitz", ["ana"]) == [1000]
+    running.cancel()
+    await asyncio.wait([running])
+
+
 async def test_ratings_follow_results_in_each_game_apart(record, history):
     await record(finished("ana", "ben"), finished("ben", "ana", game="other"))
     assert [(await stats(history, user)).rating for user in ("ana", "ben")] == [1138, 927]
@@ -134,7 +153,7 @@ async def test_ratings_follow_results_in_each_game_apart(record, history):
     assert (ana.won, ana.drawn, ana.lost, ben.won, ben.drawn, ben.lost) == (1, 1, 0, 0, 1, 1)
     assert 0 < ana.rating - ben.rating < 1138 - 927
     assert cai.rating > dee.rating == eva.rating
-    assert [profile.user for profile in (await history.leaders("other", 10)).entries] == ["ben", "ana"]
+    assert [profile.user for profile in (await history.leaders("other", 10, None)).entries] == ["ben", "ana"]
 
 
 @pytest.mark.parametrize(
@@ -147,7 +166,7 @@ async def test_unrated_matches(record, history, ask, rival, rated, won):
     ana = (await stats(history, "ana")).public()
     assert (ana.played, ana.won, ana.rating) == (won, won, None)
     assert [match["rated"] for match in (await ask("matches", user="ana"))["items"]] == [False]
-    assert (await history.leaders("pica", 10)).entries == []
+    assert (await history.leaders("pica", 10, None)).entries == []
     with pytest.raises(api.ApiError, match="no rating"):
         await ask("rank", user="ana", game="pica")
 
@@ -254,16 +273,16 @@ async def test_every_list_has_the_public_matches_and_the_viewers_own(record, ask
         ]
 
 
-async def test_no_cursor_gives_away_a_private_match(record, ask, monkeypatch):
-    monkeypatch.setattr(redis_history, "SCANNED_PAGES", 1)
-    public, private = finished("ana", "ben"), [finished("ana", "ben", private=True) for _ in range(130)]
-    await record(public, *private)
-    position = api.read_cursor((await ask("matches", public_only="1"))["next"], Position)
-    assert not any(match.id in str(position) for match in private)
-    assert [match["id"] for match in await everything(ask, "matches", public_only="1")] == [public.id]
+async def test_no_cursor_gives_away_a_private_match(record, ask):
+    matches = [finished("ana", "ben", private=private) for private in (False, True, False, True)]
+    await record(*matches)
+    position = api.read_cursor((await ask("matches", public_only="1", limit="1"))["next"], Position)
+    assert position.id == matches[2].id
+    shown = await everything(ask, "matches", public_only="1", limit="1")
+    assert [match["id"] for match in shown] == [matches[2].id, matches[0].id]
 
 
-@pytest.mark.parametrize("position", [(2**62, "m:a"), (-1, "m:a"), (5, "m:\0")])
+@pytest.mark.parametrize("position", [(2**62, "a"), (-1, "a"), (5, "\0")])
 async def test_a_made_up_cursor_is_refused(ask, position):
     with pytest.raises(api.ApiError, match="cursor"):
         await ask("matches", cursor=api.write_cursor(position))
@@ -285,18 +304,47 @@ async def test_an_erased_user_is_gone_even_from_a_match_that_was_waiting(store, 
     assert await history.replays([other.id]) == {other.id: other.result.replay}
 
 
-async def test_a_retention_removes_old_matches_and_idle_players(
-    record, history, open_store, history_settings, ask
-):
+async def test_a_retention_removes_old_matches_and_idle_players(record, history, ask):
     recent = finished("cai", "ana", days_ago=1)
     await record(finished("ben", "ana", days_ago=3), recent)
-    await record(into=await open_store(**history_settings, history_days=2))
+    await record(days=2)
     assert await stored_ids(history, user="ana") == [recent.id]
     assert sorted(await history.profiles(["ana", "ben", "cai"])) == ["ana", "cai"]
     assert (await stats(history, "ana")).lost == 2
     assert (await ask("rank", user="ana", game="pica"))["rank"] == 2
 
 
-async def test_only_a_database_keeps_history_for_good(record, history, history_settings):
+async def test_a_trim_spares_a_match_whose_entry_was_not_deleted(store, record, history, monkeypatch):
+    async def crash(*_):
+        raise StoreError
+
+    await post(store, finished("ana", "ben", days_ago=3), finished("ana", "ben"))
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(Outboxes, "delete", crash)
+        await recorder(store, history).catch_up()
+    await record(days=2)
+    assert (await stats(history, "ana")).won == 2
+
+
+async def test_without_a_retention_history_is_kept_for_good(record, history):
     await record(finished("ana", "ben", days_ago=4000))
-    assert len(await stored_ids(history)) == len(await history.profiles(["ana"])) == bool(history_settings)
+    await record()
+    assert len(await stored_ids(history)) == len(await history.profiles(["ana"])) == 1
+
+
+async def test_of_two_endings_that_wait_together_the_first_stands(store, record, history):
+    first = finished("ana", "ben")
+    await store.client.rpush(
+        store.keys.outbox(0), encode(first), encode(replace(finished("ben", "ana"), id=first.id))
+    )
+    await record()
+    assert ((ana := await stats(history, "ana")).won, ana.lost) == (1, 0)
+
+
+async def test_an_entry_in_an_unknown_format_is_left_and_holds_up_no_other(store, history):
+    outbox, newer = store.keys.outbox(0), encode(replace(finished("cai", "dee"), format=99))
+    await store.client.rpush(outbox, newer, b"\xc1")
+    await post(store, finished("ana", "ben"))
+    await recorder(store, history).catch_up()
+    assert await store.client.lrange(outbox, 0, -1) == [newer, b"\xc1"]
+    assert len(await stored_ids(history)) == 1

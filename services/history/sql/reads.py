@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from services.history import schema
-from services.history.schema import FORMAT, MatchSummary, Outcome, Participant, PlayerStats, Position, Profile
-from services.history.stores import tables
-from services.history.stores.base import MatchFilter, Page
-from services.history.stores.tables import (
+from services.history.schema import MatchSummary, Outcome, Participant, PlayerStats, Position, Profile
+from services.history.sql import tables
+from services.history.sql.tables import (
     COUNTS,
     Milliseconds,
     match_players,
@@ -19,6 +18,28 @@ from services.history.stores.tables import (
     rating_counts,
     ratings,
 )
+
+TOP = 10**12
+"""A leaderboard's order counts down from here, so that the best comes first."""
+
+E = TypeVar("E", MatchSummary, Profile)
+
+
+class Page(NamedTuple, Generic[E]):
+    entries: list[E]
+    before: int
+    """In a leaderboard, how many entries precede these."""
+    next: Position | None
+
+
+class MatchFilter(NamedTuple):
+    """It names a game, or a user, or neither."""
+
+    game: str = ""
+    user: str = ""
+    public_only: bool = False
+    viewer: str = ""
+    """The user whose own private matches pass in spite of `public_only`."""
 
 
 async def list_matches(
@@ -36,13 +57,13 @@ async def list_matches(
         order = sa.tuple_(*query.selected_columns)
         page = query.order_by(*(column.desc() if backwards else column for column in query.selected_columns))
         if after:
-            place = sa.tuple_(sa.literal(after.order, Milliseconds), sa.literal(_id_in(after)))
+            place = sa.tuple_(sa.literal(after.order, Milliseconds), sa.literal(after.id))
             page = page.where(order < place if backwards else order > place)
         places.update((ended, key) for ended, key in await connection.execute(page.limit(limit + 1)))
     rows = sorted(places, reverse=backwards)
     ids = [match_id for _, match_id in rows[:limit]]
     found = await matches(connection, ids)
-    following = Position(rows[limit - 1][0], schema.match_field(ids[-1])) if len(rows) > limit else None
+    following = Position(*rows[limit - 1]) if len(rows) > limit else None
     return Page([found[match_id] for match_id in ids if match_id in found], 0, following)
 
 
@@ -77,7 +98,7 @@ async def matches(connection: AsyncConnection, ids: Collection[str]) -> dict[str
     for row in await connection.execute(query):
         if row.id not in found:
             facts = row.id, row.game, row.started_at, row.ended_at, row.reason, row.rated
-            found[row.id] = MatchSummary(FORMAT, *facts, [], private=row.private, mode=row.mode)
+            found[row.id] = MatchSummary(*facts, [], private=row.private, mode=row.mode)
         if row.rank is not None:
             participant = Participant(row.user_id or "", row.name, row.bot or "", row.rank, row.team)
             found[row.id].participants.append(participant)
@@ -104,7 +125,7 @@ async def profiles(connection: AsyncConnection, users: Collection[str]) -> dict[
     )
     found: dict[str, Profile] = {}
     for row in await connection.execute(query):
-        profile = found.setdefault(row.user_id, Profile(FORMAT, row.user_id, row.name, row.last_played_at))
+        profile = found.setdefault(row.user_id, Profile(row.user_id, row.name, row.last_played_at))
         counts: dict[str, Any] = {count: getattr(row, count) for count in COUNTS}
         stats = PlayerStats(rated=row.rating is not None, mu=row.mu, sigma=row.sigma, **counts)
         profile.stats[schema.board_of(row.game, row.mode)] = stats
@@ -114,19 +135,23 @@ async def profiles(connection: AsyncConnection, users: Collection[str]) -> dict[
 async def leaders(
     connection: AsyncConnection, board: str, limit: int, after: Position | None
 ) -> Page[Profile]:
+    """Best first, and among equals by user."""
     rating, user = ratings.c.rating, ratings.c.user_id
     query = sa.select(user).where(_is_on(ratings, board), rating.is_not(None)).order_by(rating.desc(), user)
     if after:
-        last = sa.literal(schema.TOP - after.order, sa.BigInteger)
-        query = query.where(rating <= last, sa.or_(rating < last, user > _id_in(after)))
+        last = sa.literal(TOP - after.order, sa.BigInteger)
+        query = query.where(rating <= last, sa.or_(rating < last, user > after.id))
     users = (await connection.scalars(query.limit(limit + 1))).all()
     found = await profiles(connection, users[:limit])
     page = [found[each] for each in users[:limit] if each in found]
     before = await _count_before(connection, board, page[0]) if page and after else 0
-    return Page(page, before, page[-1].position(board) if page and len(users) > limit else None)
+    if not page or len(users) <= limit:
+        return Page(page, before, None)
+    return Page(page, before, Position(TOP - page[-1].stats[board].rating, page[-1].user))
 
 
 async def rank(connection: AsyncConnection, board: str, profile: Profile) -> int:
+    """One more than the number of players with a higher rating, so that equals share a rank."""
     return int(await connection.scalar(_count_above(board, profile.stats[board].rating)) or 0) + 1
 
 
@@ -172,7 +197,3 @@ async def head_to_head(
 def _is_on(table: sa.Table, board: str) -> sa.ColumnElement[bool]:
     game, _, mode = board.partition("/")
     return sa.and_(table.c.game == game, table.c.mode == mode)
-
-
-def _id_in(position: Position) -> str:
-    return position.field.partition(":")[2]
