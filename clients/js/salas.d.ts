@@ -112,7 +112,7 @@ export interface Room<Game extends GameTypes = GameTypes> {
   readonly view: View<Game["state"]>;
   /**
    * Why the seat has ended: `left`, or another reason in `salas:left`; after a reconnection `seat_lost`, or `no_room`
-   * if the whole room has gone; or the client's status, if that is `refused`, `displaced` or `closed`.
+   * if the whole room has gone; `user_changed`; or the client's status, if that is `refused`, `displaced` or `closed`.
    */
   readonly ended: string | null;
 
@@ -165,7 +165,10 @@ export interface Client<Game extends GameTypes = GameTypes> {
   /** The player's public id, once known. It stays null if the operator has switched identity off. */
   readonly user: string | null;
   readonly room: Room<Game> | null;
-  /** The room that this browser was last seated in and has not left, which `restore()` tries. */
+  /**
+   * The room that this user was last seated in, in this browser, and has not left, which `restore()` tries. With a
+   * token function, it is null until the server has first answered.
+   */
   readonly lastRoom: { game: string; code: string } | null;
 
   /** The server's time, in milliseconds since 1970, as rules have it in `room.now`. */
@@ -201,10 +204,11 @@ export interface Client<Game extends GameTypes = GameTypes> {
   onRefusal(listener: (refusal: Refusal) => void, options?: Listening): Unsubscribe;
 
   /**
-   * Connect anew, with another name or token if given. A seat is kept. One that ended with the connection, as
-   * `displaced` does, is taken back, and comes to `onRoom`.
+   * Connect anew, with another name, key or token if given. The same user keeps their seat. One that ended with the
+   * connection, as `displaced` does, is taken back, and comes to `onRoom`. Another key or subject is another user:
+   * the room and all unanswered calls end with `user_changed`, and what was stored of them is removed.
    */
-  reconnect(changes?: Pick<Options, "name" | "token">): void;
+  reconnect(changes?: Pick<Options, "name" | "key" | "token">): void;
   /** Disconnect. The seat waits for its away time, as after a drop. */
   close(): void;
 }

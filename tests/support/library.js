@@ -33,11 +33,25 @@ function nextToken(tokens, refresh) {
   return tokens[0];
 }
 
-function open(id, { tab, browser, tokens, ...options }) {
+/** A list of `tokens` stands for a token function. */
+function withTokens(held, { tokens, ...options }) {
+  if (!tokens) return options;
+  held.tokens = tokens;
+  return { ...options, token: async ({ refresh }) => nextToken(held.tokens, refresh) };
+}
+
+const [realDate, realCounter] = [Date.now, performance.now.bind(performance)];
+
+function shiftClocks({ date, counter }) {
+  Date.now = () => realDate() + date;
+  performance.now = () => realCounter() + counter;
+}
+
+function open(id, { tab, browser, ...options }) {
   const tell = (name, ...args) => report({ client: id, name, args });
   if (tab) options.storage = { tab: store(tab), lasting: store(browser) };
-  if (tokens) options.token = async ({ refresh }) => nextToken(tokens, refresh);
-  const held = { client: connect(options), room: null };
+  const held = { room: null };
+  held.client = connect(withTokens(held, options));
   clients.set(id, held);
   held.client.onStatus((status) => tell("(status)", status));
   held.client.onRefusal(({ code }) => tell("(refusal)", code));
@@ -55,6 +69,10 @@ function open(id, { tab, browser, tokens, ...options }) {
 async function call({ client, target, method, args }) {
   if (method === "open") return open(client, ...args);
   if (method === "forget") return clients.get(client).client.close(), clients.delete(client);
+  if (method === "shiftClocks") return shiftClocks(...args);
+  if (method === "stored") return args.flatMap((name) => [...stores.get(name).values()]).join();
+  if (method === "issue") return void (clients.get(client).tokens = args[0]);
+  if (method === "reconnect") args = args.map((changes) => withTokens(clients.get(client), changes));
   const object = clients.get(client)[target];
   const value = await (typeof object[method] === "function" ? object[method](...args) : object[method]);
   return value?.onView ? value.view : value;

@@ -62,6 +62,14 @@ class Library:
         client.call("open", {"url": url, **options})
         return client
 
+    def stored(self, *names):
+        """All that these tabs and browsers hold, as one text."""
+        return self.call(None, None, "stored", names)
+
+    def shift_clocks(self, *, date, counter):
+        """Put `Date.now()` and `performance.now()` so many milliseconds ahead, for all clients."""
+        return self.call(None, None, "shiftClocks", [{"date": date, "counter": counter}])
+
     def close(self, client):
         del self._clients[client.number]
         client.call("forget")

@@ -14,6 +14,10 @@ from salas_cli.launcher import Process, free_port
 from tests.deploy.edge import haproxy
 from tests.support.observe import eventually
 from tests.web.steps import HOST_SECRET, guess, hide, start_pica
+from tests.web.test_resilience import BLOCK_STORAGE
+
+SECRET = token_hex(32)
+STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
 
 SUB_PATH = """
 defaults
@@ -27,6 +31,27 @@ listen site
     http-request replace-path /play/salas(.*) \\1
     server gateway 127.0.0.1:{gateway}
 """
+
+
+@pytest.fixture(scope="module")
+async def with_tokens(deploy_for_module):
+    return (await deploy_for_module(jwt_key=SECRET, jwt_name_claim="name", rate_limits="off")).gateways[0]
+
+
+def token(name, seconds=600, secret=SECRET):
+    return jwt.encode({"sub": name.lower(), "name": name, "exp": time.time() + seconds}, secret)
+
+
+async def play_and_take_notes(user):
+    """Returns the room's code."""
+    await user.click("Easy")
+    await hide(user, HOST_SECRET)
+    await user.click("8: undecided")
+    return user.page.url.rpartition("/")[2]
+
+
+async def is_named(page, name):
+    await expect(page.get_by_label("Your nickname")).to_have_value(name)
 
 
 async def test_a_misleading_nickname_is_refused_and_a_new_one_reaches_history(visit):
@@ -100,17 +125,12 @@ async def test_a_token_in_the_wrong_place_is_sent_in_no_address(visit, site):
 
 
 @pytest.mark.firefox
-async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, deploy, launcher, http):
-    secret = token_hex(32)
-    (server,) = (await deploy(jwt_key=secret, jwt_name_claim="name")).gateways
+async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, with_tokens, launcher, http):
     folder, port = launcher.new_folder("proxy"), free_port()
-    (folder / "haproxy.cfg").write_text(SUB_PATH.format(port=port, gateway=server.port))
+    (folder / "haproxy.cfg").write_text(SUB_PATH.format(port=port, gateway=with_tokens.port))
     proxy = launcher.spawn(Process("proxy", [haproxy(), "-db", "-f", folder / "haproxy.cfg"], folder))
     site = f"http://127.0.0.1:{port}/play/salas/"
     await eventually(lambda: answers(http, site))
-
-    def token(name, seconds=600):
-        return jwt.encode({"sub": name.lower(), "name": name, "exp": time.time() + seconds}, secret)
 
     ana = await visit(url=f"{site}#token={token('Ana')}")
     await expect(ana.page.get_by_label("Your nickname")).to_have_value("Ana")
@@ -137,6 +157,61 @@ async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, deploy, l
     for user in (ana, beto):
         await user.page.close()
     await proxy.kill()
+
+
+async def test_a_link_changes_the_account_only_if_the_player_agrees(visit, with_tokens):
+    site, own, other = with_tokens.url, token("Cai"), token("Dora")
+    cai = await visit(url=f"{site}/#token={own}")
+    code = await play_and_take_notes(cai)
+    room = cai.page.url
+
+    for before in (room, "about:blank"):
+        await cai.page.goto(before)
+        await cai.page.goto(f"{site}/#token={other}")
+        await cai.sees("Switch accounts?")
+        await cai.confirm("Keep playing")
+        await expect(cai.button("8: ruled out")).to_be_visible()
+        await expect(cai.page).to_have_url(room)
+        assert other not in await cai.page.evaluate(STORED)
+
+    await cai.page.goto(f"{site}/#token={other}")
+    await cai.confirm("Switch accounts")
+    await is_named(cai.page, "Dora")
+    stored = await cai.page.evaluate(STORED)
+    assert [left for left in (own, code, "marks", "pid", "unfinished", "Cai") if left in stored] == []
+
+
+async def test_a_link_renews_a_token_unasked_unless_the_server_refuses_it(visit, with_tokens):
+    site, renewed = with_tokens.url, token("Eva", 900)
+    eva = await visit(url=f"{site}/#token={token('Eva')}")
+    await play_and_take_notes(eva)
+    room = eva.page.url
+    for offered in (renewed, token("Eva", -600), token("Eva", secret=token_hex(32))):
+        await eva.page.goto(f"{site}/#token={offered}")
+        await expect(eva.page).to_have_url(room)
+        await eva.page.evaluate("import('/js/connection.js').then(({ client }) => client.rooms())")
+        assert renewed in await eva.page.evaluate(STORED)
+    await expect(eva.button("8: ruled out")).to_be_visible()
+    await guess(eva, "1890")
+
+
+async def test_signing_out_leaves_nothing_in_any_tab(visit, with_tokens):
+    fay = await visit(url=f"{with_tokens.url}/#token={token('Fay')}")
+    code = await play_and_take_notes(fay)
+    playing = await fay.open_tab(with_tokens.url)
+    await fay.click("Sign out")
+    for page in (fay.page, playing):
+        await expect(page.get_by_role("dialog", name="Sign in")).to_be_visible()
+        stored = page.url + await page.evaluate(STORED)
+        assert [left for left in ("eyJ", code, "marks", "pid", "unfinished", "Fay") if left in stored] == []
+
+
+async def test_signing_in_works_with_storage_blocked(visit, with_tokens):
+    gus = await visit(url=with_tokens.url, prepare=lambda page: page.add_init_script(BLOCK_STORAGE))
+    await gus.page.get_by_label("Access token").fill(token("Gus"))
+    await gus.confirm("Sign in")
+    await is_named(gus.page, "Gus")
+    assert "token" not in gus.page.url
 
 
 async def answers(http, url):

@@ -2,6 +2,7 @@
 
 import { deferred, serial } from "./async.js";
 import { Dropped, Interrupted, Refusal } from "./errors.js";
+import { ownerOf } from "./identity.js";
 import { defaultUrl } from "./platform.js";
 import { Session } from "./session.js";
 import { openStorage, randomText } from "./storage.js";
@@ -10,7 +11,7 @@ const FLAGS = ["recovery", "views", "resume", "codes"];
 const SILENCE_MS = 5000;
 
 export class Client {
-  #identity;
+  #identity = {};
   #storage;
   #session;
   #connection;
@@ -27,8 +28,6 @@ export class Client {
 
     this.#storage = openStorage(storage, `${options.url.href.replace(/\/$/, "")}${options.namespace}`);
     this.#savedSeat = this.#storage.seat.get();
-    if (!key && !this.#storage.key.get()) this.#storage.key.set(randomText(16));
-    this.#identity = { name, token, key: key || this.#storage.key.get() };
 
     const asked = Object.fromEntries([...FLAGS, ...flags].map((flag) => [flag, true]));
     this.#session = new Session(options, this.#storage, {
@@ -44,7 +43,7 @@ export class Client {
       leave: (seat) => this.#leave(seat),
     });
     this.#connection = this.#session.connection;
-    this.#connection.start();
+    this.reconnect({ name, key, token });
   }
 
   get status() {
@@ -64,7 +63,7 @@ export class Client {
   }
 
   get lastRoom() {
-    return this.#storage.lastRoom.get();
+    return this.#session.lastRoom;
   }
 
   now() {
@@ -93,7 +92,10 @@ export class Client {
   // The connection
 
   reconnect(changes = {}) {
-    Object.assign(this.#identity, changes);
+    const identity = Object.assign(this.#identity, changes);
+    if (!identity.key && !this.#storage.key.get()) this.#storage.key.set(randomText(16));
+    identity.key ||= this.#storage.key.get();
+    this.#session.setOwner(typeof identity.token === "function" ? null : ownerOf(identity));
     this.#connection.start();
   }
 
@@ -106,11 +108,10 @@ export class Client {
   restore({ tabOnly = false } = {}) {
     this.#search.abort();
     return this.#inOrder(async () => {
-      const [saved, last] = [this.#savedSeat, tabOnly ? null : this.lastRoom];
+      const [seat, lastRoom] = [this.#savedSeat, tabOnly ? null : this.#storage.lastRoom.get()];
       this.#savedSeat = null;
-      if (this.room) return this.room;
-      if (!saved && !last) return null;
-      this.#session.restore({ recovery: {}, user: null, address: last, ...saved });
+      if (!this.room && !seat && !lastRoom) return null;
+      if (!this.room) this.#session.restore({ seat, lastRoom });
       await this.#session.whenReady();
       return this.room;
     });
@@ -165,19 +166,21 @@ export class Client {
   }
 
   async rooms() {
-    const { items } = await this.#session.persist(() => this.#connection.request("salas:rooms"));
+    const request = this.#session.forPresentUser(() => this.#connection.request("salas:rooms"));
+    const { items } = await this.#session.persist(request);
     return items;
   }
 
   /** Repeat `attempt` on each new connection, unless that has been recovered into the seat which it asked for. */
   #takeSeat(attempt, cancelled) {
+    let entered = null;
+    const request = this.#session.forPresentUser(() => entered ?? attempt(() => entered));
     return this.#inOrder(async () => {
       await Promise.race([this.#session.whenReady(), rejectOn(cancelled)]);
       await this.#session.seat?.sends.whenSettled();
-      let entered = null;
       const stopListening = this.onRoom((room) => (entered = room));
       try {
-        await this.#session.persist(() => entered ?? attempt(() => entered), rejectOn(cancelled));
+        await this.#session.persist(request, rejectOn(cancelled));
         return entered ?? this.room;
       } finally {
         stopListening();

@@ -6,6 +6,7 @@
 import { Listeners, deferred } from "./async.js";
 import { Dropped, Interrupted, Refusal, throwIfRefused } from "./errors.js";
 import { Heartbeat } from "./heartbeat.js";
+import { ownerOf } from "./identity.js";
 import { io } from "./platform.js";
 
 const WAITING_MS = 3000;
@@ -21,6 +22,8 @@ const TAKE_NO_SEAT = ["salas:time", "salas:send", "salas:view", "salas:rooms"];
 export class Connection {
   status = "connecting";
   refusal = null;
+  /** Whose credentials the client has, as `ownerOf` labels them. Null until that is known. */
+  owner = null;
   /** `{pid, offset}`, with which the next connection is sent what this one has missed. */
   recovery = {};
   statusListeners = new Listeners();
@@ -28,14 +31,18 @@ export class Connection {
 
   #options;
   #hooks;
-  /** The present attempt: `{socket, timers, requests, isRecovering}`. */
+  /** The present attempt: `{socket, timers, requests, owner, isRecovering}`. */
   #attempt = null;
   #failures = 0;
   #needsNewToken = false;
   /** When each attempt was given up that may yet take the seat, as it does once a frozen gateway reads it. */
   #abandoned = [];
 
-  /** The hooks are `auth({refresh})`, `onConnect({recovered})`, `onEvent(name, payload)` and `onDisconnect()`. */
+  /**
+   * Before an attempt, the hooks `auth({refresh})` and `recoveryFor(owner)` say what it presents. `onOwner(owner)` is
+   * called once the server has accepted or refused that for good. The others are `onConnect({recovered})`,
+   * `onEvent(name, payload)` and `onDisconnect()`.
+   */
   constructor(options, hooks) {
     this.#options = options;
     this.#hooks = hooks;
@@ -61,7 +68,8 @@ export class Connection {
 
   /** Whether a connection that has taken the seat may be one of this client's own. */
   get hasAbandoned() {
-    this.#abandoned = this.#abandoned.filter((time) => performance.now() - time < ABANDONED_MS);
+    // By the date, since `performance.now()` may leave out the time that the device has slept.
+    this.#abandoned = this.#abandoned.filter((time) => Math.abs(Date.now() - time) < ABANDONED_MS);
     return this.#abandoned.length > 0;
   }
 
@@ -69,6 +77,12 @@ export class Connection {
   retryAfterAbandoned() {
     this.#abandoned.shift();
     this.#retry("reconnecting");
+  }
+
+  changeOwner(owner) {
+    this.owner = owner;
+    this.recovery = {};
+    this.#abandoned = [];
   }
 
   start() {
@@ -136,7 +150,7 @@ export class Connection {
     this.heartbeat.stop();
     if (old) {
       const mayTakeSeat = old.isRecovering || [...old.requests].some(({ event }) => !TAKE_NO_SEAT.includes(event));
-      if (mayTakeSeat && pause !== null) this.#abandoned.push(performance.now());
+      if (mayTakeSeat && pause !== null && old.owner === this.owner) this.#abandoned.push(Date.now());
       old.timers.forEach(clearTimeout);
       old.socket?.off().offAny();
       // Only the transport: after Socket.IO's own goodbye, the server would free the seat.
@@ -156,6 +170,7 @@ export class Connection {
     const auth = await this.#hooks.auth({ refresh: this.#needsNewToken }).catch(fail);
     if (this.#attempt !== attempt) return;
 
+    attempt.owner = ownerOf(auth);
     const { url, namespace, silence } = this.#options;
     const socket = (attempt.socket = io(url.origin + namespace, {
       path: `${url.pathname.replace(/\/$/, "")}/socket.io/`,
@@ -166,7 +181,7 @@ export class Connection {
       forceNew: true,
       reconnection: false,
       autoConnect: false,
-      auth: { ...auth, ...this.recovery },
+      auth: { ...auth, ...this.#hooks.recoveryFor(attempt.owner) },
     }));
 
     let pid;
@@ -189,8 +204,10 @@ export class Connection {
   }
 
   #onConnect(pid) {
-    const recovered = Boolean(pid) && pid === this.recovery.pid;
-    if (!recovered) this.recovery = pid ? { pid } : {};
+    const presented = this.#attempt.socket.auth;
+    if (!this.#settleOwner()) return;
+    const recovered = Boolean(pid) && pid === presented.pid;
+    this.recovery = recovered ? { pid, offset: presented.offset } : pid ? { pid } : {};
     this.#attempt.timers.forEach(clearTimeout);
     this.#attempt.isRecovering = false;
     this.#failures = 0;
@@ -205,9 +222,16 @@ export class Connection {
     if (isAboutToken && !this.#needsNewToken) {
       this.#needsNewToken = true;
       this.#replaceAttempt(0, this.status);
-    } else {
+    } else if (this.#settleOwner()) {
       this.stop("refused", new Refusal({ code: isAboutToken ? "token" : "refused", message }));
     }
+  }
+
+  /** Returns whether the attempt goes on, since a listener that hears of a seat's end may replace it. */
+  #settleOwner() {
+    const attempt = this.#attempt;
+    this.#hooks.onOwner(attempt.owner);
+    return this.#attempt === attempt;
   }
 
   #setStatus(status) {

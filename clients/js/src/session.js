@@ -2,10 +2,12 @@
 //
 // A connection that is recovered is sent what the last one missed. One that is not asks for its user's seat, and gets
 // a fresh view. Requests wait until either has happened, so none goes to a connection that has yet to find its room.
+//
+// All of this has one owner. No connection presents another owner's pid, and when the owner changes, all of it ends.
 
 import { Listeners, deferred, ignore, sleep } from "./async.js";
 import { Connection } from "./connection.js";
-import { Dropped, Refusal, isTemporary } from "./errors.js";
+import { Dropped, Interrupted, Refusal, isTemporary } from "./errors.js";
 import { Seat } from "./room.js";
 
 const RETRY_MS = 1000;
@@ -35,12 +37,18 @@ export class Session {
   #early = [];
   /** The part of the offsets that names the seat's room. */
   #place;
+  /** `{seat, lastRoom}`, as an earlier page stored them. The next connection takes up those that are its owner's. */
+  #restoring = null;
+  /** For whom the application's calls are now made. The owner is null while a token function has yet to tell. */
+  #caller = { owner: null };
 
   /** `hooks` are `auth({refresh})` and `leave(seat)`. */
   constructor(options, storage, hooks) {
     this.#storage = storage;
     this.connection = new Connection(options, {
       auth: hooks.auth,
+      recoveryFor: (owner) => this.#recoveryFor(owner),
+      onOwner: (owner) => this.setOwner(owner),
       onConnect: ({ recovered }) => this.#attach(recovered).catch(ignore),
       onEvent: (event, payload) => this.#onEvent(event, payload),
       onDisconnect: () => this.#onDisconnect(),
@@ -50,6 +58,36 @@ export class Session {
       request: (event, payload) => this.connection.request(event, payload),
       emit: (seat, event, payload) => this.#isReady && seat === this.seat && this.connection.emit(event, payload),
       leave: hooks.leave,
+    };
+  }
+
+  get lastRoom() {
+    return this.#ifOwn(this.#storage.lastRoom.get())?.address ?? null;
+  }
+
+  /** With null, calls from now on are for whoever the next connection turns out to be. */
+  setOwner(owner) {
+    if (this.#caller.owner === null) this.#caller.owner = owner;
+    else this.#caller = { owner };
+    if (owner === null || owner === this.connection.owner) return;
+
+    for (const stored of [this.#storage.seat, this.#storage.lastRoom]) {
+      if (this.#ifOwn(stored.get())) stored.set(null);
+    }
+    this.connection.changeOwner(owner);
+    const { seat } = this;
+    this.seat = this.user = this.#returningTo = null;
+    this.#wasDisplacedByOwn = false;
+    this.#early = [];
+    seat?.end("user_changed");
+  }
+
+  /** Wrap a request that may be made later, so that it is made for the present user or not at all. */
+  forPresentUser(request) {
+    const caller = this.#caller;
+    return () => {
+      if (caller.owner !== this.connection.owner) throw new Interrupted("user_changed");
+      return request();
     };
   }
 
@@ -72,10 +110,8 @@ export class Session {
   }
 
   /** Connect anew, and take up what an earlier page has saved of its seat. */
-  restore({ recovery, user, address }) {
-    this.connection.recovery = recovery;
-    this.user ??= user;
-    this.#returningTo = address ?? {};
+  restore(stored) {
+    this.#restoring = stored;
     this.connection.start();
   }
 
@@ -92,13 +128,30 @@ export class Session {
 
   /** From now on, no page comes back to this seat. */
   forgetSeat() {
-    const [last, { game, code }] = [this.#storage.lastRoom.get(), this.seat?.address ?? this.#returningTo ?? {}];
+    const [last, { game, code }] = [this.lastRoom, this.seat?.address ?? this.#returningTo ?? {}];
     if (last?.game === game && last?.code === code) this.#storage.lastRoom.set(null);
     this.#storage.seat.set(null);
   }
 
+  #ifOwn(stored, owner = this.connection.owner) {
+    return stored?.owner === owner ? stored : null;
+  }
+
+  #recoveryFor(owner) {
+    if (this.#restoring) return this.#ifOwn(this.#restoring.seat, owner)?.recovery ?? {};
+    return owner === this.connection.owner ? this.connection.recovery : {};
+  }
+
+  #takeUpStored() {
+    const [seat, last] = [this.#ifOwn(this.#restoring?.seat), this.#ifOwn(this.#restoring?.lastRoom)];
+    this.#restoring = null;
+    this.user ??= seat?.user ?? null;
+    if (seat || last) this.#returningTo = seat?.address ?? last?.address ?? {};
+  }
+
   async #attach(recovered) {
     const ready = this.#ready;
+    this.#takeUpStored();
     // Its answer follows what a recovery replays.
     await this.connection.heartbeat.check();
     const address = this.seat?.address ?? this.#returningTo;
@@ -182,7 +235,8 @@ export class Session {
     this.#endSeat(this.#isReady ? "left" : "seat_lost");
     const seat = (this.seat = new Seat(view, this.#link));
     for (const [event, payload] of early) seat.receive(event, payload);
-    if (!seat.address.isWatching) this.#storage.lastRoom.set({ game: view.game, code: view.code });
+    const { isWatching, ...address } = seat.address;
+    if (!isWatching) this.#storage.lastRoom.set({ owner: this.connection.owner, address });
     this.listeners.room.call(seat.room);
   }
 
@@ -196,6 +250,7 @@ export class Session {
   }
 
   #saveSeat() {
-    this.#storage.seat.set({ recovery: this.connection.recovery, user: this.user, address: this.seat?.address });
+    const { owner, recovery } = this.connection;
+    this.#storage.seat.set({ owner, recovery, user: this.user, address: this.seat?.address });
   }
 }

@@ -1,19 +1,21 @@
 // The page's one client of the library, which keeps the seat through reloads and lost connections.
 
 import { connect } from "../salas.js";
+import { confirmToken, tokenToPresent } from "./account.js";
 import { givenName, identity, setNickname, token } from "./identity.js";
 
 export let client;
 /** The nickname that this page connects with. Another tab may have chosen a new one since. */
-let nickname = identity().name;
+let nickname;
 
 export function openConnection() {
+  nickname = identity().name;
   client = connect({
     ...identity(),
-    // Read for each connection, so that a sign-in in one tab serves the others.
-    token: () => token.get() ?? undefined,
+    token: tokenToPresent,
     flags: ["approval", "profile"],
   });
+  client.onStatus((status) => status === "online" && confirmToken());
   client.onAny((event, hello) => {
     if (event === "salas:hello") givenName.set(token.get() && hello.name !== nickname ? hello.name : null);
   });

@@ -29,16 +29,17 @@ export const identity = () => ({ key: key.get(), name: name.get() });
 
 export const setNickname = name.set;
 
+export const forgetNickname = () => name.set(inventNickname());
+
 /** The JWT in what someone pasted, which may have quotes, line breaks or "Bearer" around it. */
 export const findToken = (text) => text.replace(/\s/g, "").match(/eyJ[\w-]+\.[\w-]+\.[\w-]+/)?.[0];
 
-/** Keep the token of a link that ends in `token=…`, and take it out of the address. Returns whether it had one. */
+/** Take the token out of an address that ends in `token=…`, and return it. */
 export function takeTokenFromAddress() {
   const [, route, query] = location.hash.match(/^#(\/[^?&#]*)?(.*)$/) ?? [];
   const given = new URLSearchParams(query?.replace(/[?#]/g, "&"));
   const found = given.get("token") ?? given.get("id_token") ?? given.get("access_token");
-  if (!found) return false;
-  token.set(findToken(found) ?? found);
+  if (!found) return null;
   history.replaceState(null, "", `#${route ?? "/"}`);
-  return true;
+  return findToken(found) ?? found;
 }

@@ -1,5 +1,6 @@
 // Which screen is shown: the room, if the server has seated us, and otherwise what the address names.
 
+import { changeToken, claimPage } from "./account.js";
 import { loadCatalog, offers } from "./api.js";
 import { client, openConnection } from "./connection.js";
 import { h, pause } from "./dom.js";
@@ -12,10 +13,12 @@ import { invitationScreen } from "./screens/invitation.js";
 import { replayScreen } from "./screens/replay.js";
 import { roomScreen } from "./screens/room.js";
 import { follow, heldRooms, isKept, leave, showMissedResult, watchRefusals } from "./seat.js";
+import { notedRoom } from "./storage.js";
 import { t } from "./texts.js";
 import { watchConnection } from "./ui/banner.js";
 import { clearNotice } from "./ui/notices.js";
 import { waitingDots } from "./ui/parts.js";
+import { mayUseLink } from "./ui/signin.js";
 
 const CATALOG_RETRY_MILLISECONDS = 3000;
 
@@ -71,7 +74,15 @@ function showRoom(room) {
 
 /** Every way out of a room, the browser's Back included, is a change of address. */
 async function navigate() {
-  if (takeTokenFromAddress()) client.reconnect();
+  const offered = takeTokenFromAddress();
+  if (offered) {
+    const route = location.hash;
+    const mayUse = await mayUseLink(offered);
+    if (mayUse && !changeToken(offered, route)) return;
+    if (mayUse) client.reconnect();
+    // A link that is declined, or that only renews the token, leads out of no room.
+    if (seated && (!mayUse || route === "#/")) history.replaceState(null, "", seated.address);
+  }
   const left = seated;
   if (left && !left.room.ended) {
     if (location.hash === left.address) return;
@@ -116,7 +127,9 @@ async function waitForCatalog() {
 
 async function start() {
   document.documentElement.lang = language;
-  takeTokenFromAddress();
+  const offered = takeTokenFromAddress();
+  if (offered && (await mayUseLink(offered))) changeToken(offered);
+  claimPage();
   await waitForCatalog();
   openConnection();
   watchConnection();
@@ -124,8 +137,7 @@ async function start() {
   client.onRoom(showRoom);
   watchReturns();
   addEventListener("hashchange", navigate);
-  // A spectator has no last room, so only the address shows that this tab may have been in one.
-  if (parse(location.hash).code || games.some(({ name }) => name === client.lastRoom?.game)) {
+  if (parse(location.hash).code || notedRoom.get()) {
     showWaiting(t.connecting);
     if (await client.restore({ tabOnly: true }).catch(() => null)) return;
   }

@@ -4,7 +4,8 @@ import { get, isReadable } from "./api.js";
 import { client, user } from "./connection.js";
 import { h } from "./dom.js";
 import { inOwnLanguage } from "./refusals.js";
-import { forgetRoom, forRoom, lasting } from "./storage.js";
+import { roomOf } from "./routes.js";
+import { forgetRoom, lasting, notedRoom } from "./storage.js";
 import { t } from "./texts.js";
 import { matchLine } from "./ui/matches.js";
 import { clearNotice, notify, toast } from "./ui/notices.js";
@@ -38,9 +39,9 @@ export function watchRefusals() {
 
 /** Call this before the room's screen is built, which reads what the tab has kept. */
 export function follow(room) {
-  const owner = forRoom("room");
-  if (owner.get() !== `${room.game}/${room.code}`) forgetRoom();
-  owner.set(`${room.game}/${room.code}`);
+  const address = roomOf(room.game, room.code);
+  if (notedRoom.get() !== address) forgetRoom();
+  notedRoom.set(address);
   lastRefusal = null;
   clearNotice();
 

@@ -11,7 +11,7 @@ function stored(area, name) {
         return null;
       }
     },
-    /** `null` removes it. */
+    /** `null` removes it. Returns whether the change will outlast the page. */
     set(value) {
       try {
         if (value === null) window[area].removeItem(key);
@@ -20,12 +20,29 @@ function stored(area, name) {
       } catch {
         unsaved = value;
       }
+      return unsaved === undefined;
     },
   };
 }
 
 /** A value that this browser keeps. */
 export const lasting = (name) => stored("localStorage", name);
+
+/** The browser's own key and nickname, and the token that says who is signed in. */
+const CREDENTIALS = ["salas:key", "salas:name", "salas:token"];
+
+/** Remove all that the page and the library have kept for anyone but `owner`, in this tab and in the browser. */
+export function keepOnlyFor(owner) {
+  for (const area of ["localStorage", "sessionStorage"]) {
+    const last = stored(area, "owner");
+    if (last.get() && last.get() !== owner) {
+      for (const key of Object.keys(window[area])) {
+        if (key.startsWith("salas:") && !CREDENTIALS.includes(key)) window[area].removeItem(key);
+      }
+    }
+    last.set(owner);
+  }
+}
 
 const notes = stored("sessionStorage", "notes");
 
@@ -34,5 +51,8 @@ export const forRoom = (name) => ({
   get: () => notes.get()?.[name],
   set: (value) => notes.set({ ...notes.get(), [name]: value }),
 });
+
+/** The address of the room that those values are of. */
+export const notedRoom = forRoom("address");
 
 export const forgetRoom = () => notes.set(null);

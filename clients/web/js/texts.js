@@ -195,6 +195,12 @@ export const t = translate({
 
   signIn: ["Sign in", "Iniciar sesión"],
   signOut: ["Sign out", "Cerrar sesión"],
+  switchTitle: ["Switch accounts?", "¿Cambiar de cuenta?"],
+  switchText: [
+    "This link is for another account, and would sign you out of yours. Switch only if that account is yours too.",
+    "Este enlace es de otra cuenta, y cerraría tu sesión. Cambia solo si esa cuenta también es tuya.",
+  ],
+  switchAccount: ["Switch accounts", "Cambiar de cuenta"],
   signInToPlay: ["Sign in to play on this server.", "Inicia sesión para jugar en este servidor."],
   signInHint: [
     "This server is for players with an account. Follow the link from the site where you have yours, or paste its token.",

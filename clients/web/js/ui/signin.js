@@ -1,10 +1,11 @@
 // Signing in, on a server that asks for a token. The game's own site issues it.
 
+import { changeToken, isOtherAccount } from "../account.js";
 import { client } from "../connection.js";
 import { button, form, h } from "../dom.js";
-import { findToken, givenName, token } from "../identity.js";
+import { findToken, token } from "../identity.js";
 import { t } from "../texts.js";
-import { openDialog } from "./notices.js";
+import { confirm, openDialog } from "./notices.js";
 import { field } from "./parts.js";
 
 let dialog = null;
@@ -24,8 +25,7 @@ export function askForToken() {
   function signIn({ pasted }) {
     const found = findToken(pasted);
     if (!found) return void (problem.textContent = t.notAToken);
-    token.set(found);
-    client.reconnect();
+    if (changeToken(found)) client.reconnect();
   }
 
   // The dialog closes when a new connection is tried, from here or from a link, and opens again if that is refused.
@@ -38,11 +38,10 @@ export function askForToken() {
   client.onStatus((status) => status === "refused" || tried.abort(), tried);
 }
 
-function signOut() {
-  token.set(null);
-  givenName.set(null);
-  // What is on the page, such as the list of matches, is the last user's.
-  location.reload();
-}
+/** Anyone can send a link, so one that would change who is signed in needs the player's consent. */
+export const mayUseLink = async (offered) =>
+  !isOtherAccount(offered) || confirm({ title: t.switchTitle, text: t.switchText, action: t.switchAccount });
+
+const signOut = () => changeToken(null);
 
 export const signOutButton = () => Boolean(token.get()) && button(".quiet.small", signOut, t.signOut);

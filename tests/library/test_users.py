@@ -1,0 +1,134 @@
+"""Nothing of a session outlives its user, and the same user keeps all of it."""
+
+import re
+from secrets import token_hex
+
+import jwt
+import pytest
+
+from tests.library.conftest import SETTINGS
+from tests.library.test_client import SECRET, rejection
+from tests.support.observe import eventually
+
+CHANGED = ("Interrupted", "user_changed")
+
+
+@pytest.fixture(scope="module")
+async def by_key(deploy_for_module):
+    return (await deploy_for_module(**SETTINGS)).gateways[0]
+
+
+@pytest.fixture(scope="module")
+async def by_token(deploy_for_module):
+    return (await deploy_for_module(**SETTINGS, jwt_key=SECRET)).gateways[0]
+
+
+def token_of(subject):
+    return jwt.encode({"sub": subject, "jti": token_hex(4)}, SECRET)
+
+
+def new_browser():
+    name = token_hex(4)
+    return {"browser": name, "tab": f"{name}/tab"}
+
+
+@pytest.fixture(params=["key", "guest to key", "key to guest", "token", "long number", "token function"])
+def change(request, by_key, by_token):
+    """A server, and the options of one user and of another."""
+    ana, ben = ({"key": token_hex(16)} for _ in range(2))
+    first, second = token_of(token_hex(4)), token_of(token_hex(4))
+    return {
+        "key": (by_key, ana, ben),
+        "guest to key": (by_key, {}, ben),
+        "key to guest": (by_key, ana, {"key": None}),
+        "token": (by_token, {"token": first}, {"token": second}),
+        "long number": (by_token, {"token": token_of(2**60)}, {"token": token_of(2**60 + 1)}),
+        "token function": (by_token, {"tokens": [first]}, {"tokens": [second]}),
+    }[request.param]
+
+
+async def assert_is_a_stranger(library, client, user, code, browser):
+    assert await client.call("rooms") == []
+    assert await client.call("user") not in (user, None)
+    assert [await client.call(name) for name in ("room", "lastRoom", "restore")] == [None] * 3
+    assert code not in await library.stored(*browser.values())
+
+
+async def test_another_user_gets_nothing_of_the_last_ones(library, change, proxy_to):
+    server, ana, ben = change
+    proxy, browser = await proxy_to(server), new_browser()
+    client = library.connect(proxy.url, **browser, **ana, io={"transports": ["polling"]})
+    code, user = (await client.call("create", "tally"))["code"], await client.call("user")
+    [pid] = re.findall(rb'"pid": ?"([^"]+)"', proxy.traffic)
+    proxy.close()
+    await client.reaches("reconnecting")
+    sent, asked = client.send("add", 1), client.call("create", "tally")
+
+    await client.call("reconnect", ben)
+    listed = client.call("rooms")
+    proxy.traffic.clear()
+    await proxy.open()
+    assert await listed == []
+    assert await rejection(sent) == await rejection(asked) == CHANGED
+    assert client.all("(end)") == ["user_changed"]
+    await assert_is_a_stranger(library, client, user, code, browser)
+    assert pid not in proxy.traffic
+
+    await client.call("reconnect", {"key": None, **ana})
+    assert (await client.call("resume", "tally", code))["state"] == []
+    await client.in_room("leave")
+
+
+async def test_a_new_page_of_another_user_restores_nothing(library, change):
+    server, ana, ben = change
+    browser = new_browser()
+    first = library.connect(server.url, **browser, **ana)
+    code, user = (await first.call("create", "tally"))["code"], await first.call("user")
+    await first.call("close")
+
+    second = library.connect(server.url, **browser, **ben)
+    last_room, restored = second.call("lastRoom"), second.call("restore")
+    assert (await last_room, await restored) == (None, None)
+    await assert_is_a_stranger(library, second, user, code, browser)
+
+
+async def test_a_token_function_that_turns_to_another_user_ends_a_quick_match(library, by_token, proxy_to):
+    proxy = await proxy_to(by_token)
+    client = library.connect(proxy.url, tokens=[token_of(token_hex(4))])
+    waiting = client.call("quickMatch", "tally")
+    await eventually(lambda: len(client.all("salas:queued")), 1)
+    await client.call("issue", [token_of(token_hex(4))])
+    proxy.drop_connections()
+    await eventually(lambda: len(client.all("salas:hello")), 2)
+    await client.call("rooms")
+    assert len(client.all("salas:queued")) == 1
+    assert await rejection(waiting) == CHANGED
+
+
+@pytest.mark.parametrize("nobody", [{"token": None}, {"tokens": [""]}], ids=["token", "token function"])
+async def test_signing_out_leaves_nothing(library, by_token, nobody):
+    browser = new_browser()
+    client = library.connect(by_token.url, **browser, token=token_of(token_hex(4)))
+    code = (await client.call("create", "tally"))["code"]
+    await client.call("reconnect", nobody)
+    await client.reaches("refused")
+    assert [await client.call(name) for name in ("user", "room", "lastRoom")] == [None] * 3
+    assert code not in await library.stored(*browser.values())
+
+
+async def test_a_new_token_of_the_same_subject_keeps_the_seat(library, by_token):
+    browser, subject = new_browser(), f"ñ{token_hex(4)}"
+    client = library.connect(by_token.url, **browser, token=token_of(subject))
+    you = (await client.call("create", "tally"))["you"]
+    # The second is a function that has no token until it is told to refresh.
+    for count, same in enumerate(
+        ({"token": f"Bearer {token_of(subject)}"}, {"tokens": ["", token_of(subject)]})
+    ):
+        client.call("reconnect", same)
+        assert await client.send("add", 1) == {"count": count + 1}
+    assert client.all("(end)") == client.all("(reset)") == []
+    await client.call("close")
+
+    again = library.connect(by_token.url, **browser, tokens=["", token_of(subject)])
+    assert (await again.call("restore", {"tabOnly": True}))["you"] == you
+    assert again.all("salas:hello") == [], "it was recovered"
