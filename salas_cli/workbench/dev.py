@@ -40,16 +40,19 @@ LOAD_FAILURES = (StartupError, OutOfTime, SystemExit)
 class ReloadingRooms:
     """The rooms service. A save starts a new worker, as a deploy would, and the rooms wait in the store."""
 
-    def __init__(self, new_worker: Callable[[], Service], reloaded: Callable[[], Any]) -> None:
+    def __init__(self, new_worker: Callable[[], Service], reloader: "Reloader") -> None:
         self._new_worker = new_worker
-        self._reloaded = reloaded
+        self._reloader = reloader
         self._worker = new_worker()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
+            reloaded = asyncio.Event()
+            tasks.create_task(self._reloader.run(reloaded.set))
             while True:
                 running = tasks.create_task(self._worker.run())
-                await self._reloaded()
+                await reloaded.wait()
+                reloaded.clear()
                 old, self._worker = self._worker, self._new_worker()
                 await old.drain()
                 running.cancel()
@@ -75,10 +78,9 @@ class Reloader:
         self.catalogue = Catalogue([game])
         self.playground = Playground(source.name, game, self._game_settings(game), settings.away_seconds)
 
-    async def reloaded(self) -> None:
-        """Wait for a save that gives good rules, and put them in the catalogue."""
-        while True:
-            await self._source.saved()
+    async def run(self, on_reloaded: Callable[[], None]) -> None:
+        """Put the rules of each good save in the catalogue."""
+        async for _ in self._source.saves():
             try:
                 game = self._source.load(self._check)
             except LOAD_FAILURES as error:
@@ -88,7 +90,7 @@ class Reloader:
                 self.catalogue.replace_rules(game)
                 self.playground.use(game, self._game_settings(game))
                 print(f"Reloaded {self._source.name}.", flush=True)
-                return
+                on_reloaded()
 
     def _check(self, game: Game[Any]) -> None:
         [served] = self.catalogue.games.values()
@@ -138,7 +140,7 @@ async def run_dev(given: Settings, source: str, playground_port: int | None) -> 
             in_memory=True,
         )
         services = [
-            ReloadingRooms(partial(build, name), reloader.reloaded) if name == "rooms" else build(name)
+            ReloadingRooms(partial(build, name), reloader) if name == "rooms" else build(name)
             for name in assemble.SERVICES
         ]
         await lifecycle.serve("up", settings, [*services, redis, playground], announce)

@@ -1,24 +1,26 @@
 """A game's files: loading them, noticing a save, and saying where in them an exception came from."""
 
-import asyncio
 import importlib
 import os
 import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
+
+from watchfiles import Change, awatch
 
 from salas import Game
 from shared import catalogue
 from shared.errors import StartupError
 from shared.time_limit import OutOfTime, cpu_time_limit
 
-POLL_SECONDS = 0.1
+QUIET_MS = 100
+"""A save is over when the files have been left alone for this long."""
 LOAD_SECONDS = 10
 
 _ROOT = Path(__file__).parents[2]
@@ -71,7 +73,7 @@ class GameSource:
         """A file, a module or a built-in game, as the catalogue takes it."""
         self._modules: dict[str, ModuleType] = {}
         """Those of the author's that the last good load imported."""
-        self._stamps: dict[str, object] = {}
+        self._files: set[Path] = set()
 
     def load(self, check: Callable[[Game[Any]], object]) -> Game[Any]:
         """Import the game anew. If that or `check` raises, the modules of the last good load stay."""
@@ -92,16 +94,28 @@ class GameSource:
         self._watch(*(module.__file__ for module in self._modules.values()))
         return game
 
-    async def saved(self) -> None:
-        """Wait until a file has changed, and has then been left alone for a moment."""
-        last = self._stamps
+    async def saves(self) -> AsyncIterator[None]:
+        """Folders are watched, and not files, since many editors save by replacing the file."""
         while True:
-            await asyncio.sleep(POLL_SECONDS)
-            stamps = {file: _stamp(file) for file in self._stamps}
-            if stamps == last != self._stamps:
-                self._stamps = stamps
-                return
-            last = stamps
+            folders = self._folders()
+            watch = awatch(*folders, watch_filter=self._concerns_game, recursive=False, step=QUIET_MS)
+            async with aclosing(watch):
+                async for changes in watch:
+                    yield
+                    # A folder that has been replaced, as git does it, is no longer watched.
+                    if self._folders() != folders or any(
+                        Path(path) not in self._files for _, path in changes
+                    ):
+                        break
+
+    def _folders(self) -> set[Path]:
+        """For a folder that is gone, the one in which it would come back."""
+        return {next(filter(Path.is_dir, file.parents)) for file in self._files}
+
+    def _concerns_game(self, change: Change, path: str) -> bool:
+        if change is Change.modified:
+            return Path(path) in self._files
+        return any(file.is_relative_to(path) for file in self._files)
 
     def _files_to_blame(self, error: BaseException) -> Iterator[object]:
         """Python forgets a module that failed or is missing, but the author will save that one next."""
@@ -114,21 +128,13 @@ class GameSource:
     def _watch(self, *files: object) -> None:
         for file in files:
             if isinstance(file, str) and _is_authors(file):
-                self._stamps.setdefault(file, _stamp(file))
+                self._files.add(Path(file).resolve())
 
     def _imported_since(self, before: set[str]) -> dict[str, ModuleType]:
         added = {name: sys.modules[name] for name in sys.modules.keys() - before}
         return {
             name: each for name, each in added.items() if _is_authors(getattr(each, "__file__", "") or "")
         }
-
-
-def _stamp(file: str) -> object:
-    try:
-        status = Path(file).stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """`salas dev`, as a process with real clients."""
 
+import shutil
+
 import aiohttp
 import psutil
 import pytest
 
 from salas_cli.launcher import free_port
 from salas_cli.launcher.ports import listen
+from tests.support.observe import eventually
 from tests.workbench.tools import salas
 
 PEEK = """
@@ -73,6 +76,10 @@ async def test_every_module_of_a_package_is_reloaded(project, dev, clients):
 
     await server.save(package / "numbers.py", "20", "20 / 0", "ZeroDivisionError: division by zero")
     await server.save(package / "numbers.py", "20 / 0", "30")
+    package.rename(project / "away")
+    await server.prints("No module named")
+    shutil.copytree(project / "away", project / "back").rename(package)
+    await eventually(lambda: server.process.log().count("Reloaded"), 2)
     await server.save(package / "numbers.py", "30", "40")
     _, ben = await seat_two(clients, server)
     ben.emit("salas:view")
