@@ -5,6 +5,7 @@ file in one transaction. If that fails, every command is refused until it succee
 cannot write. The change is then like any whose reply was lost: its sender repeats it, and is told the result.
 
 fakeredis has no public way to follow writes, so this file relies on `_run_command` and on its `Database`.
+Nor does it know a script's flags, so importing this file makes it pass over them.
 """
 
 import asyncio
@@ -12,10 +13,12 @@ import contextlib
 import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from hashlib import sha1
 from pathlib import Path
 from typing import Any, Self
 
 from fakeredis import FakeAsyncRedis, FakeAsyncRedisConnection, FakeRedis, FakeServer
+from fakeredis.commands_mixins.scripting_mixin import ScriptingCommandsMixin
 from redis.exceptions import ResponseError
 
 from salas_cli import snapshot
@@ -34,6 +37,18 @@ _MEMBERS_NAMED: dict[str, Callable[[Sequence[bytes]], Sequence[bytes]]] = {
     "pexpire": lambda _: (),
 }
 """What these commands can change in their key. After any other write, the whole key is compared."""
+
+_eval = ScriptingCommandsMixin.eval
+
+
+def _eval_without_flags(socket: Any, script: bytes, *rest: Any) -> Any:
+    if script.startswith(b"#!"):
+        name, script = sha1(script, usedforsecurity=False).hexdigest().encode(), b"--" + script
+        socket._server.script_cache[name] = script
+    return _eval(socket, script, *rest)
+
+
+ScriptingCommandsMixin.eval = _eval_without_flags  # type: ignore[method-assign]
 
 
 class _Saver:
@@ -66,7 +81,7 @@ class _Saver:
             self._file.save(keys, int(self._database.time * 1000), sync=sync)
         except sqlite3.Error as error:
             self.problem = f"cannot write to {self._file.path}: {error}"
-            raise ResponseError(f"MISCONF {self.problem}") from None
+            raise ResponseError(self.problem, status_code="MISCONF") from None
         self._changed.clear()
         self.problem = None
 

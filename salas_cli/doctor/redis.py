@@ -32,7 +32,7 @@ COMMANDS = (
     *(f"{name} KEY" for name in ("EXISTS", "LLEN", "ZCARD")),
     *(f"{name} KEY a" for name in ("HDEL", "HGET", "HMGET", "RPUSH", "ZREM", "ZSCORE")),
     *(f"{name} KEY 0 0" for name in ("HSET", "LRANGE", "LREM", "LTRIM", "ZADD", "ZCOUNT", "ZRANGE")),
-    *(f"{name} KEY 0 0" for name in ("ZRANGEBYSCORE", "ZREMRANGEBYSCORE", "ZREVRANGE", "ZREVRANGEBYSCORE")),
+    *(f"{name} KEY 0 0" for name in ("ZRANGEBYSCORE", "ZREMRANGEBYSCORE", "ZREVRANGEBYSCORE")),
     "ZRANGEBYLEX KEY - +",
     "ZREMRANGEBYRANK KEY 0 0",
     "ZSCAN KEY 0",
@@ -54,6 +54,7 @@ _ADVICE = {
     causes.PASSWORD: "Correct the login in SALAS_REDIS_URL, and percent-encode its special characters.",
     causes.CLUSTER: "Change the scheme of SALAS_REDIS_URL.",
     causes.NOT_A_CLUSTER: "Change the scheme of SALAS_REDIS_URL.",
+    causes.TOO_OLD: "Upgrade it. A newer one opens the data that it has.",
     causes.NO_SLOTS: (
         "Add +cluster|slots +command +asking to the ACL. "
         "If a proxy hides the shards, switch the provider's Cluster API on."
@@ -102,8 +103,10 @@ def _explain(store: Store, error: Exception, settings: Settings) -> Finding:
         # The rest of the message is a dump of each Sentinel's client.
         return failure("connection", str(original).partition(" : ")[0], advice)
     cause = store.cause_of(original)
-    # For a withheld CLUSTER, redis-py's own words name the wrong cause.
-    found = cause.text if cause is causes.NO_SLOTS else f"{cause.text}: {first_line(original)}"
+    # For these, the error's own words name the wrong cause.
+    found = (
+        cause.text if cause in (causes.NO_SLOTS, causes.TOO_OLD) else f"{cause.text}: {first_line(original)}"
+    )
     if cause is not causes.PERMISSION:
         return failure("connection", found, _ADVICE.get(cause, "Look at the server's log."))
     acl = (

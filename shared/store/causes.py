@@ -21,7 +21,10 @@ NO_SLOTS = Cause(
     "no_slots",
     "Redis withholds CLUSTER SLOTS, which a +cluster URL needs: allow it, or use a Redis that is not sharded",
 )
+TOO_OLD = Cause("too_old", "Redis is too old: Salas needs Redis 7 or later, or Valkey")
 ERROR = Cause("error", "Redis answers with an error")
+WRONG_SERVER = (CLUSTER, NOT_A_CLUSTER, NO_SLOTS, TOO_OLD)
+"""Waiting cures none of these."""
 ALL = (
     UNREACHABLE,
     SILENT,
@@ -32,12 +35,9 @@ ALL = (
     DISK,
     PASSWORD,
     PERMISSION,
-    CLUSTER,
-    NOT_A_CLUSTER,
-    NO_SLOTS,
+    *WRONG_SERVER,
     ERROR,
 )
-WRONG_URL = (CLUSTER, NOT_A_CLUSTER, NO_SLOTS)
 
 
 class TooFewReplicas(exceptions.RedisError):
@@ -54,15 +54,13 @@ _BY_TYPE = (
     (exceptions.ClusterDownError, UNREACHABLE),
     (exceptions.TimeoutError, SILENT),
 )
-# redis-py has no class for these, or Redis wraps them in a plain error when a script meets them.
+# redis-py has no class for these.
+_BY_CODE = {"NOREPLICAS": REPLICAS, "MISCONF": DISK}
+# Redis gives all of these the code ERR, so only their words tell them apart.
 _BY_TEXT = (
-    ("OOM command not allowed", FULL),
-    ("READONLY", READ_ONLY),
-    ("NOREPLICAS", REPLICAS),
-    ("MISCONF", DISK),
     ("not allowed in cluster mode", CLUSTER),
     ("cluster support disabled", NOT_A_CLUSTER),
-    ("NOPERM", PERMISSION),
+    ("unexpected symbol near '#'", TOO_OLD),  # It has taken a script's flags for Lua.
     ("ACL failure", PERMISSION),
     ("The user executing the script", PERMISSION),
     ("unknown command", PERMISSION),
@@ -74,18 +72,16 @@ def cause_of(error: BaseException, *, cluster: bool) -> Cause:
     """`cluster` says whether the client takes the server for a Cluster."""
     if not cluster and isinstance(error, exceptions.ClusterCrossSlotError | exceptions.MovedError):
         return CLUSTER
-    if "Cluster mode is not enabled" in str(error):
-        # redis-py says this of any error that CLUSTER SLOTS gives.
-        while error.__cause__:
-            error = error.__cause__
-        return NOT_A_CLUSTER if "cluster support disabled" in str(error.__context__) else NO_SLOTS
     for kind, cause in _BY_TYPE:
         if isinstance(error, kind):
             return cause
-    for text, cause in _BY_TEXT:
-        if text in str(error):
-            return cause
     if isinstance(error, exceptions.ResponseError):
-        return ERROR
+        by_text = (cause for text, cause in _BY_TEXT if text in str(error))
+        return _BY_CODE.get(error.status_code or "") or next(by_text, ERROR)
     # The Cluster's client wraps whatever kept it from reading the map of slots.
-    return cause_of(error.__cause__, cluster=cluster) if error.__cause__ else UNREACHABLE
+    if error.__cause__:
+        return cause_of(error.__cause__, cluster=cluster)
+    refusal = error.__context__
+    if isinstance(error, exceptions.RedisClusterException) and isinstance(refusal, exceptions.ResponseError):
+        return NOT_A_CLUSTER if cause_of(refusal, cluster=True) is NOT_A_CLUSTER else NO_SLOTS
+    return UNREACHABLE

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from redis.asyncio import RedisCluster
-from redis.exceptions import NoScriptError, RedisClusterException, RedisError
+from redis.exceptions import NoScriptError, OutOfMemoryError, RedisClusterException, RedisError
 
 from shared.errors import StartupError
 from shared.health import Cause, Dependency
@@ -30,7 +30,7 @@ Call = tuple[Sequence[str], Sequence[Argument]]
 
 FAILURES = (RedisError, RedisClusterException, OSError)
 REFUSAL_SECONDS = 3
-"""The probe tries only one command, so a refusal stands for this long after it was seen."""
+"""A refusal stands for this long, since the probe tries only one command, and memory in use wavers."""
 RETRY_SECONDS = 0.1
 
 _PROBE = Script("probe")
@@ -72,10 +72,7 @@ class Store:
         return list(groups.values())
 
     async def run(self, script: Script, calls: Sequence[Call], *, replicated: bool = False) -> list[Any]:
-        """Run a script once for each call. With `replicated`, return only when replicas hold all it saw.
-
-        Scripts run on a full Redis too: only writes can end a match or close a room, and so free memory.
-        """
+        """Run a script once for each call. With `replicated`, return only when replicas hold all it saw."""
         if not calls:
             return []
         commands = [("EVALSHA", script.sha, len(keys), *keys, *arguments) for keys, arguments in calls]
@@ -85,7 +82,7 @@ class Store:
             results = await nodes.execute(self.client, commands, replicas, is_probe=script is _PROBE)
             REDIS_ROUND_TRIP.observe(time.perf_counter() - start)
             if any(isinstance(result, Exception) for result in results):
-                await self._repeat_refused(script, commands, results, replicas)
+                await self._handle_errors(script, commands, results, replicas)
         except FAILURES as error:
             raise await self._failed(error) from error
         if self._health.cause is None:
@@ -121,7 +118,7 @@ class Store:
             await self._memory.refresh()
         if (cause := self._health.cause) is None:
             return None
-        if cause in causes.WRONG_URL and not self._has_served:
+        if cause in causes.WRONG_SERVER and not self._has_served:
             raise StartupError(cause.text)
         return cause.text
 
@@ -133,7 +130,7 @@ class Store:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def probe(self, *, replicated: bool = True) -> None:
-        """Raises `StoreError` unless a write reaches every primary."""
+        """Raises `StoreError` unless every primary takes writes."""
         probe = self.keys.probe
         calls: list[Call] = [([probe(), probe(0)], ())]
         if self.is_cluster:
@@ -146,26 +143,18 @@ class Store:
     def cause_of(self, error: BaseException) -> Cause:
         return causes.cause_of(error, cluster=self.is_cluster)
 
-    async def _repeat_refused(
+    async def _handle_errors(
         self, script: Script, commands: list[Any], results: list[Any], replicas: Replicas | None
     ) -> None:
-        """Run again the calls that Redis refused before they did anything, and raise any other error."""
-
-        async def repeat(source: bytes, positions: list[int]) -> None:
-            in_full = [("EVAL", source, *commands[n][2:]) for n in positions]
-            for n, result in zip(positions, await nodes.execute(self.client, in_full, replicas), strict=True):
-                results[n] = result
-
-        def is_out_of_memory(result: object) -> bool:
-            return isinstance(result, Exception) and self.cause_of(result) is causes.FULL
-
+        """Send the script where Redis does not know it, and raise any other error."""
         if unknown := [n for n, result in enumerate(results) if isinstance(result, NoScriptError)]:
-            await repeat(script.source, unknown)
-        if refused := [n for n, result in enumerate(results) if is_out_of_memory(result)]:
-            self._report(results[refused[0]])
-            await repeat(script.source_past_maxmemory, refused)
+            in_full = [("EVAL", script.source, *commands[n][2:]) for n in unknown]
+            for n, result in zip(unknown, await nodes.execute(self.client, in_full, replicas), strict=True):
+                results[n] = result
         for result in results:
-            if isinstance(result, Exception):
+            if script is _PROBE and isinstance(result, OutOfMemoryError):
+                self._report(result)  # It is no failure, since every other script still runs.
+            elif isinstance(result, Exception):
                 raise result
 
     def _report(self, error: Exception) -> Cause:

@@ -33,7 +33,7 @@ FIRST_KEY = 3
 Commands = Sequence[Any]
 Send = Callable[[Commands], Awaitable[list[Any]]]
 
-_FENCE = Script("fence").source_past_maxmemory
+_FENCE = Script("fence").source
 # A replica that is still loading its first copy has confirmed no offset.
 _REPLICA = re.compile(rb"state=online,offset=[1-9]")
 _REPLICATION_ID = re.compile(rb"master_replid:\w+")

@@ -1,6 +1,7 @@
 import pytest
 from fakeredis import FakeAsyncRedis
 
+import salas_cli.embedded  # noqa: F401  # It lets fakeredis run scripts that have flags.
 from salas_cli.launcher import free_port, start_redis
 from services.history.sql import database
 from shared.settings import Settings

@@ -97,7 +97,6 @@ async def test_with_replica_wait_a_move_is_not_shown_until_a_replica_has_it(clie
 
 
 async def test_a_full_redis_refuses_new_rooms_and_takes_a_move_once(clients, own, up):
-    """Lua has no rollback, so it matters that Redis refuses a script at its first write or not at all."""
     [redis] = (redis_setup := await redis_topologies.single(own)).nodes
     deployment = await up(**redis_setup.settings)
     host, guest = await pair(players := clients.on(deployment))
@@ -107,9 +106,14 @@ async def test_a_full_redis_refuses_new_rooms_and_takes_a_move_once(clients, own
     await expect_first_guess(host, guest)
     await expect_readiness(deployment.services, "Redis is full")
 
-    latecomer = await players.stock()
-    latecomer.emit("crearSala")
-    assert await latecomer.until("error") == SPANISH["overloaded"]
+    async def answer_to_a_latecomer():
+        latecomer = await players.stock()
+        latecomer.emit("crearSala")
+        answer = await latecomer.next()
+        return answer.name, answer.data
+
+    # Each service learns of it from its own probe.
+    await eventually(answer_to_a_latecomer, ("error", SPANISH["overloaded"]))
     await admin(deployment.services[0], "maintenance", "on")
     assert await redis_topologies.command(redis, "KEYS", "*:maintenance")
     await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 0)

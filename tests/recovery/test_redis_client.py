@@ -8,6 +8,8 @@ from hashlib import sha1
 import pytest
 from redis.exceptions import ResponseError
 
+from salas_cli.launcher import free_port
+from shared.errors import StartupError
 from shared.store import Keys, Script, Store, StoreError, causes, nodes, replicas
 from shared.store.connect import connect
 from shared.store.info import PrimaryInfo, read_primaries
@@ -60,6 +62,37 @@ async def test_a_silent_redis_is_an_error_and_its_late_reply_is_nobodys(own, ope
         await store.run_one(COUNT, ["late"])
     redis.thaw()
     assert await store.run_one(COUNT, ["fresh"]) == 1
+
+
+@pytest.mark.parametrize(
+    "redis_setup", [redis_topologies.single, partial(redis_topologies.cluster, shards=1)]
+)
+async def test_a_full_redis_is_named_and_runs_every_script_but_the_probe(own, open_store, redis_setup):
+    redis_setup = await redis_setup(own)
+    store, [redis] = open_store(**redis_setup.settings), redis_setup.nodes
+    await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 1)
+    assert await store.not_ready_reason() == causes.FULL.text
+    assert store.short_of_memory and not store.is_failing
+    assert await store.run_one(Script("fence"), ["{1}:fence"], 60_000) == b"OK"
+
+
+async def test_a_redis_that_takes_no_writes_is_still_read(own, open_store):
+    [redis] = (await redis_topologies.single(own)).nodes
+    store = open_store(redis.url)
+    await redis_topologies.command(redis, "HSET", "move", 1, "e4")
+    await redis_topologies.command(redis, "CONFIG", "SET", "min-replicas-to-write", 1)
+    assert await store.not_ready_reason() == causes.REPLICAS.text
+    assert await store.run_one(READ, ["move"], *FIRST_FIELD) == [b"e4"]
+
+
+async def test_a_redis_older_than_7_stops_the_start(open_store, monkeypatch):
+    async def as_redis_6(client, commands, replicas, is_probe):
+        reply = "Error compiling script (new function): user_script:1: unexpected symbol near '#'"
+        return [ResponseError(reply, status_code="ERR")]
+
+    monkeypatch.setattr(nodes, "execute", as_redis_6)
+    with pytest.raises(StartupError, match="needs Redis 7"):
+        await open_store(f"redis://127.0.0.1:{free_port()}").not_ready_reason()
 
 
 async def test_more_callers_than_connections_wait_their_turn(own, open_store):

@@ -8,6 +8,7 @@ import hiredis
 from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import ConnectionError, RedisError
 
+import salas_cli.embedded  # noqa: F401  # It lets fakeredis run scripts that have flags.
 from shared.bus import ROOMS, Bus, Delivery
 from shared.bus.rabbit import PREFETCH
 from tests.simulation.loop import PROCESS

@@ -6,6 +6,7 @@ from random import Random
 
 from fakeredis import FakeAsyncRedis
 
+import salas_cli.embedded  # noqa: F401  # It lets fakeredis run scripts that have flags.
 from salas_cli.launcher import free_port
 from services.gateway.server import Gateway
 from services.rooms.worker import RoomsWorker

@@ -7,9 +7,8 @@ local stored = redis.call('HGET', KEYS[1], ARGV[1])
 if stored and tonumber(string.sub(stored, 3)) >= tonumber(ARGV[3]) then
   return redis.call('ZSCORE', KEYS[3], ARGV[4]) and 1 or 0
 end
-local time = redis.call('TIME')
 local last = tonumber(redis.call('ZRANGE', KEYS[2], -1, -1, 'WITHSCORES')[2] or 0)
-local number = math.max(last + 1, time[1] * 1000 + math.floor(time[2] / 1000))
+local number = math.max(last + 1, now_ms())
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2] .. ' ' .. ARGV[3])
 redis.call('ZADD', KEYS[2], string.format('%.0f', number), ARGV[1])
 if ARGV[4] ~= '' then

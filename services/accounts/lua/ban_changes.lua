@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: the bans, and their changes. ARGV: a change's number, and a limit.
 -- Returns for each later change its user, its number, and whether the user is banned.
 local changes = redis.call('ZRANGEBYSCORE', KEYS[2], '(' .. ARGV[1], '+inf', 'WITHSCORES', 'LIMIT', 0, ARGV[2])

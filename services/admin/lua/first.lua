@@ -1,6 +1,6 @@
+#!lua flags=no-writes
 -- KEYS: sorted sets. ARGV: the most to take from each.
 -- Returns the time, how many members the sets have in all, and the first of each set with their scores.
-local time = redis.call('TIME')
 local total, found = 0, {}
 for _, key in ipairs(KEYS) do
   total = total + redis.call('ZCARD', key)
@@ -9,4 +9,4 @@ for _, key in ipairs(KEYS) do
     found[#found + 1] = {first[i], tonumber(first[i + 1])}
   end
 end
-return {time[1] * 1000 + math.floor(time[2] / 1000), total, found}
+return {now_ms(), total, found}

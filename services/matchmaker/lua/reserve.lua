@@ -1,8 +1,7 @@
 -- KEYS: a game's reservations. ARGV: their length in milliseconds, then JSON: the open rooms, oldest first,
 -- and for each seeker the rooms it cannot use. Returns for each seeker the position of a room that is now
 -- reserved for it, or 0.
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
 local codes, taken, offers = cjson.decode(ARGV[2]), {}, {}
 for seeker, excluded in ipairs(cjson.decode(ARGV[3])) do

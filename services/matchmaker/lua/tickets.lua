@@ -10,8 +10,7 @@
 -- each ticket found there is checked, and each poll puts its ticket back.
 local TICKETS, POLLED, QUEUE, HOLDERS, RATINGS, PARTIES = unpack(KEYS)
 local rules, polls = cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 
 local function load(id)
   local stored = id and redis.call('HGET', TICKETS, id)

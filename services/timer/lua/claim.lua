@@ -1,8 +1,7 @@
 -- Claims due rooms by pushing them a little ahead: if this timer dies now, they simply come due again.
 -- KEYS: indexes of deadlines. ARGV: the push in milliseconds, the most to take from one index.
 -- Returns the rooms, and the milliseconds until the next one is due.
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 local rooms, wait = {}, tonumber(ARGV[1])
 
 local function earliest(key)

@@ -1,8 +1,7 @@
 -- Claims due webhooks by putting them off: if this process dies now, they simply come due again.
 -- KEYS: queues. ARGV: for how many milliseconds, and the most to take in all.
 -- Returns the time, how many webhooks the queues hold, and for each one taken its queue's position and itself.
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 local waiting, taken = 0, {}
 for i, key in ipairs(KEYS) do
   local length, wanted = redis.call('ZCARD', key), ARGV[2] - #taken

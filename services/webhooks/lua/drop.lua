@@ -1,6 +1,6 @@
 -- KEYS: queues. ARGV: for how many milliseconds a webhook may be overdue.
 -- Returns how many webhooks it dropped, and how many are left.
-local oldest = redis.call('TIME')[1] * 1000 - ARGV[1]
+local oldest = now_ms() - ARGV[1]
 local dropped, waiting = 0, 0
 for _, key in ipairs(KEYS) do
   dropped = dropped + redis.call('ZREMRANGEBYSCORE', key, '-inf', oldest)

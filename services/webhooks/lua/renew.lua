@@ -7,5 +7,4 @@ local ends = tonumber(redis.call('HGET', KEYS[2], ARGV[2]) or 0)
 if ends <= 0 then
   return ends
 end
-local time = redis.call('TIME')
-return math.max(0, ends - time[1] * 1000 - math.floor(time[2] / 1000))
+return math.max(0, ends - now_ms())

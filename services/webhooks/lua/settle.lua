@@ -2,5 +2,4 @@
 if ARGV[2] == '0' then
   return redis.call('ZREM', KEYS[1], ARGV[1])
 end
-local time = redis.call('TIME')
-return redis.call('ZADD', KEYS[1], 'XX', time[1] * 1000 + math.floor(time[2] / 1000) + ARGV[2], ARGV[1])
+return redis.call('ZADD', KEYS[1], 'XX', now_ms() + ARGV[2], ARGV[1])

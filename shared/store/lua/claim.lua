@@ -1,7 +1,6 @@
 -- KEYS: rooms. ARGV: the version that the claimant will write, and the claim's length in milliseconds.
 -- A claim is "VERSION:UNTIL". It is a matter of fairness alone: the version check keeps commits correct.
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 for i = 1, #KEYS do
   local found = redis.call('HMGET', KEYS[i], 'v', 'c')
   local held = found[2] and tonumber(string.match(found[2], ':(%d+)')) > now

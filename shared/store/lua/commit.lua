@@ -7,8 +7,7 @@
 -- An operation is "COMMAND KEY ARGUMENTS", where KEY is an index into KEYS, and then that many arguments.
 -- (Numbers share an argument because the client's cost is by the argument.)
 local version = ARGV[1]
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 
 local function claimed_by_another(claim)
   local holder, ends = string.match(claim, '(%d+):(%d+)')

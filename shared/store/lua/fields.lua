@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: a room. ARGV: a prefix, a first and a last number, and a budget in bytes.
 -- Returns the numbered fields in order, until one is missing or the budget is spent.
 local values, budget = {}, tonumber(ARGV[4])

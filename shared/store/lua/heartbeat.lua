@@ -2,8 +2,7 @@
 -- ARGV: in milliseconds the gap that is an outage, and how long to remember a silent gateway; the time that the
 -- caller last wrote here; a key for offsets in case there is none; then the gateways just heard from.
 local times, gateways, maintenance = unpack(KEYS)
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = now_ms()
 local stored = redis.call('HMGET', times, 'last', 'down', 'back', 'written', 'lost', 'key', 'webhooks')
 local last, down, back = tonumber(stored[1] or now), tonumber(stored[2] or 0), tonumber(stored[3] or now)
 local lost = tonumber(stored[4] or 0) < tonumber(ARGV[3]) and now or tonumber(stored[5] or 0)

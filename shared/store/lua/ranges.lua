@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: sorted sets. ARGV: what follows the key in a ZRANGE. Returns all the sets' replies in one list.
 local found = {}
 for _, key in ipairs(KEYS) do
