@@ -36,7 +36,7 @@ class State(Struct):
     turn_seconds: int = 0
     """The room's own clock, or 0."""
     turn: Turn | None = None
-    """None before the start, and for the rest of a turn in which an older release has written the room."""
+    """None before the start, and in a turn that began under the first release, which did not store it."""
     sides: tuple[Side, Side] = field(default_factory=lambda: (Side(), Side()))
 
     @property

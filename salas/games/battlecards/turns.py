@@ -79,10 +79,8 @@ def time_out(room: Room, turn: Turn, player: Player) -> None:
 @game.timer(clock.RECOVERY)
 def end_recovery(room: Room) -> None:
     """The player on turn has changed connection, and has sent nothing since."""
-    turn = room.state.turn
-    if room.phase != "playing" or turn is None or not turn.resumed:
-        return  # An older release has run the room meanwhile, and did not know to stop this timer.
-    player = room.players[room.state.on_turn]
+    turn, player = room.state.turn, room.players[room.state.on_turn]
+    assert turn
     if player.away:
         room.start_timer(clock.RECOVERY, recovery.FLUSH_SECONDS)
     elif recovery.only_end_turn_was_lost(room, turn):

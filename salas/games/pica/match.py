@@ -137,9 +137,7 @@ def stop_waiting(room: Room, player: Player) -> None:
 @game.timer("absence")
 def stayed_away(room: Room, player_id: str) -> None:
     """The match is lost, but the seat stays, so that its player can come back and see why."""
-    player = room.players.get(player_id)
-    if room.phase != "playing" or not (player and player.away):
-        return  # An older release has run the room meanwhile, and did not know to stop this timer.
+    player = room.players[player_id]
     other = 1 - side_of(room, player)
     if room.players[room.state.players[other]].away:
         wait_for_return(room, player)

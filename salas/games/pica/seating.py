@@ -111,8 +111,6 @@ def start_secret_clock(room: Room) -> None:
 @game.timer("secret")
 def secret_is_late(room: Room) -> None:
     state = room.state
-    if room.phase != "choosing":
-        return  # An older release has run the room meanwhile, and did not know to stop this timer.
     if any(state.secrets):
         late = room.players[state.players[state.secrets.index("")]]
         dismiss(room, late.id, "no_secret")
