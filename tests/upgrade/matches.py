@@ -1,119 +1,183 @@
-"""Matches that last for as long as a test needs. Each has `start`, `move` and `finish`."""
+"""Matches that span an upgrade.
 
-import itertools
+Each is a generator of three steps. Under the old release it seats its players, and then starts a turn. Under
+the new one it is played to its end.
+"""
+
+import asyncio
 import time
+from functools import partial
+from unittest.mock import patch
 
-from tests.support import battlecards, pica, sketchrace
+from tests.backend.steps import auth_of, play_noughts, resume, rooms_of, sign_in
+from tests.features.steps import queue, seated
+from tests.support import battlecards, library, pica, sketchrace
+from tests.support.observe import eventually
+from tests.support.stock import Refused
+from tests.upgrade.blitz import CLOCK_SECONDS
 
-
-class PicaMatch:
-    async def start(self, host, guest):
-        self.players = host, guest
-        self._turns = itertools.count(1)
-        await pica.start(host, guest, seconds=600)
-
-    async def move(self):
-        (host, guest), number = self.players, next(self._turns)
-        host.emit("guess", "5867")
-        await pica.expect_result(host, guest, side=0, number=number, digits="5867", fijas=1, picas=3)
-        await pica.expect_turn(guest, host)
-        guest.emit("guess", "1243")
-        await pica.expect_result(guest, host, side=1, number=number, digits="1243", fijas=2, picas=2)
-        await pica.expect_turn(host, guest)
-
-    async def finish(self):
-        (host, guest), number = self.players, next(self._turns)
-        host.emit("guess", pica.GUEST_SECRET)
-        await pica.expect_result(host, guest, side=0, number=number, digits="5678", fijas=4, picas=0)
-        await pica.expect_end(host, guest, winner=0, reason="guessed")
+TURN_SECONDS = 4
+STOP_SECONDS = TURN_SECONDS + 0.5
 
 
-class BattlecardsMatch:
-    async def start(self, host, guest):
-        self.players = host, guest
-        self._turns = itertools.count(1)
-        await battlecards.seat(host, guest)
-
-    async def move(self):
-        host, guest = self.players
-        for mover, other, next_turn in ((host, guest, "guest"), (guest, host, "host")):
-            number = next(self._turns)
-            await battlecards.relay(mover, other, {"card": number})
-            mover.emit("end_turn")
-            for player in self.players:
-                await player.expect("turn_changed", {"currentTurn": next_turn, "turnNumber": number})
-
-    async def finish(self):
-        host, guest = self.players
-        await host.disconnect()
-        await guest.expect_bare("player_left")
+async def step(matches):
+    await asyncio.gather(*(anext(match, None) for match in matches))
 
 
-class SketchRaceMatch:
-    """One long turn, in which Ana draws and Ben guesses wrongly until the end."""
-
-    async def start(self, ana, ben):
-        self.players = ana, ben
-        self._strokes = itertools.count()
-        room = await sketchrace.gather(Ana=ana, Ben=ben)
-        ana.emit("settings", {"rounds": 1, "guessSeconds": 300})
-        ana.emit("start-game", room)
-        await sketchrace.pick(ana, "zeppelin", ben)
-
-    async def move(self):
-        (ana, ben), number = self.players, next(self._strokes)
-        sketchrace.draw(ana, [number])
-        await sketchrace.expect_drawing(ben, [number])
-        sketchrace.say(ben, f"guess {number}")
-        await ana.until("message", {"message": f"guess {number}", "name": "Ben"})
-
-    async def finish(self):
-        ana, ben = self.players
-        sketchrace.say(ben, "zeppelin")
-        await sketchrace.pick(ben, "quokka", ana)
-        sketchrace.say(ana, "quokka")
-        scores = await ana.until("final-scores")
-        assert scores == await ben.until("final-scores")
-        assert scores["Ana"] > 0 and scores["Ben"] > 0
+async def recover(*players, url=None):
+    for player in players:
+        before = player.id
+        await player.disconnected()
+        await player.reconnect(url)
+        assert (player.id, player.recovered) == (before, True)
 
 
-class TimedOutMatch:
-    """Battlecards with turns of one second, which only the timers end. Each must end exactly once."""
-
-    async def start(self, host, guest):
-        self.players = host, guest
-        self._turns = itertools.count(1)
-        host.emit("create_room", {"turnSeconds": 1}, ack=True)
-        guest.emit("join_room", {"code": (await host.expect_ack())["code"]})
-        await guest.until("game_start")
-
-    async def move(self):
-        """Read up to a turn that ends from now on."""
-        (_, guest), now = self.players, time.time()
-        while True:
-            event = await guest.next()
-            assert (event.name, event.data["turnNumber"]) == ("turn_changed", next(self._turns))
-            if event.at > now:
-                return
-
-    finish = move
+async def pica_with_a_turn_running(site):
+    host, guest = await site.pair()
+    await pica.seat(host, guest, TURN_SECONDS)
+    yield
+    await pica.begin(host, guest)
+    yield
+    await recover(host, guest)
+    await pica.finish(host, guest)
 
 
-class IdleMatch:
-    """Pica y Fija in one long turn, whose clock must be neither restarted nor stopped."""
+async def quick_match_before_its_first_move(site):
+    pair = await site.pair()
+    await asyncio.gather(*map(queue, pair))
+    host, guest = await seated(*pair)
+    yield
+    yield
+    await recover(host, guest)
+    await pica.begin(host, guest)
+    await pica.finish(host, guest)
 
-    SECONDS = 600
 
-    async def start(self, host, guest):
-        self.players = host, guest
-        self._earliest_end = time.time() + self.SECONDS
-        await pica.start(host, guest, seconds=self.SECONDS)
-        self._latest_end = time.time() + self.SECONDS
+async def public_room_that_waits_for_a_guest(site):
+    host = await site.player()
+    code = await pica.create(host, publica=True)
+    yield
+    yield
+    await recover(host)
+    guest = await site.player()
+    guest.emit("buscarSala")
+    await pica.expect_seated(host, guest, code)
+    await pica.begin(host, guest)
+    await pica.finish(host, guest)
 
-    async def move(self):
-        asked = time.time()
-        left = (await self.players[0].view())["state"]["secondsLeft"]
-        assert self._earliest_end - time.time() - 0.1 <= left <= self._latest_end - asked + 0.1
 
-    async def finish(self):
-        await pica.finish(*self.players)
+async def battlecards_with(site, options):
+    host, guest = await site.pair()
+    code = (await host.call("create_room", options))["code"]
+    yield
+    guest.emit("join_room", {"code": code})
+    for player in (host, guest):
+        await player.until("game_start")
+    yield
+    await recover(host, guest)
+    for number, (mover, other, role) in enumerate([(host, guest, "guest"), (guest, host, "host")], start=1):
+        await battlecards.relay(mover, other, {"card": number})
+        mover.emit("end_turn")
+        for player in (host, guest):
+            await player.expect("turn_changed", {"currentTurn": role, "turnNumber": number})
+    await host.disconnect()
+    await guest.expect_bare("player_left")
+
+
+async def sketchrace_with_a_word_to_guess(site):
+    ana, ben = await site.pair()
+    room = await sketchrace.gather(Ana=ana, Ben=ben)
+    ana.emit("settings", {"rounds": 1, "guessSeconds": TURN_SECONDS})
+    yield
+    ana.emit("start-game", room)
+    await sketchrace.pick(ana, "zeppelin", ben)
+    sketchrace.draw(ana, [0])
+    await sketchrace.expect_drawing(ben, [0])
+    yield
+    await recover(ana, ben)
+    ben.emit("salas:view")
+    await sketchrace.expect_drawing(ben, [0])
+    sketchrace.say(ben, "zeppelin")
+    assert (await ben.until("scores-update"))["Ben"] > 0
+    await sketchrace.pick(ben, "quokka", ana)
+    sketchrace.say(ana, "quokka")
+    assert await ana.until("final-scores") == await ben.until("final-scores")
+
+
+async def reserved_room_with_a_webhook_waiting(site):
+    """Ben comes to his seat only after the upgrade."""
+    site.receiver.status = 503
+    room = await site.backend.create("ana", "ben", key="the request")
+    ana = await sign_in(site.connect, "ana")
+    await resume(ana, room)
+    await eventually(lambda: bool(site.receiver.attempts))
+    yield
+    await play_noughts(ana, None, squares=[0])
+    yield
+    assert await site.backend.create("ana", "ben", key="the request") == room
+    ana, ben = [await sign_in(site.connect, subject) for subject in ("ana", "ben")]
+    for player in (ana, ben):
+        assert await rooms_of(player) == [room | {"phase": "playing"}]
+        await resume(player, room)
+    await play_noughts(ben, ana, squares=(3, 1, 4, 2))
+    await site.receiver.wait_for(room, "room.notification", 5)
+
+
+async def ban(site):
+    await site.backend.call("PUT", "users/sub:cheat/ban")
+    yield
+    yield
+
+    async def is_refused():
+        try:
+            await site.connect(auth=auth_of("cheat"))
+        except Refused as refusal:
+            return "banned" in str(refusal)
+        return False
+
+    await eventually(is_refused)
+
+
+async def chess_clock_and_numbered_sends(site):
+    """Ana's page has the old release's library. Ben numbers his sends by hand, so that he can repeat one."""
+
+    async def send(client, number):
+        ben.emit("salas:send", {"client": client, "number": number, "room": f"blitz:{code}", "event": "move"})
+        return await ben.until("salas:answer")
+
+    with patch.object(library, "SOURCE", site.release.source / "clients" / "js"):
+        async with library.Library() as node:
+            ana, ben = node.connect(site.url, tokens=[auth_of("ada")["token"]]), await site.player()
+            code = (await ana.call("create", "blitz"))["code"]
+            began = time.time()
+            ben.emit("salas:join", {"game": "blitz", "code": code})
+            await ben.until("salas:view")
+            refused = await send("early", 1)
+            assert refused["refusal"]["code"] == "not_your_turn"
+            assert await ana.send("move") == 1
+            answered = await send("tab", 1)
+            assert answered["value"] == 2
+            yield
+            yield
+            await recover(ben)
+            assert await ana.send("move") == 3
+            assert [await send("early", 1), await send("tab", 1)] == [refused, answered]
+            assert (await send("tab", 2))["value"] == 4
+            ben.emit("salas:view")
+            clocks = (await ben.until("salas:view"))["state"]["clocks"]
+            assert 2 * CLOCK_SECONDS - sum(clocks) < time.time() - began - STOP_SECONDS
+            assert ana.all("(end)") == ana.all("(reset)") == []
+
+
+def all_matches(site):
+    matches = [
+        pica_with_a_turn_running,
+        quick_match_before_its_first_move,
+        public_room_that_waits_for_a_guest,
+        partial(battlecards_with, options={}),
+        partial(battlecards_with, options={"turnSeconds": TURN_SECONDS}),
+        sketchrace_with_a_word_to_guess,
+    ]
+    if site.has_backend:
+        matches += [reserved_room_with_a_webhook_waiting, ban, chess_clock_and_numbered_sends]
+    return [match(site) for match in matches]
