@@ -1,7 +1,7 @@
 """Turns a room that an earlier release stored into one of format 3. No other code knows the older formats.
 
-Formats 1 and 2 have one layout, which the structs here describe. The fields that the first release did not
-write have defaults. The result is plain arrays, so that it stays format 3 whatever `records` gains later.
+Formats 1 and 2 have one layout, which the structs here describe. The fields that were added over time have
+defaults. The result is plain arrays, so that it stays format 3 whatever `records` gains later.
 """
 
 from typing import Any
@@ -26,10 +26,10 @@ class _Seat(Struct, array_like=True):
 class _Matched(Struct, array_like=True):
     mode: str
     size: int
-    unmoved: list[str]
-    early_until: int
-    first_move_ms: int
-    first_move_due: int
+    unmoved: Any = ()
+    early_until: int = 0
+    first_move_ms: int = 0
+    first_move_due: int = 0
 
 
 class _Turns(Struct, array_like=True):
@@ -37,7 +37,7 @@ class _Turns(Struct, array_like=True):
     last: str
     clocks: dict[str, int]
     increment: int
-    checked_at: int
+    checked_at: int = 0
 
 
 class _State(Struct, array_like=True):
@@ -51,7 +51,7 @@ class _State(Struct, array_like=True):
     started: int
     rematch: Any
     paired: bool
-    departed: Any
+    departed: Any = ()
     public: bool = False
     version: int = 1
     shape: int = 0
@@ -78,7 +78,7 @@ class _Binding(Struct, array_like=True):
     since: Any
     recovery: bool
     expires: int
-    resumed: float
+    resumed: float = 0
     delivered: int = 0
     resumable: bool = False
     sends: dict[str, _Send] | None = None
@@ -105,7 +105,7 @@ class _Record(Struct, array_like=True):
     listed_at: int
     in_lobby: bool
     test: bool
-    acted_at: int
+    acted_at: int = 0
     grace_until: int = 0
     failures: Any = ()
     unknown_since: int = 0

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 
 from salas_cli.launcher import SERVICES
-from tests.features.steps import Api
+from shared.messages import RoomId
+from tests.features.steps import Api, store_of
 from tests.support import pica
 from tests.support.observe import eventually
 from tests.upgrade.matches import STOP_SECONDS, all_matches, recover, step
@@ -35,22 +36,32 @@ async def test_matches_go_on_after_the_old_processes_stop_and_the_new_ones_start
 
 
 async def test_releases_that_run_side_by_side_by_mistake_harm_no_data(site, http):
+    """They share their queues. With no new worker, all that the new processes send reaches an old one."""
+    new = await site.start_new()
+    (url,), (worker,) = new.urls, new.of("rooms")
+    host, guest = await site.pair(url)
+    code = await pica.start(host, guest, seconds=600)
+    await worker.stop()
+
+    async def stored():
+        async with store_of(new) as store:
+            return await store.client.hgetall(store.keys.room(RoomId("pica", code)))
+
+    before = await stored()
     await site.start_old("up")
     (old,) = site.old.services
-    staying, moving, stranger = await site.pair(), await site.pair(), await site.player()
-    await pica.start(*staying, seconds=600)
-    code = await pica.start(*moving, seconds=600)
-
-    # The two share their queues, so each takes messages that were meant for the other.
-    new = await site.start_new()
-    (url,) = new.urls
-    await moving[0].drop()
-    await moving[0].reconnect(url)
-    stranger.emit("unirseSala", code)
+    host.emit("guess", pica.GUEST_SECRET)
+    (await site.player()).emit("unirseSala", code)
     await eventually(lambda: "left a room to a worker that knows" in old.log())
+    await pica.play(*await site.pair())
+    unfinished = await site.pair()
+    await pica.start(*unfinished, seconds=600)
+    await old.stop()
+    assert await stored() == before != {}
 
-    await old.kill()
-    await recover(*staying, moving[1], url=url)
-    await asyncio.gather(pica.finish(*staying), pica.finish(*moving))
-    await Api(http, new).wait_for(2, "matches")
+    await worker.start()
+    assert (await guest.until("salas:result"))["winner"] == 0
+    await recover(*unfinished, url=url)
+    await pica.finish(*unfinished)
+    await Api(http, new).wait_for(3, "matches")
     assert_no_errors(new)
