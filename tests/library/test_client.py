@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 import time
 from secrets import token_hex
 from urllib.parse import urljoin
@@ -275,6 +276,26 @@ async def test_a_room_that_a_restart_has_lost_is_named(library, deploy):
     await server.start()
     assert await rejection(sent) == ("Interrupted", "no_room")
     assert await ana.call("lastRoom") is None
+
+
+async def test_players_roll_back_and_play_on_when_the_store_is_a_move_behind(library, deploy, tmp_path):
+    folder, backup = tmp_path / "data", tmp_path / "backup"
+    [server] = (await deploy(**SETTINGS, data_dir=folder)).gateways
+    tables = [await pair(library, server) for _ in range(3)]
+    await asyncio.gather(*(ana.send("add", 1) for ana, _, _ in tables))
+    await server.kill()
+    shutil.copytree(folder, backup)
+    await server.start()
+    for ana, ben, _ in tables:
+        assert [await ana.send("add", 2), await ben.send("add", 3)] == [{"count": 2}, {"count": 3}]
+    await server.kill()
+    shutil.rmtree(folder)
+    backup.rename(folder)
+    await server.start()
+    for ana, ben, _ in tables:
+        assert [await ana.send("add", 4), await ben.send("add", 5)] == [{"count": 2}, {"count": 3}]
+        assert ben.last("(view)")["state"] == [1, 4, 5]
+        assert ana.all("(end)") == ben.all("(end)") == []
 
 
 async def test_a_refused_token_is_refreshed_once(library, deploy):

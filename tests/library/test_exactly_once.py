@@ -126,6 +126,21 @@ async def test_a_room_whose_creation_was_never_answered_is_the_only_one(
     assert [room["code"] for room in await ana.call("rooms")] == [code]
 
 
+async def test_a_create_of_which_the_client_heard_nothing_opens_one_room(library, survivors, proxy_to):
+    proxy = await proxy_to(survivors[True])
+    ana = library.connect(proxy.url)
+    await ana.call("rooms")
+    proxy.drops_replies = True
+    created = ana.call("create", "tally")
+    await seen(proxy, b"salas:view", 1)
+    proxy.drops_replies, proxy.target = False, survivors[False].port
+    proxy.drop_connections()
+    code = (await created)["code"]
+    assert [room["code"] for room in await ana.call("rooms")] == [code]
+    assert await ana.send("add", 1) == {"count": 1}
+    assert (await ana.call("create", "tally"))["code"] != code
+
+
 async def test_a_join_that_a_frozen_gateway_reads_late_does_not_cost_the_seat(library, survivors, proxy_to):
     frozen, other = survivors[False], survivors[True]
     proxy = await proxy_to(frozen)

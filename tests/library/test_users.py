@@ -37,12 +37,13 @@ def change(request, by_key, by_token):
     """A server, and the options of one user and of another."""
     ana, ben = ({"key": token_hex(16)} for _ in range(2))
     first, second = token_of(token_hex(4)), token_of(token_hex(4))
+    number = 2**60 + (int(token_hex(4), 16) << 16)
     return {
         "key": (by_key, ana, ben),
         "guest to key": (by_key, {}, ben),
         "key to guest": (by_key, ana, {"key": None}),
         "token": (by_token, {"token": first}, {"token": second}),
-        "long number": (by_token, {"token": token_of(2**60)}, {"token": token_of(2**60 + 1)}),
+        "long number": (by_token, {"token": token_of(number)}, {"token": token_of(number + 1)}),
         "token function": (by_token, {"tokens": [first]}, {"tokens": [second]}),
     }[request.param]
 
@@ -77,6 +78,16 @@ async def test_another_user_gets_nothing_of_the_last_ones(library, change, proxy
     await client.call("reconnect", {"key": None, **ana})
     assert (await client.call("resume", "tally", code))["state"] == []
     await client.in_room("leave")
+
+
+async def test_a_name_is_not_passed_on_to_the_next_user(library, change):
+    server, ana, ben = change
+    client, names = library.connect(server.url, **new_browser(), **ana, name="Ana"), []
+    for changes in ({}, ben, {"name": "Ben"}):
+        await client.call("reconnect", changes)
+        await client.call("create", "tally")
+        names.append(client.last("(view)")["players"][0]["name"])
+    assert (names[0], names[1] == "Ana", names[2]) == ("Ana", False, "Ben")
 
 
 async def test_a_new_page_of_another_user_restores_nothing(library, change):

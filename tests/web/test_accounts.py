@@ -144,6 +144,7 @@ async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, with_toke
         await beto.confirm("Sign in")
         await beto.sees(problem)
     await beto.check_layout("sign-in")
+
     await beto.page.get_by_label("Access token").fill(f' "Bearer {token("Beto")}" ')
     await beto.confirm("Sign in")
     await beto.click("Join")
@@ -156,6 +157,7 @@ async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, with_toke
     await expect(beto.page.locator("[autocomplete=nickname]")).not_to_have_value("Beto")
     for user in (ana, beto):
         await user.page.close()
+    beto.ignore_errors("status of 401")  # The page looked the room up with his expired token.
     await proxy.kill()
 
 

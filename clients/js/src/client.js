@@ -20,6 +20,10 @@ export class Client {
   #savedSeat;
   /** Aborts the quick match that was last asked for. */
   #search = new AbortController();
+  /** Numbers the ways into a room, so that one which is repeated on another connection opens no second room. */
+  #entries = { client: randomText(16), number: 0 };
+  /** Who was first admitted under the present name. Nobody else is given it. */
+  #nameOwner = null;
 
   constructor({ url = defaultUrl, namespace = "/", name, key, token, flags = [], storage, silence = SILENCE_MS, io }) {
     if (!url) throw new TypeError("Outside a browser, connect() needs a url, such as http://localhost:9090");
@@ -34,7 +38,8 @@ export class Client {
       auth: async (reason) => {
         const { token, ...identity } = this.#identity;
         try {
-          return { ...asked, ...identity, token: typeof token === "function" ? await token(reason) : token };
+          const auth = { ...asked, ...identity, token: typeof token === "function" ? await token(reason) : token };
+          return this.#nameOwner && this.#nameOwner !== ownerOf(auth) ? { ...auth, name: undefined } : auth;
         } catch (error) {
           this.#session.listeners.refusal.call(new Refusal({ code: "token", message: `No token: ${error}` }));
           throw error;
@@ -43,6 +48,7 @@ export class Client {
       leave: (seat) => this.#leave(seat),
     });
     this.#connection = this.#session.connection;
+    this.onStatus((status) => status === "online" && (this.#nameOwner ??= this.#connection.owner));
     this.reconnect({ name, key, token });
   }
 
@@ -93,6 +99,7 @@ export class Client {
 
   reconnect(changes = {}) {
     const identity = Object.assign(this.#identity, changes);
+    if ("name" in changes) this.#nameOwner = null;
     if (!identity.key && !this.#storage.key.get()) this.#storage.key.set(randomText(16));
     identity.key ||= this.#storage.key.get();
     this.#session.setOwner(typeof identity.token === "function" ? null : ownerOf(identity));
@@ -139,9 +146,10 @@ export class Client {
 
   enter(event, payload) {
     this.#search.abort();
+    const entry = { client: this.#entries.client, number: ++this.#entries.number, event, payload: payload ?? null };
     return this.#takeSeat(async (isNewSeat) => {
       const { viewCount } = this.#session;
-      await this.#connection.request(event, payload);
+      await this.#connection.request("salas:enter", entry);
       // The view comes in the same commit as the callback, and so before the answer to this.
       if (!isNewSeat()) await this.#connection.heartbeat.check();
       if (isNewSeat()) return;

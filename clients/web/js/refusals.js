@@ -15,6 +15,7 @@ const REFUSALS = [
   ["Your opponent did not arrive", "Tu oponente no llegó"],
   ["A player did not make a first move", "Un jugador no hizo su primera jugada"],
   ["You did not make a first move in time", "No hiciste tu primera jugada a tiempo"],
+  ["Your moves kept failing on the server", "Tus jugadas fallaron varias veces en el servidor"],
   ["You are banned from this server", "Tienes prohibido el acceso a este servidor"],
   ["You have no seat in this room", "No tienes un lugar en esta sala"],
   ["That party is full, or is of another size", "Ese grupo está lleno o tiene otro tamaño"],

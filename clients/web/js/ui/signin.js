@@ -4,6 +4,7 @@ import { changeToken, isOtherAccount } from "../account.js";
 import { client } from "../connection.js";
 import { button, form, h } from "../dom.js";
 import { findToken, token } from "../identity.js";
+import { notedRoom } from "../storage.js";
 import { t } from "../texts.js";
 import { confirm, openDialog } from "./notices.js";
 import { field } from "./parts.js";
@@ -39,8 +40,11 @@ export function askForToken() {
 }
 
 /** Anyone can send a link, so one that would change who is signed in needs the player's consent. */
-export const mayUseLink = async (offered) =>
-  !isOtherAccount(offered) || confirm({ title: t.switchTitle, text: t.switchText, action: t.switchAccount });
+export async function mayUseLink(offered) {
+  const isSeatedGuest = !token.get() && notedRoom.get();
+  if (!isOtherAccount(offered) && !isSeatedGuest) return true;
+  return confirm({ title: t.switchTitle, text: t.switchText, action: t.switchAccount });
+}
 
 const signOut = () => changeToken(null);
 
