@@ -21,7 +21,7 @@ from fakeredis import FakeAsyncRedis, FakeAsyncRedisConnection, FakeRedis, FakeS
 from fakeredis.commands_mixins.scripting_mixin import ScriptingCommandsMixin
 from redis.exceptions import ResponseError
 
-from salas_cli import snapshot
+from salas_cli import rooms_file, snapshot
 from salas_cli.rooms_file import Key, RoomsFile
 from shared.errors import StartupError
 from shared.store import Keys, Store
@@ -159,8 +159,8 @@ class EmbeddedRedis:
             self.store = Store(FakeAsyncRedis(server=self._server), self._keys, url="")
             return self
         with contextlib.ExitStack() as stack:
-            file = stack.enter_context(contextlib.closing(RoomsFile(self._folder)))
-            _prepare(file, self._folder / snapshot.FILE)
+            _prepare(path := self._folder / rooms_file.FILE, self._folder / snapshot.FILE)
+            file = stack.enter_context(contextlib.closing(RoomsFile(path)))
             for key in file.load():
                 self._restore(key)
             self._saver = _Saver(self._server.dbs[0], file, self._keys)
@@ -200,13 +200,13 @@ class EmbeddedRedis:
             redis.pexpireat(key.name, key.expires)
 
 
-def _prepare(file: RoomsFile, old: Path) -> None:
+def _prepare(path: Path, old: Path) -> None:
     """A new file begins with the rooms of the folder's snapshot, if it has one."""
     if not old.exists():
-        if file.is_new():
-            file.create([])
-    elif file.is_new():
-        file.create(snapshot.read(old))
+        if not path.exists():
+            RoomsFile.create(path, [])
+    elif not path.exists():
+        RoomsFile.create(path, snapshot.read(old))
         old.replace(old.with_name(f"{old.name}.imported"))
     else:
-        raise StartupError(f"both {file.path} and {old.name} hold rooms: move away the one to do without")
+        raise StartupError(f"both {path} and {old.name} hold rooms: move away the one to do without")

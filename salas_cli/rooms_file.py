@@ -56,33 +56,35 @@ class _DamagedError(Exception):
 
 
 class RoomsFile:
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / FILE
+    def __init__(self, path: Path) -> None:
+        self.path = path
         with self._opening():
-            self._db = sqlite3.connect(self.path, isolation_level=None, timeout=0)
+            self._db = sqlite3.connect(path, isolation_level=None, timeout=0)
 
     def close(self) -> None:
         self._db.close()
 
-    def is_new(self) -> bool:
-        with self._opening():
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT:
-            raise StartupError(f"a newer release of Salas wrote {self.path}")
-        return bool(version == 0)
-
-    def create(self, keys: Iterable[Key]) -> None:
-        """The file stays new unless all of these are in it."""
-        with self._opening(), self._transaction(sync=True):
+    @classmethod
+    def create(cls, path: Path, keys: Iterable[Key]) -> None:
+        """The file gets its name only once it is whole, so one that is found empty has been damaged."""
+        draft = path.with_name(f"{path.name}.new")
+        # SQLite would apply the log of a file that has been moved away.
+        for suffix in (".new", ".new-journal", "-wal", "-shm"):
+            path.with_name(path.name + suffix).unlink(missing_ok=True)
+        with contextlib.closing(cls(draft)) as file, file._opening(), file._transaction(sync=True):
             for statement in _SCHEMA:
-                self._db.execute(statement)
+                file._db.execute(statement)
             for key in keys:
-                self._write(key)
+                file._write(key)
+        draft.replace(path)
 
     def load(self) -> list[Key]:
         """Check and read everything. Only a sound file is then made ready for writing."""
         with self._opening():
-            if self._db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise StartupError(f"a newer release of Salas wrote {self.path}")
+            if not version or self._db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise _DamagedError
             keys = {
                 name: Key(name, kind, expires, {})

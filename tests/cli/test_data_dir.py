@@ -88,7 +88,7 @@ async def test_an_expired_key_leaves_the_file_and_its_fields_do_not_come_back(fo
         )
         await eventually(lambda: client.exists("a", "b"), 0)
         await client.hset("a", "new", 1)
-        assert connections[0].execute("SELECT name, member FROM members").fetchall() == [(b"a", b"new")]
+        assert connections[-1].execute("SELECT name, member FROM members").fetchall() == [(b"a", b"new")]
 
 
 async def test_a_move_takes_the_same_work_however_many_rooms_and_moves_there_are(folder, connections):
@@ -100,7 +100,7 @@ async def test_a_move_takes_the_same_work_however_many_rooms_and_moves_there_are
         return len(steps), database.total_changes - before
 
     with EmbeddedRedis("salas", folder) as redis:
-        (database,) = connections
+        database = connections[-1]
         for number in (1, 2):
             await move(redis.store, 0, number)
         steps, rows = await work(3)
@@ -116,7 +116,7 @@ async def test_a_move_takes_the_same_work_however_many_rooms_and_moves_there_are
 async def test_a_move_waits_for_the_disk_and_a_heartbeat_does_not(folder, connections):
     with EmbeddedRedis("salas", folder) as redis:
         statements, health = [], heartbeats.ClusterHealth()
-        connections[0].set_trace_callback(statements.append)
+        connections[-1].set_trace_callback(statements.append)
         for _ in range(3):
             health = await heartbeats.record(redis.store, ["gateway"], health)
             await redis.store.probe()
@@ -129,12 +129,12 @@ async def test_nobody_sees_a_change_that_could_not_be_written(folder, connection
     with EmbeddedRedis("salas", folder) as redis:
         store, room = redis.store, RoomId("pica", "000000")
         await move(store, 0, 1)
-        connections[0].execute("PRAGMA query_only = ON")
+        connections[-1].execute("PRAGMA query_only = ON")
         for attempt in (move(store, 0, 2), Rooms(store).load([room]), store.probe()):
             with pytest.raises(StoreError, match="disk"):
                 await attempt
         assert str(folder) in await store.not_ready_reason()
-        connections[0].execute("PRAGMA query_only = OFF")
+        connections[-1].execute("PRAGMA query_only = OFF")
         assert await store.not_ready_reason() is None
         seen = (await Rooms(store).load([room]))[room][0]
         assert (await after_a_crash(folder))[store.keys.room(room).encode()][0][b"r"] == seen
@@ -157,6 +157,9 @@ async def test_a_changed_byte_is_harmless_or_is_named_and_the_file_is_left_alone
             assert str(path) in str(error) and "\n" not in str(error)
             assert path.read_bytes() == changed
     assert in_a_record in refused
+    path.write_bytes(b"")
+    with pytest.raises(StartupError, match="is damaged"), EmbeddedRedis("salas", folder):
+        pass
 
 
 @pytest.fixture
