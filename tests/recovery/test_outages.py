@@ -22,15 +22,15 @@ async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, ser
     urls = servers.urls | {setting: getattr(proxy, setting)}
     deployment = Deployment(own, **urls, prefix=f"without-{server}", away_seconds=AWAY_SECONDS)
 
-    async def assert_health(*, reachable):
+    async def assert_health(*, reachable, has_bans=True):
         for service in deployment.services:
-            ready = reachable or (service.kind, server) == ("gateway", "redis")
+            ready = reachable or (has_bans and (service.kind, server) == ("gateway", "redis"))
             await eventually(lambda service=service: health(service), (200, 200 if ready else 503), 60)
 
     proxy.close()
     for kind in ("gateway", "rooms", "matchmaker", "timer"):
         deployment.spawn(kind)
-    await assert_health(reachable=False)
+    await assert_health(reachable=False, has_bans=False)
     await proxy.open()
     await assert_health(reachable=True)
 

@@ -24,7 +24,7 @@ async def test_a_test_plays_on_from_a_live_room(tmp_path, deploy, servers, clien
         "game_settings": "bids.seconds=600",
         "away_seconds": 900,
     }
-    deployment = await deploy(servers, matchmaker=0, timer=0, **settings)
+    deployment = await deploy(servers, timer=0, **settings)
     ana, ben = [await clients.on(deployment).stock(auth={"recovery": True, "views": True}) for _ in range(2)]
     ana.emit("salas:create")
     code = (await ana.expect("salas:view"))["code"]
