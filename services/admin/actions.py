@@ -72,7 +72,7 @@ class Actions:
 
     async def recent(self) -> list[Action]:
         """The latest first."""
-        by_room = self._store.split(range(self._store.keys.tags), lambda tag: tag)
+        by_room = self._store.tag_groups
         groups = [*([self._key(tag) for tag in group] for group in by_room)]
         groups += [[self._key(tag)] for tag in ("admin", "bans", "pulse")]
         calls: list[Call] = [(keys, (MAX_ACTIONS,)) for keys in groups]

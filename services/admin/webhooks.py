@@ -31,7 +31,7 @@ class Backlog(Body):
 
 async def waiting(store: Store) -> Backlog:
     """Those that are next to be tried, oldest first."""
-    groups = store.split(range(store.keys.tags), lambda tag: tag)
+    groups = store.tag_groups
     calls = [([store.keys.webhooks(tag) for tag in group], (MAX_WEBHOOKS,)) for group in groups]
     replies = await store.run(_FIRST, calls)
     by_due = sorted((due - now, now, stored) for now, _, first in replies for stored, due in first)

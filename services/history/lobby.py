@@ -67,6 +67,6 @@ def _describe(room: RoomId, stored: bytes | None) -> api.OpenRoom | None:
     if record is None or not record.in_lobby or record.test:
         return None
     players = [seat.player for seat in record.state.seats if not seat.spectator]
-    host = players[0].name if players else ""
+    host = next((player.name for player in players if player.id == record.state.first_person), "")
     details = msgspec.json.decode(record.state.listing)
     return api.OpenRoom(room.game, room.code, host, len(players), api.moment(record.listed_at), details)

@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 class Outboxes:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._groups = store.split(range(store.keys.tags), lambda tag: tag)
+        self._groups = store.tag_groups
         self._keys = [[store.keys.outbox(tag) for tag in group] for group in self._groups]
 
     async def length(self) -> int:

@@ -26,7 +26,7 @@ class Timer:
         self._store = store
         self._gauges = RedisGauges(catalogue, store, in_memory=in_memory)
         self._busy = asyncio.Lock()
-        tags = store.split(range(store.keys.tags), lambda tag: tag)
+        tags = store.tag_groups
         self._claims = [
             ([store.keys.due(tag) for tag in group], (CLAIM_MS, CLAIMS_PER_TAG)) for group in tags
         ]

@@ -144,7 +144,6 @@ async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, with_toke
         await beto.confirm("Sign in")
         await beto.sees(problem)
     await beto.check_layout("sign-in")
-
     await beto.page.get_by_label("Access token").fill(f' "Bearer {token("Beto")}" ')
     await beto.confirm("Sign in")
     await beto.click("Join")

@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: the erased users, by when. ARGV: users. Returns when each was erased, or 0.
 local times = {}
 for i, user in ipairs(ARGV) do

@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: lobbies. ARGV: a time, and a limit.
 -- Returns for each lobby the rooms listed at that very time, then up to the limit of later ones: codes and
 -- times, in turn.

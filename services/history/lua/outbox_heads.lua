@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: outboxes. ARGV: the most entries to take from each, and the bytes after which to take no more.
 -- Returns the first entries of each.
 local heads = {}

@@ -1,3 +1,4 @@
+#!lua flags=no-writes
 -- KEYS: outboxes. Returns how many entries they hold in all.
 local total = 0
 for _, key in ipairs(KEYS) do
