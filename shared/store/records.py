@@ -95,6 +95,8 @@ class Record(ArrayStruct):
     """The deployment's, as of the last commit."""
     given_back: tuple[tuple[int, int], ...] = ()
     """The latest spans of time by which its deadlines were put off."""
+    grace_at: int = 0
+    """When its deadlines were last given a grace."""
 
 
 class Match(msgspec.Struct):

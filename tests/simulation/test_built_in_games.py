@@ -56,7 +56,7 @@ async def connect(world, *gateways):
 
 
 @pytest.mark.parametrize("is_restarted", [True, False], ids=["restarted", "one of two"])
-@pytest.mark.parametrize("returns", [(3.5, 3)], ids=str)
+@pytest.mark.parametrize("returns", [(3, 3.5), (3.5, 3), (2, 6)], ids=str)
 def test_battlecards_own_timeout_passes_the_turn_after_a_gateway_is_killed(is_restarted, returns):
     """`returns` has the seconds into the host's turn at which the host and the guest are back."""
 

@@ -8,7 +8,7 @@ A room's clock runs only while Salas serves all its players. So:
    - a command, which says when its player sent it and how late the room's events reached them;
    - a seat's gateway, which has fallen silent or has sent its player away (`begin_wait`, `end_wait`);
    - the heartbeats, which add up the time in which no gateway was served, for rooms that sleep.
-3. Someone who has had to reconnect has a grace in which to act.
+3. Someone who has had to reconnect has a grace in which to act. That too is given once for each loss.
 
 Every wait is bounded, since a dead gateway looks just like one that is cut off.
 """
@@ -68,7 +68,7 @@ def end_wait(transaction: RoomTransaction, binding: SeatBinding, *, is_back: boo
     if not since and binding.connection and transaction.health.silence(binding.gateway) > LATE_MS:
         since = now - transaction.health.silence(binding.gateway)
     if since and transaction.is_playing(binding):
-        _give_back(transaction, since, now, not_before=now + GRACE_MS if is_back else 0)
+        _give_back(transaction, since, now, with_grace=is_back)
     binding.awaited_since = binding.awaited_until = 0
 
 
@@ -80,7 +80,7 @@ def note_outages(transaction: RoomTransaction) -> None:
         return
     grace = health.back_at + GRACE_MS
     someone_is_away = any(binding.expires and transaction.is_playing(binding) for binding in record.bindings)
-    _give_back(transaction, health.back_at - lost, health.back_at, not_before=grace if someone_is_away else 0)
+    _give_back(transaction, health.back_at - lost, health.back_at, with_grace=someone_is_away)
     for binding in record.bindings:
         binding.expires = binding.expires and max(binding.expires + lost, grace)
         binding.awaited_until = binding.awaited_until and binding.awaited_until + lost
@@ -91,7 +91,7 @@ def note_outages(transaction: RoomTransaction) -> None:
     record.log.checkpoints = [(at + lost, number, size) for at, number, size in record.log.checkpoints]
 
 
-def _give_back(transaction: RoomTransaction, since: int, until: int, not_before: int = 0) -> None:
+def _give_back(transaction: RoomTransaction, since: int, until: int, *, with_grace: bool = False) -> None:
     """Several players may report the same span, so the room remembers the latest that it has given back."""
     record, lost, others = transaction.record, until - since, []
     first, last = since, until
@@ -102,6 +102,10 @@ def _give_back(transaction: RoomTransaction, since: int, until: int, not_before:
         else:
             others.append((start, end))
     record.given_back = (*others, (first, last))[-REMEMBERED_SPANS:]
+    not_before = 0
+    if with_grace and record.grace_at <= since:
+        # For those who come back later from the same loss, the time given back moves this grace on.
+        record.grace_at, not_before = until, until + GRACE_MS
     if lost > 0 or not_before:
         clock.put_off(transaction.runner, lost, not_before)
         transaction.output.lost_ms += lost
