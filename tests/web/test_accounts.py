@@ -154,6 +154,8 @@ async def test_signing_in_by_a_link_or_by_hand_under_a_sub_path(visit, with_toke
     await beto.click("Sign out")
     await expect(beto.page.get_by_role("dialog", name="Sign in")).to_be_visible()
     await expect(beto.page.locator("[autocomplete=nickname]")).not_to_have_value("Beto")
+    # The invitation was looked up with the expired token.
+    beto.ignore_errors("401 (Unauthorized)")
     for user in (ana, beto):
         await user.page.close()
     beto.ignore_errors("status of 401")  # The page looked the room up with his expired token.
