@@ -56,7 +56,7 @@ async def test_releases_that_run_side_by_side_by_mistake_harm_no_data(site, http
     await pica.play(*await site.pair())
     unfinished = await site.pair()
     await pica.start(*unfinished, seconds=600)
-    await old.stop()
+    await old.kill()
     assert await stored() == before != {}
 
     await worker.start()
