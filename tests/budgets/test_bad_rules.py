@@ -206,3 +206,34 @@ async def test_a_worker_stops_with_a_rule_stuck_and_leaves_no_child(deploy, clie
     service.signal(signum)
     await eventually(lambda: alive([*children]), [])
     assert await service.wait() == status
+
+
+HANGING_CODES = """
+import pathlib, msgspec, salas
+
+def new_code(random):
+    while pathlib.Path(__file__).with_name("hang").exists():
+        pass
+    return str(random.randrange(10**6))
+
+game = salas.Game("codes", msgspec.Struct, new_code=new_code)
+game.allow_quick_match()
+game.creates("open")(lambda room, player: None)
+game.joins("enter")(lambda room, player: None)
+game.starts(2)(lambda room: None)
+"""
+
+
+async def test_drawing_a_code_hangs_neither_the_gateway_nor_the_matchmaker(deploy, clients, tmp_path):
+    (source := tmp_path / "codes.py").write_text(HANGING_CODES)
+    deployment = await deploy(game=source, built_in_games="none", log_format="text")
+    ana, ben = [await clients.on(deployment).raw(auth={"views": True}) for _ in range(2)]
+    (tmp_path / "hang").touch()
+    for client in (ana, ben):
+        client.emit("salas:quick-match")
+        await client.until("salas:queued")
+    await eventually(lambda: logged(deployment, "rule='new_code'", "cause='timeout'"))
+    (other := await clients.on(deployment).raw()).emit("salas:create")
+    await expect_refusal(other, "rule_error")
+    (tmp_path / "hang").unlink()
+    assert (await ana.until("salas:view"))["code"] == (await ben.until("salas:view"))["code"]
