@@ -257,3 +257,24 @@ def test_a_player_with_a_suffix_gets_it_back_after_a_reload():
     artist(arena, "Ana", id="second").drop()
     artist(arena, "Ana", id="third")
     assert ana.view["state"]["users"] == [{"id": "ana", "name": "Ana"}, {"id": "third", "name": "Ana (2)"}]
+
+
+@pytest.mark.parametrize(("newcomer", "expected"), [("cai", ["Cai"]), ("dan", ["Cai", "Cai (2)"])])
+def test_only_the_same_user_takes_over_the_name_of_a_user_who_is_away(newcomer, expected):
+    arena, ana, _ = studio(2)
+    (cai := arena.connect("cai", user="cai")).send("join", {"roomId": "studio", "name": "Cai"})
+    cai.drop()
+    arena.connect("tab", user=newcomer).send("join", {"roomId": "studio", "name": "Cai"})
+    assert names(ana)[2:] == expected
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_rated"), [("ana stops", True), ("ana leaves", True), ("ben leaves", False)]
+)
+def test_ending_a_game_early_escapes_no_loss_and_keeps_no_lead(ending, is_rated):
+    arena, ana, ben = guessing(2)
+    say(ben, arena.states["studio"]["turn"]["word"])
+    scores = ana.view["state"]["scores"]
+    assert scores["Ben"] > scores["Ana"]
+    {"ana stops": lambda: ana.send("stop-game"), "ana leaves": ana.leave, "ben leaves": ben.leave}[ending]()
+    assert [(match.ranks, match.rated) for match in arena.matches] == [({"ana": 2, "ben": 1}, is_rated)]

@@ -54,8 +54,9 @@ def start(room: Room, player: Player) -> None:
 def stop(room: Room, player: Player) -> None:
     require_owner(room, player)
     if is_running(room):
-        announce(room, f"{room.state.names[player.id]} has stopped the game")
-        turns.finish(room, "reset")
+        name = room.state.names[player.id]
+        announce(room, f"{name} has stopped the game")
+        turns.finish(room, "reset", ended_by={player.id: name})
 
 
 @game.on("reset-game")

@@ -38,7 +38,7 @@ def create(room: Room, player: Player, settings: owner.Changes | None) -> None:
 def seat(room: Room, player: Player, typed: str) -> None:
     state = room.state
     wanted = typed if fold(typed) else words.tidy(player.name) or "Player"
-    name = free_name(room, wanted)
+    name = free_name(room, player, wanted)
     predecessor = next((player_id for player_id, held in state.names.items() if held == name), None)
     if predecessor:
         room.remove(predecessor)
@@ -74,13 +74,17 @@ def may_know_the_word(room: Room, newcomer: Player, wanted: str, predecessor: st
     return is_namesake or not set(state.turn.solved.values()) <= set(presence.connected(room))
 
 
-def free_name(room: Room, wanted: str) -> str:
+def free_name(room: Room, newcomer: Player, wanted: str) -> str:
     """The first of `Ana`, `Ana (2)`, … that nobody present has, spelt as its last holder spelt it.
 
-    A player who resumes does not come back as a newcomer, so their name is not free while they are away.
+    While a user is away, their name is free only for themselves, and only if they come back as a newcomer.
     """
     state = room.state
-    here = [player.id for player in room.players.values() if player.resumes or not player.away]
+    here = [
+        player.id
+        for player in room.players.values()
+        if player.resumes or not player.away or player.user not in ("", newcomer.user)
+    ]
     taken = {fold(SYSTEM)} | {fold(name) for id_, name in state.names.items() if id_ in here}
     candidates = chain([wanted], (f"{wanted} ({number})" for number in count(2)))
     name = next(name for name in candidates if fold(name) not in taken)
@@ -142,7 +146,7 @@ def free_seat(room: Room, player_id: str) -> None:
         return
     if len(state.names) < presence.MIN_PLAYERS:
         announce(room, "Too few players are left to go on")
-        turns.finish(room, "abandoned", leaver={player_id: name})
+        turns.finish(room, "abandoned", ended_by={player_id: name})
     elif player_id == turn.drawer and room.phase != "pause":
         announce(room, f"{name} has left. The word was: {turn.word}" if turn.word else f"{name} has left")
         turns.pass_on(room)

@@ -166,8 +166,11 @@ def wait_for_players(room: Room) -> None:
     pause(room)
 
 
-def finish(room: Room, reason: str, leaver: dict[str, str] | None = None) -> None:
-    """End the game, and rank those who are still here and the `leaver` (id and name) who ended it."""
+def finish(room: Room, reason: str, ended_by: dict[str, str] | None = None) -> None:
+    """End the game, and rank those who are still here and whoever (id and name) has ended it early.
+
+    That is rated only if they were behind, so that nobody can escape a loss or keep an early lead.
+    """
     state = room.state
     stop_clock(room)
     room.unpin()
@@ -175,12 +178,12 @@ def finish(room: Room, reason: str, leaver: dict[str, str] | None = None) -> Non
     room.broadcast("final-scores", state.scores)
     room.broadcast("game-ended")
     ranked = {id_: name for id_, name in state.names.items() if not has_missed_the_game(room, id_)}
-    ranked |= leaver or {}
+    ranked |= ended_by or {}
     state.drawn = list(ranked.values())
     scores = {player_id: state.scores.get(name, 0) for player_id, name in ranked.items()}
     ranks = {player_id: 1 + sum(s > score for s in scores.values()) for player_id, score in scores.items()}
     replay = {"scores": state.scores, "turns": [asdict(turn) for turn in state.played]}
-    room.finish_match(ranks, reason, replay=replay, rated=reason == "finished")
+    room.finish_match(ranks, reason, replay=replay, rated=all(ranks[each] > 1 for each in ended_by or ()))
 
 
 def has_missed_the_game(room: Room, player_id: str) -> bool:

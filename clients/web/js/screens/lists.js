@@ -126,7 +126,8 @@ function history(game, signal) {
   standing.element.ariaLabel = t.yourRank;
 
   const refresh = () => Promise.all([leaders.refresh(), matches.refresh()]);
-  const refreshSoon = () => pause(RECORDING_MILLISECONDS).then(refresh);
+  // Twice, since busy servers may take longer.
+  const refreshSoon = () => [1, 4].forEach((times) => pause(times * RECORDING_MILLISECONDS).then(refresh));
   let name = null;
   function greeted(event, hello) {
     if (event !== "salas:hello" || hello.name === name) return;
