@@ -10,7 +10,6 @@ from shared import catalogue, lifecycle
 from shared.bus import Bus
 from shared.bus.memory import MemoryBus
 from shared.bus.rabbit import RabbitBus
-from shared.bus.topics import MemoryTopics, RabbitTopics
 from shared.catalogue import Catalogue
 from shared.errors import StartupError
 from shared.lifecycle import Service
@@ -85,7 +84,8 @@ def real_bus(settings: Settings) -> Bus:
 async def run_one(name: str, settings: Settings) -> None:
     check_storage(settings, own_redis=False)
     store = None if name == "gateway" else real_store(settings)
-    await _serve(name, settings, [build(name, settings, catalogue.load(settings), real_bus(settings), store)])
+    games, bus = catalogue.load(settings), real_bus(settings)
+    await _serve(name, settings, bus, [build(name, settings, games, bus, store)])
 
 
 async def run_all(settings: Settings) -> None:
@@ -106,27 +106,29 @@ async def run_all(settings: Settings) -> None:
             print("State is in memory, and is lost when this process stops.", flush=True)
 
     if not embedded:
-        services = [
-            build(name, settings, games, real_bus(settings), real_store(settings)) for name in SERVICES
-        ]
-        return await _serve("up", settings, services, announce)
+        buses = {name: real_bus(settings) for name in SERVICES}
+        services = [build(name, settings, games, buses[name], real_store(settings)) for name in SERVICES]
+        return await _serve("up", settings, buses["gateway"], services, announce)
 
     from salas_cli.embedded import EmbeddedRedis
 
     with claim(settings.data_dir), EmbeddedRedis(settings.prefix, settings.data_dir) as redis:
         settings, bus = settings.model_copy(update={"stream": False}), MemoryBus()
         services = [build(name, settings, games, bus, redis.store, in_memory=True) for name in SERVICES]
-        return await _serve("up", settings, [*services, redis], announce)
+        return await _serve("up", settings, bus, [*services, redis], announce)
 
 
 async def _serve(
-    name: str, settings: Settings, services: Sequence[Service], on_ready: Callable[[], None] | None = None
+    name: str,
+    settings: Settings,
+    bus: Bus,
+    services: Sequence[Service],
+    on_ready: Callable[[], None] | None = None,
 ) -> None:
     """With the console on, every process also publishes its status, and a gateway serves the pages."""
     if not settings.console_token:
         return await lifecycle.serve(name, settings, services, on_ready)
-    topics = RabbitTopics(settings.amqp_url, settings.prefix) if settings.amqp_url else MemoryTopics()
-    reporter, routes = Reporter(name, topics), []
+    reporter, routes = Reporter(name, bus), []
     for service in services:
         if isinstance(service, Reporting):
             service.report_to(reporter)

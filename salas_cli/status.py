@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,24 +12,21 @@ from salas_cli.flags import with_settings
 from services.admin.rooms import printable
 from shared import logs
 from shared.bus import Bus
-from shared.bus.topics import RabbitTopics, Topics
 from shared.errors import StartupError
 from shared.settings import Settings
 
 if TYPE_CHECKING:
     from services.gateway.console.roster import Roster
 
-C = TypeVar("C", bound=Bus | Topics)
-
 CONNECT_SECONDS = 10
 POLL_SECONDS = 0.05
 
 
 @asynccontextmanager
-async def running(connection: C) -> AsyncIterator[C]:
-    task = asyncio.create_task(connection.run())
+async def running(bus: Bus) -> AsyncIterator[Bus]:
+    task = asyncio.create_task(bus.run())
     try:
-        yield connection
+        yield bus
     finally:
         task.cancel()
         await asyncio.wait([task])
@@ -40,13 +37,12 @@ async def listening(settings: Settings) -> AsyncIterator["Roster"]:
     """Once every live process has been heard."""
     from services.gateway.console.roster import Roster
 
-    topics = RabbitTopics(settings.amqp_url, settings.prefix)
-    roster, now = Roster(topics), asyncio.get_running_loop().time
-    # Only the bus can say why RabbitMQ cannot be used.
-    async with running(real_bus(settings)) as bus, running(topics):
+    bus = real_bus(settings)
+    roster, now = Roster(bus), asyncio.get_running_loop().time
+    async with running(bus):
         deadline = now() + CONNECT_SECONDS
         while not roster.is_complete:
-            if topics.connected_at is None and now() > deadline:
+            if bus.subscribed_at is None and now() > deadline:
                 raise StartupError(bus.not_ready_reason() or "RabbitMQ does not let Salas subscribe")
             await asyncio.sleep(POLL_SECONDS)
         if not roster.members():

@@ -16,7 +16,9 @@ from salas import Player
 from salas.engine.state import Callback, RoomState, ServerEvent
 from shared.actions import Action
 
-FORMAT = 2
+FORMAT = 3
+MESSAGE_BYTES = 1 << 20
+"""Past this a message is split, to stay well under RabbitMQ's cap of 16 MiB."""
 
 log = structlog.get_logger()
 encode = msgspec.msgpack.Encoder().encode
@@ -39,28 +41,14 @@ class ArrayStruct(Struct, array_like=True, gc=False):
     pass
 
 
-class Invitation(ArrayStruct):
-    """From a rooms worker to a gateway: how to open a direct stream, and where to send commands then."""
-
-    queue: str
-    host: str
-    port: int
-    secret: bytes
-    certificate: bytes
-    """Empty if the stream is not encrypted."""
-
-
 class Envelope(ArrayStruct):
-    """One message on the bus. With no items it is a heartbeat, or says only that batches were answered."""
+    """One message on the bus. With no items it is a heartbeat."""
 
     format: int
     gateway: str
     """The gateway that sent it, if one did."""
     sent: float
-    batches: list[int]
-    """From a gateway, this batch's id. To a gateway, the batches that it answers."""
     items: list[Raw]
-    invitation: Invitation | None = None
 
 
 class Position(Struct, frozen=True, array_like=True, gc=False):
@@ -344,11 +332,22 @@ class Unseated(ArrayStruct, tag=45):
     """Redis has no trace of the room."""
 
 
-class WritesLost(ArrayStruct, tag=46):
-    """Redis has lost writes, so any room may be gone or rolled back."""
+class CatchUp(ArrayStruct, tag=46):
+    """Any room may differ from what the gateway knows: Redis has lost writes, or a stream has broken."""
 
-    at: int
-    """Tells one loss from another."""
+    id: int
+    """Tells one cause from another."""
+
+
+class Invitation(ArrayStruct, tag=49):
+    """How to open a direct stream to a rooms worker, and where to send commands then."""
+
+    queue: str
+    host: str
+    port: int
+    secret: bytes
+    certificate: bytes
+    """Empty if the stream is not encrypted."""
 
 
 class Overloaded(ArrayStruct, tag=47):
@@ -385,7 +384,7 @@ class Document(Reply, tag=62):
 
 
 RoomNotice = Done | Seated | Refused | Report | Update | LogPage | Unseated
-Notice = RoomNotice | WritesLost | Overloaded | Offer | Pairing | Document
+Notice = RoomNotice | CatchUp | Invitation | Overloaded | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode
@@ -395,16 +394,21 @@ QUESTIONS = msgspec.msgpack.Decoder(Question)
 NOTICES = msgspec.msgpack.Decoder(Notice)
 
 
-def pack(
-    items: Sequence[bytes] = (),
-    *,
-    gateway: str = "",
-    batches: Sequence[int] = (),
-    invitation: Invitation | None = None,
-) -> bytes:
+def pack(items: Sequence[bytes] = (), *, gateway: str = "") -> bytes:
     """An envelope, ready to be sent, of items that are already encoded."""
-    raw = list(map(Raw, items))
-    return encode(Envelope(FORMAT, gateway, time.time(), list(batches), raw, invitation))
+    return encode(Envelope(FORMAT, gateway, time.time(), list(map(Raw, items))))
+
+
+def pack_all(items: Sequence[bytes], gateway: str = "") -> Iterator[bytes]:
+    """As many envelopes as these items need."""
+    start = size = 0
+    for end, item in enumerate(items):
+        size += len(item)
+        if size > MESSAGE_BYTES and end > start:
+            yield pack(items[start:end], gateway=gateway)
+            start, size = end, len(item)
+    if items:
+        yield pack(items[start:], gateway=gateway)
 
 
 def open_envelope(body: bytes) -> Envelope | None:

@@ -14,7 +14,7 @@ import msgspec
 from prometheus_client import REGISTRY
 
 from shared import health
-from shared.bus.topics import Topics
+from shared.bus import Bus
 from shared.health import Cause
 
 STATUS, RELEASE = "status", "release"
@@ -91,10 +91,10 @@ class Status(msgspec.Struct):
 
 
 class Reporter:
-    """A service of every process."""
+    """A service of every process. It uses the bus that another one runs."""
 
-    def __init__(self, service: str, topics: Topics) -> None:
-        self.topics = topics
+    def __init__(self, service: str, bus: Bus) -> None:
+        self.bus = bus
         self.listeners: list[Callable[[Status], None]] = []
         """Each is given every status before it is published, and may add to it."""
         self._identity = token_hex(6), service, version("salas"), socket.gethostname(), os.getpid()
@@ -104,7 +104,9 @@ class Reporter:
         self._moved_at: dict[str, float] = {}
 
     async def run(self) -> None:
-        await asyncio.gather(self.topics.run(), self._keep_publishing())
+        while True:
+            await self._publish()
+            await asyncio.sleep(INTERVAL_SECONDS)
 
     async def drain(self) -> None:
         """A process that says so is not taken for dead."""
@@ -113,11 +115,6 @@ class Reporter:
 
     async def not_ready_reason(self) -> str | None:
         return None
-
-    async def _keep_publishing(self) -> None:
-        while True:
-            await self._publish()
-            await asyncio.sleep(INTERVAL_SECONDS)
 
     async def _publish(self) -> None:
         now, gauges, counts = time.monotonic(), _read(GAUGES), _counters()
@@ -136,7 +133,7 @@ class Reporter:
         )
         for listener in self.listeners:
             listener(status)
-        await self.topics.publish(STATUS, msgspec.msgpack.encode(status))
+        await self.bus.broadcast(STATUS, msgspec.msgpack.encode(status))
 
     def _stalled(self, now: float, gauges: Samples, latest: Samples) -> dict[str, float]:
         has_moved = {

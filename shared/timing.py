@@ -1,4 +1,4 @@
-"""The few times on which the services must agree."""
+"""The few times on which the services must agree. All follow from the heartbeat and the grace."""
 
 from salas.engine.clock import GRACE_MS
 
@@ -12,6 +12,11 @@ SILENT_MS = GRACE_MS // 2
 GATEWAY_WAIT_MS = 3 * GRACE_MS
 STALE_SECONDS = 60
 """An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
+
+HEARTBEAT_SECONDS = HEARTBEAT_MS / 1000
+RESEND_SECONDS = RESEND_MS / 1000
+SILENT_SECONDS = SILENT_MS / 1000
+GRACE_SECONDS = GRACE_MS / 1000
 
 
 def gateway_wait_ms(away_ms: int) -> int:

@@ -10,13 +10,18 @@ from typing import Any
 import aio_pika
 from aio_pika.abc import AbstractConnection
 from aiormq.abc import DeliveredMessage
-from aiormq.exceptions import AMQPError, ChannelInvalidStateError, ChannelNotFoundEntity
+from aiormq.exceptions import (
+    AMQPError,
+    ChannelInvalidStateError,
+    ChannelLockedResource,
+    ChannelNotFoundEntity,
+)
 from yarl import URL
 
 from salas_cli.doctor.findings import Finding, Findings, Level, failure, first_line, ok, warning
 from shared.bus import MATCHMAKER, ROOMS, causes
-from shared.bus.addresses import DIRECT_REPLY_TO, GATEWAY_EXCHANGE
-from shared.bus.session import is_blocked
+from shared.bus.addresses import DIRECT_REPLY_TO
+from shared.bus.session import EXCHANGE, is_blocked
 from shared.settings import Settings
 
 STEP_SECONDS = 10
@@ -110,11 +115,11 @@ async def _send_to_self(connection: AbstractConnection, queue: str) -> None:
     outer.close_callbacks.add(lambda _, error: errors.append(error or ConnectionError("channel closed")))
     channel: Any = await outer.get_underlay_channel()
     await channel.queue_declare(queue, exclusive=True, arguments={"x-queue-type": "classic"})
-    await channel.queue_bind(queue, GATEWAY_EXCHANGE, queue)
+    await channel.queue_bind(queue, EXCHANGE, queue)
     for source in (queue, DIRECT_REPLY_TO):
         await channel.basic_consume(source, receive, no_ack=True)
     # A publish has no answer. A refusal closes the channel, and an alarm blocks the connection.
-    for sent, exchange in enumerate(("", GATEWAY_EXCHANGE), start=1):
+    for sent, exchange in enumerate(("", EXCHANGE), start=1):
         await channel.basic_publish(b"", exchange=exchange, routing_key=queue, wait=False)
         while len(received) < sent:
             await asyncio.sleep(POLL_SECONDS)
@@ -146,9 +151,8 @@ async def _knows(connection: AbstractConnection, queue: str) -> bool:
         await (await connection.channel()).declare_queue(queue, passive=True)
     except ChannelNotFoundEntity:
         return False
-    except AMQPError as error:
-        if "RESOURCE_LOCKED" not in str(error):
-            raise
+    except ChannelLockedResource:
+        pass
     return True
 
 

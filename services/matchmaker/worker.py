@@ -61,7 +61,6 @@ class Matchmaker:
         searches: defaultdict[Pool, list[tuple[str, Find]]] = defaultdict(list)
         polls: defaultdict[tuple[Pool, str], list[Poll]] = defaultdict(list)
         for envelope in envelopes:
-            replies.answered(envelope)
             for question in items(envelope, QUESTIONS):
                 match question:
                     case Find(game=game, test=test):

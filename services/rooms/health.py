@@ -7,7 +7,7 @@ import structlog
 from salas.engine.clock import GRACE_MS
 from services.rooms import metrics
 from shared.bus import ReplyBatch
-from shared.messages import Envelope, WritesLost
+from shared.messages import CatchUp, Envelope
 from shared.metrics import DEPENDENCY_FAILURES
 from shared.store import Store, heartbeats
 from shared.store.heartbeats import ClusterHealth
@@ -35,7 +35,7 @@ class HealthMonitor:
         # Again with each heartbeat for a while, since a notice can be lost too.
         if self.current.now < self.current.lost_writes_at + GRACE_MS:
             for gateway in sorted(gateways):
-                replies.add(gateway, WritesLost(self.current.lost_writes_at))
+                replies.add(gateway, CatchUp(self.current.lost_writes_at))
 
     async def refresh_if_old(self, milliseconds: int) -> None:
         """Heartbeats may have gone to other workers, or Redis may have filled, since this one last asked."""

@@ -25,9 +25,7 @@ STALE_READS = Counter(
 )
 GATEWAY_MESSAGES = Counter("salas_gateway_messages_total", "Messages sent to gateways.", ["path"])
 STREAM_MESSAGES, BUS_MESSAGES = GATEWAY_MESSAGES.labels("stream"), GATEWAY_MESSAGES.labels("rabbitmq")
-SILENT_STREAMS = Counter(
-    "salas_silent_streams_total", "Direct streams that were ended for want of a receipt."
-)
+SILENT_STREAMS = Counter("salas_silent_streams_total", "Direct streams that were given up for their silence.")
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
 LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
 HELD = Gauge("salas_deadlines_held", "1 during an outage, and the grace that follows it.")

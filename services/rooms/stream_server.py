@@ -3,93 +3,48 @@
 A gateway that has a stream to this worker sends commands to the worker's own queue. So closing its streams is
 how a worker turns work away: when it stops, cannot use Redis, or has lost that queue.
 
-Invariants:
-- A message for a gateway with no stream goes over the bus.
-- So does every message that a stream has ended without a receipt for. Gateways ignore a repeat.
+A message for a gateway with no stream goes over the bus. So does the word that its stream has broken.
 """
 
 import asyncio
 import hmac
+import math
 import socket
-from collections import deque
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from random import Random
 
 import structlog
 
 from services.rooms import metrics
-from shared.bus import Bus
-from shared.bus.stream import HANDSHAKE_SECONDS, PROOF_BYTES, FrameProtocol, new_server_tls, proof
+from shared.bus import Bus, ReplyBatch
+from shared.bus.stream import GOODBYE, PROOF_BYTES, SILENT_TICKS, Stream, new_server_tls, proof
 from shared.lifecycle import explain_listen_error
-from shared.messages import Invitation, pack
+from shared.messages import CatchUp, Invitation
 from shared.settings import Settings
+from shared.timing import GRACE_SECONDS, HEARTBEAT_SECONDS
 
-TICK_SECONDS = 0.25
-"""Waits are counted in ticks, so that this process's own pauses are not held against a gateway."""
-RECEIPT_TICKS = 5
-MAX_UNRECEIPTED_BYTES = 16 << 20
-MAX_INVITATION_TICKS = 120
-STEADY_TICKS = 240
-"""Once a stream has lasted this long, the gateway's earlier failures are forgotten."""
 WILDCARDS = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}
 
 log = structlog.get_logger()
 
 
-@dataclass
-class _Backoff:
-    wait: int = 1
-    next_tick: int = 0
-
-
-class GatewayStream(FrameProtocol):
+class GatewayStream(Stream):
     def __init__(self, server: "StreamServer") -> None:
         super().__init__()
         self.gateway = ""
-        """Empty until it has given its proof."""
-        self.opened_tick = server.tick
-        self.unreceipted: deque[tuple[int, bytes]] = deque()
-        """Messages, each with the tick in which it was sent."""
-        self._unreceipted_bytes = 0
-        self._receipted = 0
         self._server = server
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        self._server.connections.add(self)
-
-    def connection_lost(self, _error: Exception | None) -> None:
-        self._server.forget(self)
-
-    def frame_received(self, frame: bytes) -> None:
-        if not self.gateway:
-            return self._check_hello(frame)
-        for _ in range(min(int.from_bytes(frame) - self._receipted, len(self.unreceipted))):
-            self._unreceipted_bytes -= len(self.unreceipted.popleft()[1])
-            self._receipted += 1
-        return None
-
-    def send(self, body: bytes) -> None:
-        self.unreceipted.append((self._server.tick, body))
-        self._unreceipted_bytes += len(body)
-        self.send_frame(body)
-        if self._unreceipted_bytes > MAX_UNRECEIPTED_BYTES:
-            self.transport.abort()
-
-    def is_overdue(self, tick: int) -> bool:
-        if not self.gateway:
-            return (tick - self.opened_tick) * TICK_SECONDS > HANDSHAKE_SECONDS
-        return bool(self.unreceipted) and tick - self.unreceipted[0][0] > RECEIPT_TICKS
-
-    def _check_hello(self, frame: bytes) -> None:
+    def check_proof(self, frame: bytes) -> bool:
         gateway, secret = frame[PROOF_BYTES:].decode(errors="replace"), self._server.secret
         if gateway and hmac.compare_digest(frame[:PROOF_BYTES], proof(secret, "gateway", gateway)):
             self.gateway = gateway
             self.send_frame(proof(secret, "worker", gateway))
             self._server.use(self)
-        else:
-            self.transport.abort()
+        return bool(self.gateway)
+
+    def connection_lost(self, _error: Exception | None) -> None:
+        if self.gateway:
+            self._server.forget(self)
 
 
 class StreamServer:
@@ -101,9 +56,8 @@ class StreamServer:
         live_gateways: Callable[[], Collection[str]],
         can_work: Callable[[], bool],
     ) -> None:
-        self.tick = 0
         self.secret = b""
-        self.connections: set[GatewayStream] = set()
+        self.streams: dict[str, GatewayStream] = {}
         self._settings = settings
         self._bus = bus
         self._random = random
@@ -112,14 +66,13 @@ class StreamServer:
         self._queue = ""
         """The queue that gateways have been told of."""
         self._is_stopping = False
-        self._streams: dict[str, GatewayStream] = {}
-        self._backoffs: dict[str, _Backoff] = {}
-        self._undelivered: deque[tuple[str, bytes]] = deque()
+        self._invited_at: dict[str, float] = {}
+        self._over_bus = ReplyBatch(bus)
 
     async def send_to_gateway(self, gateway: str, body: bytes) -> None:
-        if stream := self._streams.get(gateway):
+        if stream := self.streams.get(gateway):
             metrics.STREAM_MESSAGES.inc()
-            stream.send(body)
+            stream.send_frame(body)
         else:
             metrics.BUS_MESSAGES.inc()
             await self._bus.send_to_gateway(gateway, body)
@@ -135,72 +88,58 @@ class StreamServer:
         port = listener.sockets[0].getsockname()[1]
         try:
             while True:
-                await asyncio.sleep(TICK_SECONDS)
-                self.tick += 1
+                await asyncio.sleep(HEARTBEAT_SECONDS)
                 self._follow_own_queue()
-                self._end_failed_streams()
-                await self._deliver_over_bus()
-                await self._invite(Invitation(self._queue, address, port, self.secret, certificate))
+                if self._queue:
+                    self._invite(Invitation(self._queue, address, port, self.secret, certificate))
+                await self._over_bus.send()
         finally:
             listener.close()
-            for stream in list(self.connections):
+            for stream in list(self.streams.values()):
                 stream.transport.abort()
 
     async def stop(self) -> None:
-        """Send the gateways elsewhere, and wait until they have gone."""
-        self._is_stopping = True
+        """Send the gateways elsewhere, and wait until they have hung up."""
+        self._is_stopping, streams = True, list(self.streams.values())
         self._follow_own_queue()
-        for _ in range(RECEIPT_TICKS):
-            if self.connections or self._undelivered:
-                await asyncio.sleep(TICK_SECONDS)
-
-    # From a stream
+        for _ in range(SILENT_TICKS):
+            if not all(stream.transport.is_closing() for stream in streams):
+                await asyncio.sleep(HEARTBEAT_SECONDS)
 
     def use(self, stream: GatewayStream) -> None:
-        if older := self._streams.get(stream.gateway):
+        if older := self.streams.get(stream.gateway):
             older.transport.abort()
-        self._streams[stream.gateway] = stream
+        self.streams[stream.gateway] = stream
 
     def forget(self, stream: GatewayStream) -> None:
-        self.connections.discard(stream)
-        self._undelivered += ((stream.gateway, body) for _, body in stream.unreceipted)
-        if self._streams.get(stream.gateway) is stream:
-            del self._streams[stream.gateway]
-        if self.tick - stream.opened_tick > STEADY_TICKS:
-            self._backoffs.pop(stream.gateway, None)
-
-    # Each tick
+        if self.streams.get(stream.gateway) is stream:
+            del self.streams[stream.gateway]
+        if stream.timed_out:
+            log.warning("a direct stream is silent", cause="stream_silent", gateway=stream.gateway)
+            metrics.SILENT_STREAMS.inc()
+        if stream.timed_out or not stream.said_goodbye:
+            # The gateway may have hung up, and caught up, while we were still writing to it.
+            self._over_bus.add(stream.gateway, CatchUp(self._random.getrandbits(48)))
 
     def _follow_own_queue(self) -> None:
         """A new secret voids the invitations that named the old queue."""
         queue = self._bus.own_queue if self._can_work() and not self._is_stopping else ""
         if queue != self._queue or not self.secret:
             self._queue, self.secret = queue, self._random.randbytes(32)
-            self._backoffs.clear()
-            while self._streams:
-                self._streams.popitem()[1].send_frame(b"")
+            self._invited_at.clear()
+            while self.streams:
+                _, stream = self.streams.popitem()
+                stream.said_goodbye = True
+                stream.send_frame(GOODBYE)
 
-    def _end_failed_streams(self) -> None:
-        for stream in list(self.connections):
-            if stream.is_overdue(self.tick):
-                stream.transport.abort()
-                if stream.gateway:
-                    log.warning("a direct stream is silent", cause="stream_silent", gateway=stream.gateway)
-                    metrics.SILENT_STREAMS.inc()
-            elif stream.gateway and stream.gateway not in self._live_gateways():
-                stream.transport.abort()
-
-    async def _deliver_over_bus(self) -> None:
-        while self._undelivered:
-            await self._bus.send_to_gateway(*self._undelivered.popleft())
-
-    async def _invite(self, invitation: Invitation) -> None:
-        self._backoffs = {each: self._backoffs.get(each) or _Backoff() for each in self._live_gateways()}
-        for gateway, backoff in list(self._backoffs.items()):
-            if invitation.queue and gateway not in self._streams and self.tick >= backoff.next_tick:
-                backoff.wait = min(2 * backoff.wait, MAX_INVITATION_TICKS)
-                backoff.next_tick = self.tick + backoff.wait
-                await self._bus.send_to_gateway(gateway, pack(invitation=invitation))
+    def _invite(self, invitation: Invitation) -> None:
+        """Seldom, since a stream that opens and then goes silent costs its players a second each time."""
+        now = asyncio.get_running_loop().time()
+        self._invited_at = {each: self._invited_at.get(each, -math.inf) for each in self._live_gateways()}
+        for gateway, at in sorted(self._invited_at.items()):
+            if gateway not in self.streams and now - at > GRACE_SECONDS:
+                self._invited_at[gateway] = now
+                self._over_bus.add(gateway, invitation)
 
     async def _address(self) -> str:
         settings = self._settings

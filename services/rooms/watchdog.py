@@ -15,7 +15,7 @@ NOTE_BYTES = 2048
 REARM_SECONDS = 0.01
 """Most transactions are far shorter than this, and share one setting of the timer."""
 SUSPECT_SECONDS = 0.025
-"""The main queue's patience with a rule that has been failing in other rooms."""
+"""The main queue's patience with a rule that has just failed in another room."""
 
 Sender = tuple[str, int] | None
 """The connection, and the number of its event. None for a timer, a hook or a view."""

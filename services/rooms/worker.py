@@ -5,8 +5,6 @@ The built-in games share one scheduler, and run in this process.
 """
 
 import asyncio
-import contextlib
-import math
 import time
 from random import Random
 
@@ -27,13 +25,7 @@ from shared.messages import COMMANDS, Envelope, RoomId, items
 from shared.settings import Settings
 from shared.status import RELEASE, Reporter, Status
 from shared.store import Store, StoreError
-from shared.timing import STALE_SECONDS
-
-ACK_SECONDS = 0.05
-"""How long the next batches wait for a child process. If we die after that, gateways resend its commands."""
-ANSWER_SECONDS = 0.05
-"""Word that a batch from the worker's own queue is done waits this long for a notice to travel with."""
-CLEANUP_SECONDS = 10
+from shared.timing import GRACE_SECONDS, STALE_SECONDS
 
 log = structlog.get_logger()
 
@@ -53,7 +45,6 @@ class RoomsWorker:
         self._now = asyncio.get_running_loop().time
 
         self._shared_inbox, self._own_inbox = Inbox(), Inbox()
-        self._unanswered: list[Envelope] = []
         bus.work_on(ROOMS, self._shared_inbox.receive)
         if settings.stream:
             bus.work_on_own_queue(self._own_inbox.receive)
@@ -81,9 +72,9 @@ class RoomsWorker:
         try:
             await asyncio.gather(
                 self._bus.run(),
-                self._shared_inbox.serve(self._handle_shared, self._store.wait_until_usable),
+                self._shared_inbox.serve(self._handle, self._store.wait_until_usable),
                 self._clean_up(),
-                *([self._serve_own_queue()] if self._has_streams else []),
+                *([self._streams.run(), self._own_inbox.serve(self._handle)] if self._has_streams else []),
             )
         finally:
             for scheduler in self._schedulers:
@@ -94,8 +85,8 @@ class RoomsWorker:
         await self._own_inbox.stop()
         await self._shared_inbox.stop()
         for scheduler in self._schedulers:
-            await scheduler.main.finish(math.inf)
-            await scheduler.slow.finish(math.inf)
+            await scheduler.main.finish()
+            await scheduler.slow.finish()
 
     async def not_ready_reason(self) -> str | None:
         return self._bus.not_ready_reason() or await self._store.not_ready_reason()
@@ -109,57 +100,22 @@ class RoomsWorker:
             self._isolated.get(room.game, self._inline).release(room)
 
         reporter.listeners.append(list_rooms)
-        reporter.topics.subscribe(RELEASE, release)
+        reporter.bus.subscribe(RELEASE, release)
 
-    async def _handle_shared(self, envelopes: list[Envelope]) -> None:
-        """Until this returns, the broker keeps the batches for another worker, and sends us few more."""
-        await self._answer(await self._submit(envelopes))
-        await self._replies.send()
-
-    async def _serve_own_queue(self) -> None:
-        async def handle(envelopes: list[Envelope]) -> None:
-            submitted = await self._submit(envelopes)
-            self._unanswered += submitted
-
-        async def answer() -> None:
-            while True:
-                await asyncio.sleep(ANSWER_SECONDS)
-                await self._replies.send()
-                envelopes, self._unanswered = self._unanswered, []
-                await self._answer(envelopes)
-
-        await asyncio.gather(self._streams.run(), self._own_inbox.serve(handle), answer())
-
-    async def _submit(self, envelopes: list[Envelope]) -> list[Envelope]:
-        """Queue their commands. Returns the batches that were taken."""
+    async def _handle(self, envelopes: list[Envelope]) -> None:
+        """Queue their commands. If this worker dies with them, their senders send them again."""
         envelopes = [envelope for envelope in envelopes if _is_fresh(envelope)]
         try:
             await self._health.hear(envelopes, self._replies)
         except StoreError:
-            return []  # The store has logged why, and the gateways will resend.
+            return  # The store has logged why.
         for room, work in _by_room(envelopes, self._now()).items():
             self._isolated.get(room.game, self._inline).submit(room, work)
-        return envelopes
-
-    async def _answer(self, envelopes: list[Envelope]) -> None:
-        """Wait for these batches' commits, and then free their places in their gateways' windows."""
-        # Wakes are no batch of a gateway's. If they are lost, their rooms come due again.
-        if any(envelope.items and envelope.batches for envelope in envelopes):
-            now = self._now()
-            await self._inline.main.finish(now)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(ACK_SECONDS):
-                    for scheduler in self._isolated.values():
-                        if not scheduler.is_overloaded:
-                            await scheduler.main.finish(now)
-        # While Redis fails the windows stay full, so that gateways stop opening rooms.
-        if not self._store.is_failing:
-            for envelope in envelopes:
-                self._replies.answered(envelope)
+        await self._replies.send()
 
     async def _clean_up(self) -> None:
         while True:
-            await asyncio.sleep(CLEANUP_SECONDS)
+            await asyncio.sleep(GRACE_SECONDS)
             for scheduler in self._schedulers:
                 scheduler.budget.forget_old(self._now())
             self._pipeline.cache.age()

@@ -8,8 +8,8 @@ from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
 from shared.messages import RoomId, Wake, encode, pack
 from shared.store import Script, Store, StoreError
+from shared.timing import RESEND_MS
 
-CLAIM_MS = 1000
 CLAIMS_PER_TAG = 64
 WAKES_PER_BATCH = 500
 LONGEST_SLEEP = 0.1
@@ -28,7 +28,7 @@ class Timer:
         self._busy = asyncio.Lock()
         tags = store.tag_groups
         self._claims = [
-            ([store.keys.due(tag) for tag in group], (CLAIM_MS, CLAIMS_PER_TAG)) for group in tags
+            ([store.keys.due(tag) for tag in group], (RESEND_MS, CLAIMS_PER_TAG)) for group in tags
         ]
 
     async def run(self) -> None:

@@ -1,6 +1,6 @@
 """How a worker's messages find a gateway.
 
-As a rule they go to a queue that is bound to the gateway's id, which is all that older releases know. That
+As a rule they go to a queue that is bound to the gateway's id, which any worker knows from a room. That
 fails for a minute when a node of a cluster freezes: no queue can be declared, and the gateway's old queue, if
 it was on that node, stalls whoever publishes to it. RabbitMQ's direct reply-to needs no queue, so a gateway
 that may be in this position puts such an address on its messages, and workers use the one that they last saw.
@@ -9,22 +9,19 @@ that may be in this position puts such an address on its messages, and workers u
 import asyncio
 import time
 from collections.abc import Callable
-from secrets import token_hex
 
 from aiormq import spec
-from aiormq.abc import AbstractChannel, DeliveredMessage
+from aiormq.abc import DeliveredMessage
 
 from shared.bus.base import ROOMS, Bus
-from shared.bus.session import Properties, Session
+from shared.bus.session import EXCHANGE, Session, properties
 from shared.messages import pack
+from shared.timing import HEARTBEAT_SECONDS
 
-GATEWAY_EXCHANGE = "amq.direct"
 DIRECT_REPLY_TO = "amq.rabbitmq.reply-to"
 STALE_QUEUE_SECONDS = 90
 """By default a cluster gives up on a silent node, and on its queues, after at most 75 s."""
-BIND_SECONDS = 0.5
 ANNOUNCEMENTS = 100
-ANNOUNCEMENT_SECONDS = 0.05
 
 
 def routing_key(prefix: str, gateway: str) -> str:
@@ -50,22 +47,14 @@ class AddressBook:
         """The exchange and the routing key."""
         if entry := self._direct.get(gateway):
             return "", entry[0]
-        return GATEWAY_EXCHANGE, routing_key(self._prefix, gateway)
+        return EXCHANGE, routing_key(self._prefix, gateway)
 
 
 class GatewayListener:
     """A gateway's end."""
 
-    def __init__(
-        self,
-        bus: Bus,
-        prefix: str,
-        gateway: str,
-        receive: Callable[[bytes], None],
-        connected: Callable[[], None],
-    ) -> None:
-        self.connected = connected
-        self.properties = Properties(gateway)
+    def __init__(self, bus: Bus, prefix: str, gateway: str, receive: Callable[[bytes], None]) -> None:
+        self.properties = properties(gateway)
         """For all that the gateway publishes."""
         self._bus = bus
         self._gateway = gateway
@@ -77,36 +66,28 @@ class GatewayListener:
         self._stale_until = time.monotonic() + STALE_QUEUE_SECONDS
 
     async def subscribe(self, session: Session) -> None:
-        self.properties = Properties(self._gateway)
-        binding = session.start(self._bind(session, await session.new_channel()))
-        await asyncio.wait([binding], timeout=BIND_SECONDS)
+        self.properties = properties(self._gateway)
+        binding = session.start(
+            session.consume_own_queue(await session.new_channel(), self._key, self._deliver)
+        )
+        await asyncio.wait([binding], timeout=2 * HEARTBEAT_SECONDS)
         if not binding.done() or time.monotonic() < self._stale_until:
             # The broker gives the address only to the channel that publishes.
             await session.consume(session.publisher, DIRECT_REPLY_TO, self._deliver, ack=False)
-            self.properties = Properties(self._gateway, DIRECT_REPLY_TO)
+            self.properties = properties(self._gateway, DIRECT_REPLY_TO)
             session.start(self._announce())
             session.start(self._return_to_queue(binding))
-
-    async def _bind(self, session: Session, channel: AbstractChannel) -> None:
-        # A new queue each time: the last one may stay locked until the broker misses its connection.
-        queue = f"{self._key}.{token_hex(4)}"
-        await channel.queue_declare(queue, exclusive=True, arguments={"x-queue-type": "classic"})
-        await channel.queue_bind(queue, GATEWAY_EXCHANGE, self._key)
-        await session.consume(channel, queue, self._deliver, ack=False)
 
     async def _announce(self) -> None:
         """Workers take messages in turn, so a run of heartbeats shows the address to them all."""
         for _ in range(ANNOUNCEMENTS):
-            await asyncio.sleep(ANNOUNCEMENT_SECONDS)
+            await asyncio.sleep(HEARTBEAT_SECONDS / 5)
             await self._bus.send(ROOMS, pack(gateway=self._gateway))
 
-    async def _return_to_queue(self, binding: asyncio.Task[None]) -> None:
-        if not binding.done():
-            await binding
-            # Until now, all that an older worker sent was lost.
-            self.connected()
+    async def _return_to_queue(self, binding: asyncio.Task[str]) -> None:
+        await binding
         await asyncio.sleep(self._stale_until - time.monotonic())
-        self.properties = Properties(self._gateway)
+        self.properties = properties(self._gateway)
 
     def _deliver(self, message: DeliveredMessage) -> None:
         self._receive(message.body)

@@ -8,13 +8,9 @@ from typing import NamedTuple
 import structlog
 
 from shared.messages import Envelope, open_envelope
-from shared.timing import RESEND_MS
 
 ROOMS = "rooms"
 MATCHMAKER = "matchmaker"
-
-RESEND_SECONDS = RESEND_MS / 1000
-"""A gateway resends after this long, and a queued message expires as soon, so overload cannot feed itself."""
 
 log = structlog.get_logger()
 
@@ -33,6 +29,14 @@ class Bus(ABC):
     """Whether it is not ready because nothing comes back from the broker."""
     own_queue: str = ""
     """The name to which others can `send` for this worker alone. It changes with each connection."""
+    subscribed_at: float | None = None
+    """Since when it has heard its topics without a break, by the event loop's clock."""
+
+    def __init__(self) -> None:
+        self._subscribers: dict[str, Callable[[bytes], None]] = {}
+
+    def subscribe(self, topic: str, receive: Callable[[bytes], None]) -> None:
+        self._subscribers[topic] = receive
 
     def not_ready_reason(self) -> str | None:
         return None if self.ready else "cannot reach RabbitMQ"
@@ -54,6 +58,10 @@ class Bus(ABC):
 
     @abstractmethod
     async def send_to_gateway(self, gateway: str, body: bytes) -> None: ...
+
+    @abstractmethod
+    async def broadcast(self, topic: str, body: bytes) -> None:
+        """Publish to every process that has subscribed."""
 
     @abstractmethod
     async def run(self) -> None:

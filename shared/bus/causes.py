@@ -1,5 +1,7 @@
 """Tells apart the reasons for which RabbitMQ cannot be used."""
 
+from aiormq import exceptions
+
 from shared.health import Cause
 
 UNREACHABLE = Cause("unreachable", "cannot reach RabbitMQ")
@@ -15,19 +17,17 @@ class Silence(Exception):
     """The connection is open, or is being opened, and nothing comes back."""
 
 
-# aiormq's classes depend on the step that failed. The broker's own text does not.
-_BY_TEXT = (
-    ("Login was refused", PASSWORD),
-    ("ACCESS_REFUSED", PERMISSION),
-    ("NOT_ALLOWED", PERMISSION),
-    # A virtual host that is missing or withheld. Here aiormq drops the broker's text.
-    ("Connection.OpenOk", PERMISSION),
-    ("inequivalent arg", QUEUE),
-    ("NOT_FOUND", QUEUE),
-)
-
-
 def cause_of(error: BaseException) -> Cause:
-    if isinstance(error, Silence):
-        return SILENT
-    return next((cause for text, cause in _BY_TEXT if text in str(error)), UNREACHABLE)
+    match error:
+        case Silence():
+            return SILENT
+        case exceptions.ProbableAuthenticationError():
+            return PASSWORD
+        case exceptions.ChannelAccessRefused() | exceptions.ConnectionNotAllowed():
+            return PERMISSION
+        # A virtual host that is missing or withheld. For this, aiormq has no class and drops the code.
+        case exceptions.InvalidFrameError() if "Connection.OpenOk" in str(error):
+            return PERMISSION
+        case exceptions.ChannelNotFoundEntity() | exceptions.ChannelPreconditionFailed():
+            return QUEUE
+    return UNREACHABLE

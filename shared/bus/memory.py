@@ -10,6 +10,7 @@ class MemoryBus(Bus):
     ready = True
 
     def __init__(self) -> None:
+        super().__init__()
         self._workers: dict[str, Callable[[Delivery], None]] = {}
         self._gateways: dict[str, Callable[[bytes], None]] = {}
 
@@ -26,5 +27,10 @@ class MemoryBus(Bus):
         if receive := self._gateways.get(gateway):
             asyncio.get_running_loop().call_soon(receive, body)
 
+    async def broadcast(self, topic: str, body: bytes) -> None:
+        if receive := self._subscribers.get(topic):
+            receive(body)
+
     async def run(self) -> None:
+        self.subscribed_at = asyncio.get_running_loop().time()
         await asyncio.Event().wait()

@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
-from secrets import token_hex
 
 from aiormq.abc import AbstractChannel, DeliveredMessage
 from yarl import URL
@@ -13,13 +12,12 @@ from yarl import URL
 from shared.bus import causes
 from shared.bus.addresses import AddressBook, GatewayListener
 from shared.bus.base import ROOMS, Bus, Delivery
-from shared.bus.session import SILENT_TICKS, Probe, Properties, Session
+from shared.bus.session import EXCHANGE, SILENT_TICKS, Probe, Session, properties, publish
 from shared.health import Dependency
+from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
 
 PREFETCH = 4
 """Small, because a frozen worker holds this many batches until they are resent."""
-RETRY_SECONDS = 0.25
-REFUSED_RETRY_SECONDS = 2
 TRIAL_TICKS = SILENT_TICKS + 3
 QUICK_ROUNDS = 3
 """After failing this often at every URL, allow twice as long to connect: the broker may only be slow."""
@@ -29,12 +27,15 @@ class RabbitBus(Bus):
     """Reconnects by itself, to each URL in turn."""
 
     def __init__(self, urls: Sequence[str], prefix: str, queue_type: str) -> None:
+        super().__init__()
         self._urls = [URL(url) for url in urls]
         self._prefix = prefix
         self._queue_type = queue_type
         self._work_queues: dict[str, Callable[[Delivery], None]] = {}
         self._receive_own: Callable[[Delivery], None] | None = None
         self._listener: GatewayListener | None = None
+        self._connected: Callable[[], None] = lambda: None
+        self._properties = properties()
         self._addresses = AddressBook(prefix)
         self._session: Session | None = None
         self._failures = 0
@@ -47,13 +48,18 @@ class RabbitBus(Bus):
         self._receive_own = receive
 
     def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
-        self._listener = GatewayListener(self, self._prefix, gateway, receive, connected)
+        self._listener = GatewayListener(self, self._prefix, gateway, receive)
+        self._connected = connected
 
     async def send(self, queue: str, body: bytes) -> None:
         await self._publish("", f"{self._prefix}.{queue}", body)
 
     async def send_to_gateway(self, gateway: str, body: bytes) -> None:
         await self._publish(*self._addresses.find(gateway), body)
+
+    async def broadcast(self, topic: str, body: bytes) -> None:
+        if self._session and self.ready:
+            await publish(self._session.broadcaster, EXCHANGE, self._topic_key(topic), self._properties, body)
 
     def not_ready_reason(self) -> str | None:
         return self._health.cause.text if self._health.cause else super().not_ready_reason()
@@ -77,7 +83,7 @@ class RabbitBus(Bus):
             if cause is causes.SILENT and session.is_open and self._listener:
                 self._listener.went_silent()
             refused = cause in (causes.PASSWORD, causes.PERMISSION)
-            await asyncio.sleep(REFUSED_RETRY_SECONDS if refused else RETRY_SECONDS)
+            await asyncio.sleep(2 * RESEND_SECONDS if refused else HEARTBEAT_SECONDS)
 
     async def _serve(self, session: Session, url: str) -> BaseException:
         """Keep `ready` true to the session's state, and return what ends it."""
@@ -100,13 +106,12 @@ class RabbitBus(Bus):
                     if trial_ticks < 0:
                         self._health.found(url)
         finally:
-            self.ready, self.own_queue = False, ""
+            self.ready, self.own_queue, self.subscribed_at = False, "", None
 
     def _become_ready(self) -> None:
         if not self.ready:
             self.ready, self._failures = True, 0
-            if self._listener:
-                self._listener.connected()
+            self._connected()
 
     async def _subscribe(self, session: Session) -> Probe | None:
         if self._listener:
@@ -117,8 +122,9 @@ class RabbitBus(Bus):
             await channel.queue_declare(queue, durable=True, arguments={"x-queue-type": self._queue_type})
             await session.consume(channel, queue, partial(self._deliver, channel, receive), ack=True)
         if self._receive_own:
-            # In the background, because while a node of a cluster is frozen no queue can be declared.
             session.start(self._open_own_queue(session, await session.new_channel(), self._receive_own))
+        if self._subscribers:
+            session.start(self._open_topics(session, await session.new_channel()))
         return partial(self._probe_queues, session.consumer) if self._work_queues else None
 
     async def _open_own_queue(
@@ -128,12 +134,21 @@ class RabbitBus(Bus):
             self._addresses.learn(message.header.properties)
             receive(Delivery(message.body))
 
-        name = f"{ROOMS}.{token_hex(6)}"
-        queue = f"{self._prefix}.{name}"
-        await channel.queue_declare(queue, exclusive=True, arguments={"x-queue-type": "classic"})
-        await session.consume(channel, queue, deliver, ack=False)
+        suffix = await session.consume_own_queue(channel, f"{self._prefix}.{ROOMS}", deliver)
         if not session.failure:
-            self.own_queue = name
+            self.own_queue = f"{ROOMS}.{suffix}"
+
+    async def _open_topics(self, session: Session, channel: AbstractChannel) -> None:
+        for topic in self._subscribers:
+            await session.consume_own_queue(channel, self._topic_key(topic), partial(self._hear, topic))
+        if not session.failure:
+            self.subscribed_at = asyncio.get_running_loop().time()
+
+    def _hear(self, topic: str, message: DeliveredMessage) -> None:
+        self._subscribers[topic](message.body)
+
+    def _topic_key(self, topic: str) -> str:
+        return f"{self._prefix}.topic.{topic}"
 
     async def _probe_queues(self, channel: AbstractChannel) -> None:
         """In a cluster, a queue may be on a frozen node while the node that we talk to answers."""
@@ -148,8 +163,8 @@ class RabbitBus(Bus):
 
     async def _publish(self, exchange: str, routing_key: str, body: bytes) -> None:
         if (session := self._session) and self.ready:
-            properties = self._listener.properties if self._listener else Properties()
-            await session.publish(exchange, routing_key, properties, body)
+            sender = self._listener.properties if self._listener else self._properties
+            await publish(session.publisher, exchange, routing_key, sender, body)
 
 
 async def _ack(channel: AbstractChannel, tag: int) -> None:

@@ -3,38 +3,31 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from secrets import token_hex
+from typing import Any, TypeVar, cast
 
 import aio_pika
 from aio_pika.abc import AbstractConnection
-from aiormq import spec
-from aiormq.abc import AbstractChannel, ChannelFrame, DeliveredMessage
-from pamqp.body import ContentBody
-from pamqp.frame import marshal
-from pamqp.header import ContentHeader
+from aiormq import Channel, spec
+from aiormq.abc import AbstractChannel, DeliveredMessage
+from aiormq.exceptions import ChannelNotFoundEntity
 from yarl import URL
 
-from shared.bus.base import RESEND_SECONDS
 from shared.bus.causes import Silence
+from shared.timing import HEARTBEAT_SECONDS, RESEND_MS, RESEND_SECONDS, SILENT_SECONDS
 
-TICK_SECONDS = 0.25
-SILENT_TICKS = 10
-PROBE_SECONDS = 0.5
-HEARTBEAT_SECONDS = 5
-"""AMQP's own heartbeat, by which the broker gives up on us. The probes are quicker the other way round."""
+EXCHANGE = "amq.direct"
+SILENT_TICKS = round(SILENT_SECONDS / 2 / HEARTBEAT_SECONDS)
+"""Soon enough for a gateway to reach another node before its players are shown as away."""
 
-_BODY_SIZE_AT = 11
-"""In a header frame it follows the type, the channel, the frame's size, the class and the weight."""
-
+T = TypeVar("T")
 Probe = Callable[[], Awaitable[object]]
+Receive = Callable[[DeliveredMessage], None]
 
 
-class Properties(NamedTuple):
-    """What a message says of its sender."""
-
-    gateway: str | None = None
-    reply_to: str | None = None
+def properties(gateway: str | None = None, reply_to: str | None = None) -> spec.Basic.Properties:
+    """A queued message expires when its sender is about to repeat it, so overload cannot feed itself."""
+    return spec.Basic.Properties(expiration=str(RESEND_MS), app_id=gateway, reply_to=reply_to)
 
 
 class Watchdog:
@@ -54,23 +47,28 @@ class Session:
     """
 
     publisher: AbstractChannel
+    broadcaster: AbstractChannel
+    """A subscriber's queue on a frozen node stalls the channel that publishes to it, so play has another."""
     consumer: AbstractChannel
 
     def __init__(self, url: URL) -> None:
         self.failure: BaseException | None = None
         self.is_open = self.blocked = False
-        self._url = url.update_query({"heartbeat": HEARTBEAT_SECONDS, **url.query})
+        # By AMQP's own heartbeat the broker gives up on us. The probes are quicker the other way round.
+        self._url = url.update_query({"heartbeat": round(SILENT_SECONDS), **url.query})
         self._connections: list[AbstractConnection] = []
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: list[asyncio.Task[Any]] = []
         self._changed = asyncio.Event()
         self._publishing, self._consuming = Watchdog(), Watchdog()
 
     async def open(self, subscribe: Callable[["Session"], Awaitable[Probe | None]]) -> None:
         """`subscribe` may return a probe that tests more than the consumer's channel."""
         self.publisher = await self._connect()
-        self.start(_keep_probing(partial(_round_trip, self.publisher), self._publishing))
+        self.broadcaster = await self.new_channel()
+        # This asks for nothing and needs no permission, but is answered behind all that was published.
+        self.start(_keep_probing(self.publisher.basic_qos, self._publishing))
         self.consumer = await self._connect()
-        probe = await subscribe(self) or partial(_round_trip, self.consumer)
+        probe = await subscribe(self) or self.consumer.basic_qos
         self.start(_keep_probing(probe, self._consuming))
         self.is_open = True
         self._changed.set()
@@ -82,9 +80,7 @@ class Session:
         self._consuming.reset()
         return await channel.get_underlay_channel()
 
-    async def consume(
-        self, channel: AbstractChannel, queue: str, receive: Callable[[DeliveredMessage], None], *, ack: bool
-    ) -> None:
+    async def consume(self, channel: AbstractChannel, queue: str, receive: Receive, *, ack: bool) -> None:
         watchdog = self._publishing if channel is self.publisher else self._consuming
 
         async def deliver(message: DeliveredMessage) -> None:
@@ -92,30 +88,26 @@ class Session:
             watchdog.reset()
             receive(message)
 
-        gone = ConnectionError(f"NOT_FOUND - the queue {queue} was deleted")
+        gone = ChannelNotFoundEntity(f"the queue {queue} was deleted")
         channel.on_consumer_cancel_callbacks.add(lambda _: self.fail(gone))
         await channel.basic_consume(queue, deliver, no_ack=not ack)
 
-    async def publish(self, exchange: str, routing_key: str, properties: Properties, body: bytes) -> None:
-        """As `basic_publish`, at a quarter of its cost, most of which is the same for every message."""
-        channel: Any = self.publisher
-        before_size, after_size = _publish_frames(channel.number, exchange, routing_key, properties)
-        parts = [before_size, len(body).to_bytes(8), after_size]
-        for start in range(0, len(body), channel.max_content_size):
-            parts.append(marshal(ContentBody(body[start : start + channel.max_content_size]), channel.number))
-        frames = ChannelFrame(b"".join(parts), should_close=False)
-        try:
-            channel.write_queue.put_nowait(frames)
-        except asyncio.QueueFull:
-            # If it stays full, this process may only have been busy. The probes judge the connection.
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(RESEND_SECONDS):
-                    await channel.write_queue.put(frames)
+    async def consume_own_queue(self, channel: AbstractChannel, key: str, receive: Receive) -> str:
+        """Bind a queue that dies with this session, and return the suffix that follows `key` in its name.
 
-    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        While a node of a cluster is frozen no queue can be declared, so this belongs in the background.
+        """
+        # A new name each time: the last queue may stay locked until the broker misses its connection.
+        queue = f"{key}.{(suffix := token_hex(6))}"
+        await channel.queue_declare(queue, exclusive=True, arguments={"x-queue-type": "classic"})
+        await channel.queue_bind(queue, EXCHANGE, key)
+        await self.consume(channel, queue, receive, ack=False)
+        return suffix
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run this until the session ends. An error in it ends the session."""
 
-        def ended(task: asyncio.Task[None]) -> None:
+        def ended(task: asyncio.Task[T]) -> None:
             if not task.cancelled() and (error := task.exception()):
                 self.fail(error)
 
@@ -130,7 +122,7 @@ class Session:
     async def tick(self, limit: int) -> None:
         """Wait for a tick or a change. The session fails once a connection is silent for `limit` ticks."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(TICK_SECONDS):
+            async with asyncio.timeout(HEARTBEAT_SECONDS):
                 await self._changed.wait()
         self._changed.clear()
         self.blocked = self.is_open and await is_blocked(self.publisher)
@@ -140,7 +132,7 @@ class Session:
             watchdog.silent_ticks += 1
             if watchdog.silent_ticks > limit:
                 what = f"the {role}'s probe" if self.is_open else "connecting"
-                self.fail(Silence(f"{what} took over {limit * TICK_SECONDS:g} s"))
+                self.fail(Silence(f"{what} took over {limit * HEARTBEAT_SECONDS:g} s"))
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -153,34 +145,26 @@ class Session:
         return await self.new_channel()
 
 
-@lru_cache(maxsize=4096)
-def _publish_frames(
-    channel: int, exchange: str, routing_key: str, properties: Properties
-) -> tuple[bytes, bytes]:
-    """The method and the header of a message: what comes before its body's size, and what comes after."""
-    expiration = str(round(RESEND_SECONDS * 1000))
-    basic = spec.Basic.Properties(
-        expiration=expiration, app_id=properties.gateway, reply_to=properties.reply_to
-    )
-    method = marshal(spec.Basic.Publish(exchange=exchange, routing_key=routing_key), channel)
-    header = marshal(ContentHeader(properties=basic), channel)
-    return method + header[:_BODY_SIZE_AT], header[_BODY_SIZE_AT + 8 :]
+async def publish(
+    channel: AbstractChannel, exchange: str, key: str, properties: spec.Basic.Properties, body: bytes
+) -> None:
+    """A failure is one more lost message. The probes judge the connection."""
+    with contextlib.suppress(Exception):
+        await cast(Channel, channel).basic_publish(
+            body,
+            exchange=exchange,
+            routing_key=key,
+            properties=properties,
+            timeout=RESEND_SECONDS,
+            wait=False,
+        )
 
 
 async def _keep_probing(probe: Probe, watchdog: Watchdog) -> None:
     while True:
         watchdog.reset()
-        await asyncio.sleep(PROBE_SECONDS)
+        await asyncio.sleep(2 * HEARTBEAT_SECONDS)
         await probe()
-
-
-async def _round_trip(channel: Any) -> None:
-    """Ask for nothing, behind all that this channel has published. It needs no permission.
-
-    aiormq's own `basic_qos` would hold the channel's lock, and so delay publishes until the answer came.
-    """
-    await channel.write_queue.put(ChannelFrame.marshall(channel.number, [spec.Basic.Qos()]))
-    await channel.rpc_frames.get()
 
 
 async def is_blocked(channel: AbstractChannel) -> bool:

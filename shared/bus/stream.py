@@ -2,8 +2,11 @@
 
 The worker listens, and invites a gateway over the bus. Every frame is a length and that many bytes.
 
-    gateway   its proof and its id; then, now and again, how many frames it has received
-    worker    its proof; then envelopes, exactly as on the bus; at last an empty frame, if it can
+    gateway   its proof and its id
+    worker    its proof; then envelopes, exactly as on the bus; at last a goodbye, if it can
+
+Each end also sends an empty frame at every heartbeat, and hangs up on a second of silence. Nothing is kept or
+sent again here. When a stream breaks, the gateway resends its commands, and fetches its rooms' logs.
 
 A proof shows that its sender knows the invitation's secret, so the stream trusts whom the bus trusts. It is
 encrypted if the bus is, with a certificate that only the invitation vouches for.
@@ -18,28 +21,36 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Literal, cast
 
+from shared.messages import MESSAGE_BYTES
+from shared.timing import HEARTBEAT_MS, HEARTBEAT_SECONDS, RESEND_MS
+
 LENGTH_BYTES = 4
 PROOF_BYTES = 32
-COUNT_BYTES = 8
 HELLO_BYTES = 128
 """The longest frame that is read from anyone who has yet to prove who they are."""
-HANDSHAKE_SECONDS = 2
-RECEIPT_SECONDS = 0.25
+MAX_UNSENT_BYTES = 16 * MESSAGE_BYTES
+GOODBYE = b"bye"
+SILENT_TICKS = RESEND_MS // HEARTBEAT_MS
+"""Silence is counted in ticks, so that this process's own pauses are not held against the other."""
 
 
 def proof(secret: bytes, role: Literal["gateway", "worker"], gateway: str) -> bytes:
     return hmac.digest(secret, f"{role} {gateway}".encode(), "sha256")
 
 
-class FrameProtocol(asyncio.Protocol):
+class Stream(asyncio.Protocol):
     transport: asyncio.Transport
 
     def __init__(self) -> None:
-        self.max_frame_bytes = HELLO_BYTES
+        self.is_proven = self.timed_out = self.said_goodbye = False
+        self._silent_ticks = 0
         self._buffer = bytearray()
 
-    def frame_received(self, frame: bytes) -> None:
+    def check_proof(self, frame: bytes) -> bool:
         raise NotImplementedError
+
+    def frame_received(self, frame: bytes) -> None:
+        """One that follows the proof, and is not empty."""
 
     def send_frame(self, frame: bytes) -> None:
         if not self.transport.is_closing():
@@ -47,20 +58,38 @@ class FrameProtocol(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
+        asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._tick)
 
     def data_received(self, data: bytes) -> None:
         buffer = self._buffer
         buffer += data
         while len(buffer) >= LENGTH_BYTES and not self.transport.is_closing():
             length = int.from_bytes(buffer[:LENGTH_BYTES])
-            if length > self.max_frame_bytes:
+            if length > HELLO_BYTES and not self.is_proven:
                 return self.transport.abort()
             if len(buffer) < (end := LENGTH_BYTES + length):
                 break
             frame = bytes(buffer[LENGTH_BYTES:end])
             del buffer[:end]
-            self.frame_received(frame)
+            if not self.is_proven and not self.check_proof(frame):
+                return self.transport.abort()
+            if self.is_proven and frame:
+                self.frame_received(frame)
+            self.is_proven = True
+        if self.is_proven:
+            self._silent_ticks = 0
         return None
+
+    def _tick(self) -> None:
+        if self.transport.is_closing():
+            return
+        self._silent_ticks += 1
+        if self._silent_ticks > SILENT_TICKS or self.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
+            self.timed_out = True
+            self.transport.abort()
+        elif self.is_proven:
+            self.send_frame(b"")
+        asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._tick)
 
 
 def new_server_tls() -> tuple[ssl.SSLContext, bytes]:

@@ -2,10 +2,9 @@
 
 import asyncio
 
-from services.gateway.bus import throttle
-from services.gateway.bus.throttle import Throttle, Waiting
+from services.gateway.bus.credit import AMPLE, NEW_SECONDS, STALLED_ROOMS, Lane, Pending, Stall
 from services.gateway.connection.fan_out import LISTENERS_AT_ONCE, FanOut
-from shared.messages import Position, Update
+from shared.messages import Position, Update, Wake
 from tests.budgets.steps import logged, move, room_of_two
 from tests.support import pica, trouble
 from tests.support.observe import eventually, metric
@@ -21,12 +20,11 @@ async def test_a_flooding_room_moves_aside_and_loses_nothing(players, server):
 
 
 def test_input_behind_a_command_in_the_backlog_shows_that_the_load_goes_on():
-    held = Throttle()
-    held.add("connection", Waiting("command", since=0, was_sent=False), now=10)
-    held.note_input("another", now=10)
-    assert not held.is_falling_behind(now=11)
-    held.note_input("connection", now=10)
-    assert held.is_falling_behind(now=11)
+    lane = overloaded_lane()
+    lane.note_input("another", now=10)
+    assert not lane.is_behind(now=11)
+    lane.note_input(0, now=10)
+    assert lane.is_behind(now=11)
 
 
 async def test_under_overload_newcomers_are_refused_and_every_move_is_made_once(deploy, clients):
@@ -57,31 +55,60 @@ async def test_under_overload_newcomers_are_refused_and_every_move_is_made_once(
     assert logged(deployment, '"cause": "overload"', '"game": "trouble"')
 
 
-def released(limiter, now):
-    limiter.renewed_at = now
-    return [key for key, _ in limiter.release(now)]
+def overloaded_lane():
+    lane = Lane(AMPLE)
+    lane.limit(0)
+    lane.waiting = {key: Pending(key, since=0) for key in range(100)}
+    return lane
 
 
-def test_a_throttle_sends_as_fast_as_it_is_answered():
-    limiter = Throttle()
-    for key in range(100):
-        limiter.add(key, Waiting(None, 0, False), 0)
-    assert released(limiter, 0) == [0, 1]
-    limiter.remove(0, 0.1)
-    assert released(limiter, 0.1) == [2, 3]
-    limiter.remove(1, 1)
-    assert len(released(limiter, 1)) == 1
+def taken(lane, now):
+    lane.limit(now)
+    return [pending.message for pending in lane.take(now)]
+
+
+def test_an_overloaded_game_is_sent_as_fast_as_it_is_answered():
+    lane = overloaded_lane()
+    assert taken(lane, 0) == [99, 0]
+    lane.remove(0, 0.1)
+    assert taken(lane, 0.1) == [98, 1]
+    lane.remove(1, 1)
+    assert len(taken(lane, 1)) == 1
 
 
 def test_after_a_surge_a_new_move_passes_the_backlog_and_newcomers_are_let_in():
-    limiter = Throttle()
-    for key in range(100):
-        limiter.add(key, Waiting(None, 0, False), 1)
-    assert limiter.is_falling_behind(1)
-    now = throttle.FRESH_SECONDS + throttle.BEHIND_SECONDS
-    limiter.add("new", Waiting(None, now, False), now)
-    assert set(released(limiter, now)) == {"new", 0}
-    assert not limiter.is_falling_behind(now)
+    lane = overloaded_lane()
+    lane.review(1)
+    assert lane.is_behind(1)
+    lane.waiting["new"] = Pending("new", NEW_SECONDS)
+    lane.review(NEW_SECONDS)
+    assert set(taken(lane, NEW_SECONDS)) == {"new", 0}
+    assert not lane.is_behind(NEW_SECONDS)
+
+
+def test_commands_that_are_never_answered_keep_no_other_from_its_turn():
+    lane, sent = overloaded_lane(), set()
+    for now in range(10, 110):
+        sent.update(taken(lane, now))
+        lane.resend(sent_by=now, now=now)
+    assert sent == set(range(100))
+
+
+def test_rooms_that_stay_stuck_do_not_keep_newcomers_out():
+    stall, seen = Stall(), []
+    for now in range(4):
+        for room in range(STALLED_ROOMS):
+            stall.note_overdue(Wake("game", str(room)), now)
+        seen.append(stall.is_on(now))
+    assert seen == [True, True, False, False]
+
+
+def test_one_games_lost_commands_keep_nobody_out_while_other_rooms_answer():
+    stall = Stall()
+    stall.note_answer(0.9)
+    for room in range(100):
+        stall.note_overdue(Wake("game", str(room)), 1)
+    assert not stall.is_on(1)
 
 
 async def test_a_small_rooms_update_passes_a_large_rooms_which_keep_their_order():

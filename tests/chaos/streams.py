@@ -14,8 +14,8 @@ from tests.chaos.system import SHORT_TURN_SECONDS, Setup
 from tests.support.observe import eventually, metric
 
 STALE_SECONDS = 6
-RETURN_SECONDS = 40
-"""A worker repeats an invitation at least every 30 s."""
+RETURN_SECONDS = 20
+"""A worker repeats an invitation every 10 s."""
 
 
 async def all_streams_open(system):

@@ -29,7 +29,7 @@ async def test_a_search_is_answered_while_queries_and_the_recorder_hang(store, m
         yield await hang(*arguments)
 
     async def ask(*questions):
-        envelope = Envelope(FORMAT, "gateway", time.time(), [1], [Raw(encode(q)) for q in questions])
+        envelope = Envelope(FORMAT, "gateway", time.time(), [Raw(encode(q)) for q in questions])
         await bus.send(MATCHMAKER, encode(envelope))
 
     monkeypatch.setattr(Database, "prepare", hang)

@@ -7,13 +7,12 @@ import pytest
 
 from shared.bus import RESEND_SECONDS, ROOMS, Inbox, ReplyBatch
 from shared.bus.rabbit import PREFETCH
-from shared.bus.replies import MESSAGE_BYTES
-from shared.messages import FORMAT, Document, Envelope, encode, open_envelope
+from shared.messages import FORMAT, MESSAGE_BYTES, Document, Envelope, encode, open_envelope
 from tests.support.observe import eventually
 
 
 def numbered(number):
-    return encode(Envelope(FORMAT, "", 0, [number], []))
+    return encode(Envelope(FORMAT, "", number, []))
 
 
 async def test_messages_keep_their_order_and_one_to_nobody_is_no_error(buses):
@@ -44,7 +43,7 @@ async def test_a_batch_that_raises_is_acknowledged_all_the_same(buses):
     handled, inbox = [], Inbox()
 
     async def handle(envelopes):
-        handled.extend(envelope.batches[0] for envelope in envelopes)
+        handled.extend(envelope.sent for envelope in envelopes)
         raise RuntimeError
 
     bus = await buses.start(lambda bus: bus.work_on(ROOMS, inbox.receive))
@@ -63,7 +62,7 @@ async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_ra
             await eventually(lambda: bus.ready, False)
             await bus.send_to_gateway("any", b"lost")
             await proxy.open()
-        finished.extend(envelope.batches[0] for envelope in envelopes)
+        finished.extend(envelope.sent for envelope in envelopes)
 
     bus = await buses.start(lambda bus: bus.work_on(ROOMS, inbox.receive), proxy.amqp_url)
     buses.run(inbox.serve(handle))
@@ -99,8 +98,18 @@ async def test_a_deleted_queue_is_declared_again(buses, servers):
 async def test_a_reply_batch_is_split_well_under_the_brokers_cap(buses):
     received = []
     replies = ReplyBatch(await buses.start(lambda bus: bus.listen("here", received.append, lambda: None)))
-    for n in range(18):
-        replies.add("here", Document(n, 200, bytes(1 << 20)))
+    for n in range(72):
+        replies.add("here", Document(n, 200, bytes(MESSAGE_BYTES // 4)))
     await replies.send()
-    await eventually(lambda: sum(len(open_envelope(body).items) for body in received), 18)
+    await eventually(lambda: sum(len(open_envelope(body).items) for body in received), 72)
     assert max(map(len, received)) < MESSAGE_BYTES + 100
+
+
+async def test_a_broadcast_reaches_every_subscriber_of_its_topic(buses):
+    first, second, other = [], [], []
+    for topic, heard in (("news", first), ("news", second), ("other", other)):
+        bus = await buses.start(lambda bus, topic=topic, heard=heard: bus.subscribe(topic, heard.append))
+        await eventually(lambda bus=bus: bus.subscribed_at is not None)
+    for topic in ("news", "other"):
+        await bus.broadcast(topic, topic.encode())
+    await eventually(lambda: [first, second, other], [[b"news"], [b"news"], [b"other"]])

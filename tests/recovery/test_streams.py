@@ -9,7 +9,7 @@ import pytest
 from salas_cli.launcher import Deployment, free_port
 from shared.bus import ROOMS
 from shared.bus.stream import LENGTH_BYTES, client_tls, new_server_tls, proof
-from shared.messages import Invitation, decode_commit, open_envelope, pack
+from shared.messages import NOTICES, Invitation, decode_commit, encode, items, open_envelope, pack
 from shared.store.records import decode_record
 from tests.chaos.redis_topologies import command
 from tests.recovery.steps import pair
@@ -62,7 +62,7 @@ async def invitation(own, servers, buses):
         return bool(received)
 
     await eventually(is_invited)
-    return open_envelope(received[0]).invitation
+    return next(items(open_envelope(received[0]), NOTICES))
 
 
 async def test_a_worker_talks_only_to_one_who_knows_the_secret(invitation):
@@ -86,11 +86,12 @@ async def test_a_worker_talks_only_to_one_who_knows_the_secret(invitation):
     ):
         assert await answer_to(hello) == b""
     hello = framed(proof(secret, "gateway", "here") + b"here")
-    assert await answer_to(hello) == framed(proof(secret, "worker", "here"))
+    assert (await answer_to(hello)).startswith(framed(proof(secret, "worker", "here")))
 
 
 async def test_a_gateway_hangs_up_on_a_listener_that_does_not_know_the_secret(own, servers, buses):
-    gateway = await Deployment(own, **servers.urls, prefix=buses.prefix).add("gateway")
+    # With no matchmaker it never becomes ready.
+    gateway = Deployment(own, **servers.urls, prefix=buses.prefix).spawn("gateway")
     heartbeats, hung_up, port = [], asyncio.Event(), free_port()
     bus = await buses.start(lambda bus: bus.work_on(ROOMS, heartbeats.append))
     await eventually(lambda: bool(heartbeats))
@@ -102,7 +103,7 @@ async def test_a_gateway_hangs_up_on_a_listener_that_does_not_know_the_secret(ow
 
     async with await asyncio.start_server(echo, "127.0.0.1", port):
         invitation = Invitation("rooms.any", "127.0.0.1", port, token_bytes(32), b"")
-        await bus.send_to_gateway(open_envelope(heartbeats[0].body).gateway, pack(invitation=invitation))
+        await bus.send_to_gateway(open_envelope(heartbeats[0].body).gateway, pack([encode(invitation)]))
         await hung_up.wait()
     await eventually(lambda: metric(gateway, "salas_stream_failures_total", how="connect"), 1)
 

@@ -19,6 +19,7 @@ class Run:
     codes: set[str] = field(default_factory=set)
     """The rooms that the player was in, as far as it knew."""
     joins: bool = False
+    queues: bool = False
     excused: bool = False
     """The server ended the seat or refused the entry, and it ignores lines from someone in no room."""
 
@@ -120,7 +121,10 @@ class Player:
         self.stay = None
         if reason == "left":
             # After a no-show, the server's own `salas:queued` can be taken for the answer to a later request.
-            self.run.excused |= not self._leaving
+            for run in reversed(self.connections[-1]) if not self._leaving else ():
+                run.excused = True
+                if run.queues:
+                    break
             self._leaving = False
         else:
             self._excuse()
@@ -178,7 +182,7 @@ class Player:
             ["join"] * 4 + ["salas:quick-match"] * 3 + ["create", "find", "salas:play-bot"]
         )
         if event == "salas:quick-match":
-            self._has_ticket = self._leaving = True
+            self._has_ticket = self._leaving = self.run.queues = True
         self.transport.emit(event, self.random.choice(CODES) if event == "join" else {"game": "probe"})
         if event == "join":
             self.run.joins = True

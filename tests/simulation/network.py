@@ -60,6 +60,7 @@ class Broker:
 
 class LossyBus(Bus):
     def __init__(self, broker, process):
+        super().__init__()
         self._broker, self._process = broker, process
 
     @property
@@ -100,7 +101,7 @@ class LossyBus(Bus):
             self._broker.publish(queue, body)
         await self._broker.injector.step()
 
-    send_to_gateway = send
+    send_to_gateway = broadcast = send
 
     async def run(self):
         await asyncio.Event().wait()

@@ -62,6 +62,9 @@ class End:
         if not self._closing:
             self.protocol.data_received(data)
 
+    def get_write_buffer_size(self):
+        return 0
+
     def is_closing(self):
         return self._closing
 

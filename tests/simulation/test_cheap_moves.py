@@ -123,7 +123,7 @@ def test_a_stream_that_its_worker_closed_unheard_is_opened_again():
         assert world.injector.counts["stream opened"] > opened
 
     def streams_of_workers(world):
-        return [len(process.service._streams.connections) for process in world.alive("rooms")]
+        return [len(process.service._streams.streams) for process in world.alive("rooms")]
 
     assert simulate(0, streams_of_workers, scenario) == [2, 2, 2]
 

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from services.gateway.connection import context
+from services.gateway.bus import batch_sender
 from services.gateway.connection.connection import ConnectionState
 from services.gateway.metrics import RESENDS
 from services.gateway.peer import Handshake
@@ -20,7 +20,7 @@ AT_ONCE = 3
 
 @pytest.fixture(autouse=True)
 def few_leaves_at_once(monkeypatch):
-    monkeypatch.setattr(context, "LEAVES_AT_ONCE", AT_ONCE)
+    monkeypatch.setattr(batch_sender, "LITTLE", AT_ONCE)
 
 
 async def seat_apart(world, players):

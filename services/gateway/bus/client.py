@@ -15,19 +15,20 @@ from shared.messages import (
     NOTICES,
     Answer,
     BackendCommand,
+    CatchUp,
     Document,
+    Invitation,
     Overloaded,
     Pairing,
     Query,
     Question,
     Reply,
     RoomNotice,
-    WritesLost,
     items,
     open_envelope,
     pack,
 )
-from shared.timing import HEARTBEAT_MS
+from shared.timing import HEARTBEAT_SECONDS
 
 QUESTION_LINGER_SECONDS = 0.025
 """A search or a page of history is in less of a hurry than a move."""
@@ -49,15 +50,15 @@ class BusClient:
         self._gateway = gateway
         self._on_notice = on_notice
         self._catch_up = catch_up
-        self._loss: WritesLost | None = None
+        self._caught_up: CatchUp | None = None
         self._ids = count(1)
-        self.to_rooms = BatchSender(bus, ROOMS, gateway, self._ids)
-        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, self._ids, QUESTION_LINGER_SECONDS)
+        self.to_rooms = BatchSender(bus, ROOMS, gateway)
+        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, QUESTION_LINGER_SECONDS)
         self._questions: dict[int, asyncio.Future[Reply]] = {}
         self._pairings: dict[str, asyncio.Future[Pairing]] = {}
         self._requests: dict[str, asyncio.Future[Answer]] = {}
         self._streams = (
-            WorkerStreams(gateway, self.to_rooms.routes, self._receive) if accepts_streams else None
+            WorkerStreams(gateway, self.to_rooms, self._receive, catch_up) if accepts_streams else None
         )
         bus.listen(gateway, self._receive, self._reconnected)
 
@@ -118,37 +119,35 @@ class BusClient:
             try:
                 if isinstance(notice, RoomNotice):
                     self._on_notice(notice)
-                elif isinstance(notice, WritesLost):
-                    self._writes_lost(notice)
+                elif isinstance(notice, CatchUp):
+                    self._catch_up_once(notice)
+                elif isinstance(notice, Invitation):
+                    if self._streams:
+                        self._streams.accept(notice)
                 elif isinstance(notice, Overloaded):
-                    self.to_rooms.throttle(notice.game)
+                    self.to_rooms.limit(notice.game)
                 elif (reply := self._questions.get(notice.id)) and not reply.done():
                     reply.set_result(notice)
                 elif isinstance(notice, Pairing) and notice.status == "paired":
                     self._tell_of(notice)
             except Exception:
                 log.exception("could not deliver a notice")
-        for batch in envelope.batches:
-            self.to_rooms.answered(batch)
-            self._to_matchmaker.answered(batch)
-        if envelope.invitation and self._streams:
-            self._streams.accept(envelope.invitation)
 
     def _tell_of(self, pairing: Pairing) -> None:
         if (news := self._pairings.get(pairing.ticket)) and not news.done():
             news.set_result(pairing)
 
     def _reconnected(self) -> None:
-        self.to_rooms.resend_all()
-        self._to_matchmaker.resend_all()
+        self.to_rooms.resend()
+        self._to_matchmaker.resend()
         self._catch_up()
 
-    def _writes_lost(self, loss: WritesLost) -> None:
-        if loss != self._loss:
-            self._loss = loss
+    def _catch_up_once(self, notice: CatchUp) -> None:
+        if notice != self._caught_up:
+            self._caught_up = notice
             self._catch_up()
 
     async def _send_heartbeats(self) -> None:
         while True:
             await self._bus.send(ROOMS, pack(gateway=self._gateway))
-            await asyncio.sleep(HEARTBEAT_MS / 1000)
+            await asyncio.sleep(HEARTBEAT_SECONDS)

@@ -2,81 +2,63 @@
 
 import asyncio
 import hmac
+from bisect import insort
 from collections.abc import Callable
 
 import structlog
 
 from services.gateway import metrics
-from services.gateway.bus.routes import Route, Routes
-from shared.bus.stream import (
-    COUNT_BYTES,
-    HANDSHAKE_SECONDS,
-    RECEIPT_SECONDS,
-    FrameProtocol,
-    client_tls,
-    proof,
-)
+from services.gateway.bus.batch_sender import BatchSender
+from shared.bus.stream import GOODBYE, Stream, client_tls, proof
 from shared.messages import Invitation
-
-MAX_FRAME_BYTES = 1 << 30
+from shared.timing import RESEND_SECONDS
 
 log = structlog.get_logger()
 
 
-class WorkerStream(FrameProtocol):
+class WorkerStream(Stream):
     def __init__(self, expected_proof: bytes, receive: Callable[[bytes], None]) -> None:
         super().__init__()
-        self.proven = asyncio.Event()
+        self.greeted = asyncio.Event()
+        """Set once the worker has given a proof, right or wrong, or the stream has ended."""
         self.ended = asyncio.Event()
-        self.said_goodbye = False
         self._expected_proof = expected_proof
         self._receive = receive
-        self._received = 0
-        self._receipt: asyncio.TimerHandle | None = None
+
+    def check_proof(self, frame: bytes) -> bool:
+        self.greeted.set()
+        return hmac.compare_digest(frame, self._expected_proof)
 
     def frame_received(self, frame: bytes) -> None:
-        if not self.proven.is_set():
-            if not hmac.compare_digest(frame, self._expected_proof):
-                return self.transport.abort()
-            self.max_frame_bytes = MAX_FRAME_BYTES
-            return self.proven.set()
-        if not frame:
+        if frame == GOODBYE:
             self.said_goodbye = True
-            return self.close()
-        self._received += 1
-        if not self._receipt:
-            self._receipt = asyncio.get_running_loop().call_later(RECEIPT_SECONDS, self.send_receipt)
-        return self._receive(frame)
+            self.transport.close()
+        else:
+            self._receive(frame)
 
     def connection_lost(self, _error: Exception | None) -> None:
+        self.greeted.set()
         self.ended.set()
-
-    def close(self) -> None:
-        if self._received:
-            self.send_receipt()
-        self.transport.close()
-        self.ended.set()
-
-    def send_receipt(self) -> None:
-        self._receipt = None
-        self.send_frame(self._received.to_bytes(COUNT_BYTES))
 
 
 class WorkerStreams:
-    def __init__(self, gateway: str, routes: Routes, receive: Callable[[bytes], None]) -> None:
+    def __init__(
+        self,
+        gateway: str,
+        sender: BatchSender,
+        receive: Callable[[bytes], None],
+        catch_up: Callable[[], None],
+    ) -> None:
         self._gateway = gateway
-        self._routes = routes
+        self._sender = sender
         self._receive = receive
+        self._catch_up = catch_up
         self._tasks: dict[bytes, asyncio.Task[None]] = {}
-        self._in_use: dict[bytes, WorkerStream] = {}
-        """Both are by the secret of their invitation."""
+        """By the secret of their invitation."""
         self._has_warned = False
 
     def accept(self, invitation: Invitation) -> None:
-        if stream := self._in_use.get(secret := invitation.secret):
-            # The worker may have closed it, unheard. Then a write brings a reset.
-            stream.send_receipt()
-        elif secret not in self._tasks:
+        if (secret := invitation.secret) not in self._tasks:
             self._tasks[secret] = task = asyncio.create_task(self._use(invitation))
             task.add_done_callback(lambda _: self._tasks.pop(secret))
 
@@ -92,32 +74,29 @@ class WorkerStreams:
             report("cannot open a direct stream", cause="stream_blocked", worker=address, reason=reason)
             return
         self._has_warned = False
-        route = Route(invitation.queue, stream.ended)
-        self._in_use[invitation.secret] = stream
-        try:
-            await self._routes.use(route)
-        finally:
-            del self._in_use[invitation.secret]
-            stream.close()
+        insort(self._sender.shards, invitation.queue)
+        with metrics.STREAMS.track_inprogress():
+            await stream.ended.wait()
+        self._sender.shards.remove(invitation.queue)
+        self._sender.resend()
         if not stream.said_goodbye:
-            how = "timeout" if route.timed_out else "closed"
+            self._catch_up()
+            how = "timeout" if stream.timed_out else "closed"
             metrics.STREAM_FAILURES.labels(how).inc()
             log.info("a direct stream has ended", cause=f"stream_{how}", worker=address)
 
     async def _connect(self, invitation: Invitation) -> WorkerStream:
         gateway, secret, certificate = self._gateway, invitation.secret, invitation.certificate
         stream = WorkerStream(proof(secret, "worker", gateway), self._receive)
-        async with asyncio.timeout(HANDSHAKE_SECONDS):
-            transport, _ = await asyncio.get_running_loop().create_connection(
+        async with asyncio.timeout(2 * RESEND_SECONDS):
+            await asyncio.get_running_loop().create_connection(
                 lambda: stream,
                 invitation.host,
                 invitation.port,
                 ssl=client_tls(certificate) if certificate else None,
             )
-            try:
-                stream.send_frame(proof(secret, "gateway", gateway) + gateway.encode())
-                await stream.proven.wait()
-            except asyncio.CancelledError:
-                transport.abort()
-                raise
+        stream.send_frame(proof(secret, "gateway", gateway) + gateway.encode())
+        await stream.greeted.wait()
+        if not stream.is_proven:
+            raise ConnectionError("no answer" if stream.timed_out else "it hung up, or is not that worker")
         return stream

@@ -12,9 +12,6 @@ from services.gateway.connection.delay import RunningClock
 from services.gateway.limits import Limits
 from shared.settings import Settings
 
-LEAVES_AT_ONCE = 200
-"""When many clients drop together, the moves of the rest queue behind only this many Leave commands."""
-
 
 @dataclass(frozen=True)
 class Context:
@@ -25,7 +22,6 @@ class Context:
     random: Random
     now: Callable[[], float]
     clock: RunningClock
-    leave_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LEAVES_AT_ONCE))
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:

@@ -14,7 +14,6 @@ from services.gateway import metrics
 from services.gateway.connection import router
 from services.gateway.connection.connection import CLOSED, LEAVING, OPEN, Connection, Operation
 from services.gateway.connection.cursor import LogCursor
-from shared.bus import RESEND_SECONDS
 from shared.messages import CONFIRM, Answer, ClientEvent, HandleEvents, LogPage, Unseated, Update
 from shared.timing import STALE_SECONDS
 
@@ -64,7 +63,8 @@ class Dispatcher:
         self._dropped = dropped
         self._giving_up = asyncio.get_running_loop().call_later(STALE_SECONDS, self.abandon)
         connection.cancel_quick_match()
-        if not self._operation and connection.context.bus.to_rooms.withdraw(connection.id, even_if_sent=True):
+        sender = connection.context.bus.to_rooms
+        if not self._operation and sender.is_held_back(connection.id, even_if_sent=True):
             # Its game is overloaded, and the time is better spent on players who are still here.
             connection.commands.cancel()
             connection.input.clear()
@@ -187,8 +187,4 @@ class Dispatcher:
         self._operation = asyncio.create_task(run())
 
     async def _leave_on_close(self, connection: Connection, cursor: LogCursor) -> None:
-        """A Leave that goes unanswered gives up its slot, and is still resent."""
-        async with connection.context.leave_slots:
-            answer = connection.send_leave(cursor, dropped=self._dropped)
-            await asyncio.wait([answer], timeout=RESEND_SECONDS)
-        await answer
+        await connection.send_leave(cursor, dropped=self._dropped)

@@ -25,10 +25,9 @@ from shared.catalogue import Catalogue
 from shared.messages import Answer, Leave, LogPage, RoomNotice, Update
 from shared.metrics import count_refusal
 from shared.settings import Settings
-from shared.timing import HEARTBEAT_MS, gateway_wait_ms
+from shared.timing import HEARTBEAT_SECONDS, SILENT_SECONDS, gateway_wait_ms
 
-QUOTA_CLEANUP_SECONDS = 1
-QUIET_ROOM_SECONDS = 15
+QUIET_ROOM_SECONDS = 3 * SILENT_SECONDS
 """A room that exists sends an update at least every 10 s."""
 
 log = structlog.get_logger()
@@ -118,7 +117,7 @@ class ConnectionRegistry:
                 self.bus_client.to_rooms.post_once(leave)
 
     def _catch_up(self) -> None:
-        """The link to the broker is back, or Redis has lost writes: any room's log may have changed."""
+        """A link has broken, or Redis has lost writes, so any room's log may have changed."""
         for connection in self.connections:
             connection.stream.catch_up()
 
@@ -137,7 +136,7 @@ class ConnectionRegistry:
         patience = gateway_wait_ms(round(self.settings.away_seconds * 1000)) / 1000 * 2 / 3
         heard_at = self.now()
         while True:
-            await asyncio.sleep(HEARTBEAT_MS / 1000)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
             self.context.clock.read()
             if not self.bus.is_silent:
                 heard_at = self.now()
@@ -150,5 +149,5 @@ class ConnectionRegistry:
 
     async def _clean_up_quotas(self) -> None:
         while True:
-            await asyncio.sleep(QUOTA_CLEANUP_SECONDS)
+            await asyncio.sleep(1)
             self.limits.forget_idle()

@@ -17,8 +17,9 @@ from services.gateway.connection.offsets import ResumePoint
 from services.gateway.peer import Peer
 from shared.messages import ClientEvent, Commit, FetchLog, LogPage, Position, RoomId, Seated, Update
 from shared.metrics import count_refusal
+from shared.timing import GRACE_SECONDS
 
-OFFSET_REFRESH_SECONDS = 10
+OFFSET_REFRESH_SECONDS = GRACE_SECONDS
 """A client that hears nothing is sent a newer offset this often, or the log would be trimmed past its own."""
 RECEIPT_COMMITS = 8
 RECEIPT_SECONDS = 3

@@ -8,10 +8,10 @@ import msgspec
 
 from shared.actions import UnknownOutcome
 from shared.api import ApiError
-from shared.bus.topics import Topics
+from shared.bus import Bus
 from shared.status import INTERVAL_SECONDS, RELEASE, STATUS, SetAside, Status
+from shared.timing import SILENT_SECONDS
 
-SILENT_SECONDS = 5
 REMEMBER_SECONDS = 600
 RELEASE_SECONDS = 8
 
@@ -29,19 +29,19 @@ class Member(NamedTuple):
 
 
 class Roster:
-    def __init__(self, topics: Topics) -> None:
-        self._topics = topics
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
         self._now = asyncio.get_running_loop().time
         self._heard: dict[str, tuple[Status, float]] = {}
         self._failing_since = 0.0
         self._failed_at = -math.inf
         """When this process last could not use RabbitMQ."""
-        topics.subscribe(STATUS, self._receive)
+        bus.subscribe(STATUS, self._receive)
 
     @property
     def is_complete(self) -> bool:
         """Whether we have been listening for long enough to have heard every live process."""
-        since = self._topics.connected_at
+        since = self._bus.subscribed_at
         return since is not None and self._now() - max(since, self._failed_at) > SILENT_SECONDS
 
     def add_own(self, status: Status) -> None:
@@ -102,7 +102,7 @@ class Roster:
             await asyncio.sleep(INTERVAL_SECONDS / 2)
 
     async def forget_room(self, room: str) -> None:
-        await self._topics.publish(RELEASE, room.encode())
+        await self._bus.broadcast(RELEASE, room.encode())
 
     def _receive(self, body: bytes) -> None:
         try:

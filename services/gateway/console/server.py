@@ -36,7 +36,7 @@ log = structlog.get_logger()
 def routes(registry: ConnectionRegistry, reporter: Reporter) -> list[web.RouteDef]:
     token = registry.settings.console_token
     assert token
-    roster = Roster(reporter.topics)
+    roster = Roster(reporter.bus)
     reporter.listeners.append(roster.add_own)
     api = ConsoleApi(registry, roster)
     files = {f"/{file.relative_to(STATIC).as_posix()}": file for file in STATIC.rglob("*.*")}

@@ -1,57 +1,32 @@
-"""A worker's memory of which rooms, and which rules, have lately cost too much for the main queue."""
+"""Which rooms have lately cost too much for the main queue. No I/O.
 
-from collections import Counter
+A room's time is a debt, which it repays at its share of the worker's time. Past a small debt the room is
+slow, and then owes the most that it can. So it stays slow until it has been calm for about a minute.
+"""
 
 from shared.messages import RoomId
 
 SHARE = 0.1
-"""A room may take this much of a worker's time, and at once up to BURST_SECONDS."""
-BURST_SECONDS = 0.15
-SLOW_SECONDS = 60
-"""How long a room, or a rule, stays marked after it last gave cause."""
-ROOMS_TO_SUSPECT_A_RULE = 2
+SMALL_DEBT_SECONDS, MAX_DEBT_SECONDS = 1.5, 60
+"""A debt is kept as the time that it takes to repay."""
 
 
 class WorkBudget:
     def __init__(self) -> None:
-        self.slow_until: dict[RoomId, float] = {}
-        self.suspects: dict[str, list[str]] = {}
-        """By game, the rules that the main queue has given up on in several rooms."""
         self._repaid_at: dict[RoomId, float] = {}
-        """A token bucket for each room, kept as the time at which it will be full again."""
-        self._failed_at: dict[tuple[RoomId, str], float] = {}
+
+    def is_slow(self, room: RoomId, now: float) -> bool:
+        return self._repaid_at.get(room, now) - now > SMALL_DEBT_SECONDS
 
     def charge(self, room: RoomId, seconds: float, now: float) -> bool:
-        """Returns whether the room is over its budget."""
-        repaid_at = max(now, self._repaid_at.get(room, 0)) + seconds / SHARE
-        self._repaid_at[room] = min(repaid_at, now + BURST_SECONDS / SHARE)
-        return repaid_at > self._repaid_at[room]
-
-    def mark_slow(self, room: RoomId, now: float) -> bool:
-        """Returns whether that is new."""
-        is_new = room not in self.slow_until
-        self.slow_until[room] = now + SLOW_SECONDS
+        """Returns whether this has made the room slow."""
+        debt = max(0, self._repaid_at.get(room, now) - now) + seconds / SHARE
+        is_new = debt > SMALL_DEBT_SECONDS and not self.is_slow(room, now)
+        self._repaid_at[room] = now + (MAX_DEBT_SECONDS if is_new else min(debt, MAX_DEBT_SECONDS))
         return is_new
 
-    def note_failure(self, room: RoomId, rule: str, now: float) -> None:
-        self._failed_at[room, rule] = now
-        self._find_suspects()
-
     def forget(self, room: RoomId) -> None:
-        self.slow_until.pop(room, None)
         self._repaid_at.pop(room, None)
-        self._failed_at = {key: at for key, at in self._failed_at.items() if key[0] != room}
-        self._find_suspects()
 
     def forget_old(self, now: float) -> None:
-        self.slow_until = {room: until for room, until in self.slow_until.items() if until > now}
         self._repaid_at = {room: at for room, at in self._repaid_at.items() if at > now}
-        self._failed_at = {key: at for key, at in self._failed_at.items() if now - at < SLOW_SECONDS}
-        self._find_suspects()
-
-    def _find_suspects(self) -> None:
-        counts = Counter((room.game, rule) for room, rule in self._failed_at)
-        self.suspects = {}
-        for (game, rule), rooms in counts.items():
-            if rooms >= ROOMS_TO_SUSPECT_A_RULE:
-                self.suspects.setdefault(game, []).append(rule)

@@ -52,9 +52,7 @@ class Pipeline:
         self._replies = replies
         self._random = random
 
-    async def load_and_decide(
-        self, rooms: Slice, executor: Executor, suspects: dict[str, list[str]] | None
-    ) -> Decided:
+    async def load_and_decide(self, rooms: Slice, executor: Executor, suspects: list[str] | None) -> Decided:
         """Raises StoreError, and the executor's Interrupted."""
         version = self._random.getrandbits(48) + 1
         claimed = await self._claim(rooms, version)
@@ -125,7 +123,7 @@ class Pipeline:
         _report(committed)
         if asking := [commit for commit in committed if commit.log_requests]:
             await self._add_log_pages(asking)
-        await self._replies.send_notices()
+        await self._replies.send()
 
     async def _add_log_pages(self, committed: list[PendingCommit]) -> None:
         wanted = [

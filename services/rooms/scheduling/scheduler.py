@@ -3,6 +3,7 @@
 There are two queues, each with its own executor. The main queue runs many rooms at a time, and gives up on
 one after MAIN_SECONDS. The slow queue runs one room at a time in a child process, with the operator's whole
 budget. It takes the rooms that the main queue gave up on, and those that use more than their share.
+When a queue cannot keep up, the gateways are told, and keep the backlog (`gateway/bus/credit.py`).
 
 Invariants:
 - Only a failure in the slow queue counts against a room. The first may be a freeze, or a kill from outside.
@@ -20,17 +21,19 @@ import structlog
 from services.rooms import incidents, metrics, set_aside
 from services.rooms.scheduling.budget import WorkBudget
 from services.rooms.scheduling.executors import Executor, Interrupted
-from services.rooms.scheduling.overload import EPISODE_SECONDS, OverloadReporter
 from services.rooms.scheduling.pipeline import CLAIM_MS, LOSSES_BEFORE_CLAIM, Decided, Pipeline
 from services.rooms.scheduling.work_queue import Slice, Work, WorkQueue
 from services.rooms.transaction import quarantine
 from services.rooms.transaction.commit import PendingCommit
 from services.rooms.transaction.decide import Deferred
 from shared.bus import ReplyBatch
-from shared.messages import Release, RoomId
+from shared.messages import HandleEvents, Join, Overloaded, Release, RoomId
 from shared.store import StoreError
+from shared.timing import RESEND_SECONDS
 
 MAIN_SECONDS = 0.2
+EPISODE_SECONDS = 3 * RESEND_SECONDS
+"""An overload, or a run of failures, is taken to last this long after a sign of it."""
 MAX_SLICE = 4096
 ATTEMPTS = 12
 MAX_TRIES = 2 * quarantine.MAX_FAILURES
@@ -45,21 +48,24 @@ log = structlog.get_logger()
 
 class Scheduler:
     def __init__(self, pipeline: Pipeline, replies: ReplyBatch, main: Executor, slow: Executor) -> None:
-        self.main = WorkQueue(self._run_main, self._late_in_main, MAX_SLICE)
+        self.main = WorkQueue(self._run_main, self._report_overload, MAX_SLICE)
         self.slow = WorkQueue(self._run_slow, self._late_in_slow, 1)
         self.budget = WorkBudget()
-        self._overload = OverloadReporter(replies)
+        self._replies = replies
+        self._overloaded_at: dict[str, float] = {}
+        self._to_tell: dict[tuple[str, str], None] = {}
+        """Gateways, each with an overloaded game."""
+        self._suspects: dict[str, float] = {}
+        """The rules that the main queue has just given up on, and when. They may hang in other rooms too."""
         self._failed_at = -math.inf
         self._pipeline = pipeline
         self._main_executor, self._slow_executor = main, slow
         self._loop = asyncio.get_running_loop()
 
-    @property
-    def is_overloaded(self) -> bool:
-        return self._overload.is_active(self._loop.time())
-
     def submit(self, room: RoomId, work: Work, *, first: bool = False) -> None:
-        (self.slow if room in self.budget.slow_until else self.main).put(room, work, first=first)
+        (self.slow if self.budget.is_slow(room, self._loop.time()) else self.main).put(
+            room, work, first=first
+        )
 
     def release(self, room: RoomId) -> None:
         """Give a room a new start in the main queue, which does not run it while it has failures."""
@@ -74,9 +80,11 @@ class Scheduler:
         self._slow_executor.close()
 
     async def _run_main(self, rooms: Slice) -> None:
-        self._overload.tell_gateways()
+        self._tell_gateways()
+        now = self._loop.time()
+        self._suspects = {rule: at for rule, at in self._suspects.items() if now - at < EPISODE_SECONDS}
         try:
-            decided = await self._pipeline.load_and_decide(rooms, self._main_executor, self.budget.suspects)
+            decided = await self._pipeline.load_and_decide(rooms, self._main_executor, list(self._suspects))
         except StoreError:
             return  # The store has logged why.
         except Interrupted as interruption:
@@ -102,7 +110,7 @@ class Scheduler:
 
     async def _run_slow(self, rooms: Slice) -> None:
         [(room, work)], started = rooms.items(), self._loop.time()
-        self._overload.tell_gateways()
+        self._tell_gateways()
         try:
             decided = await self._pipeline.load_and_decide(rooms, self._slow_executor, None)
             self._charge(decided)
@@ -114,23 +122,33 @@ class Scheduler:
                 # The next try refuses that rule without running it.
                 work.failures.append(interruption.failure)
                 work.since = self._failed_at = self._loop.time()
-                self._mark_slow(room, interruption.failure.rule)
+                self._charge_room(room, math.inf, interruption.failure.rule)
             if len(work.failures) <= MAX_TRIES:
                 self.slow.put(room, work, first=True)
         self.slow.rule_seconds += self._loop.time() - started
 
-    def _late_in_main(self, room: RoomId, work: Work) -> None:
-        self._overload.game_waited(room.game, work, self._loop.time())
-
     def _late_in_slow(self, room: RoomId, work: Work) -> None:
-        now = self._loop.time()
-        if len(self.slow) >= SLOW_BACKLOG and now - self._failed_at > EPISODE_SECONDS:
-            self._overload.game_waited(room.game, work, now)
+        if len(self.slow) >= SLOW_BACKLOG and self._loop.time() - self._failed_at > EPISODE_SECONDS:
+            self._report_overload(room, work)
+
+    def _report_overload(self, room: RoomId, work: Work) -> None:
+        game, now = room.game, self._loop.time()
+        for gateway, command in work.commands:
+            if isinstance(command, HandleEvents | Join):
+                if now - self._overloaded_at.get(game, -math.inf) > EPISODE_SECONDS:
+                    log.warning("a game's rules need more time than there is", cause="overload", game=game)
+                    metrics.OVERLOADS.labels(game).inc()
+                self._overloaded_at[game], self._to_tell[gateway, game] = now, None
+
+    def _tell_gateways(self) -> None:
+        for gateway, game in self._to_tell:
+            self._replies.add(gateway, Overloaded(game))
+        self._to_tell.clear()
 
     def _move_aside(self, room: RoomId, work: Work, rule: str) -> None:
         work.since = self._loop.time()
-        self.budget.note_failure(room, rule, work.since)
-        self._mark_slow(room, rule)
+        self._suspects.setdefault(rule, work.since)
+        self._charge_room(room, math.inf, rule)
         self.slow.put(room, work)
 
     def _charge(self, decided: Decided) -> float:
@@ -139,8 +157,8 @@ class Scheduler:
         for decision in decided.decisions:
             if isinstance(decision, PendingCommit):
                 total += (seconds := decision.seconds)
-                if seconds > FREE_SECONDS and self.budget.charge(decision.room, seconds, self._loop.time()):
-                    self._mark_slow(decision.room)
+                if seconds > FREE_SECONDS:
+                    self._charge_room(decision.room, seconds)
         return total
 
     async def _commit(self, rooms: Slice, decided: Decided) -> None:
@@ -192,8 +210,10 @@ class Scheduler:
         for room, work in reversed(list(rooms)):
             self.submit(room, work, first=True)
 
-    def _mark_slow(self, room: RoomId, rule: str = "") -> None:
-        set_aside.note(room, "slow", rule)
-        if self.budget.mark_slow(room, self._loop.time()):
+    def _charge_room(self, room: RoomId, seconds: float, rule: str = "") -> None:
+        now = self._loop.time()
+        if self.budget.charge(room, seconds, now):
             log.warning("moved a room to the slow queue", cause="slow_room", game=room.game, room=str(room))
             metrics.SLOW_ROOMS.labels(room.game).inc()
+        if self.budget.is_slow(room, now):
+            set_aside.note(room, "slow", rule)

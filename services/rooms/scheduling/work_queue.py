@@ -6,8 +6,8 @@ not throughput. A room keeps its order, because its next commands are held until
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from itertools import chain, islice
+from collections.abc import Awaitable, Callable, Coroutine
+from itertools import islice
 from typing import Any
 
 import structlog
@@ -16,10 +16,9 @@ from msgspec import Struct
 from services.rooms import metrics
 from services.rooms.transaction.commands import RoomCommands
 from services.rooms.watchdog import Failure
-from shared.bus import RESEND_SECONDS
 from shared.messages import RoomId
+from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
 
-LATE_SECONDS = 0.25
 EXPIRY_SECONDS = 0.9 * RESEND_SECONDS
 """Older work is dropped. It is about to be sent again, perhaps to another worker, who would do it twice."""
 MAX_COMMITS = 16
@@ -67,11 +66,9 @@ class WorkQueue:
         self._on_late = on_late
         self._task: asyncio.Task[None] | None = None
         self._waiting: OrderedDict[RoomId, Work] = OrderedDict()
-        self._running: Slice = {}
         self._commits: dict[asyncio.Task[None], Slice] = {}
         self._held: dict[RoomId, Work | None] = {}
         """The rooms of those commits, each with the work that has come for it since."""
-        self._progress = asyncio.Event()
         self._now = asyncio.get_running_loop().time
 
     def __len__(self) -> int:
@@ -96,20 +93,15 @@ class WorkQueue:
         self._commits[task] = rooms
         task.add_done_callback(self._release)
 
-    async def finish(self, came_by: float) -> None:
-        """Wait until all work that came by that time is done, dropped or handed on."""
-        while any(work and work.since <= came_by for work in self._unfinished()):
-            self._progress.clear()
-            await self._progress.wait()
+    async def finish(self) -> None:
+        """Wait until all work is done, dropped or handed on."""
+        while self._task or self._commits:
+            await asyncio.wait([self._task] if self._task else self._commits)
 
     def close(self) -> None:
         for task in (self._task, *self._commits):
             if task:
                 task.cancel()
-
-    def _unfinished(self) -> Iterator[Work | None]:
-        slices = (*self._commits.values(), self._running, self._waiting)
-        return chain(*(rooms.values() for rooms in slices), self._held.values())
 
     def _release(self, commit: asyncio.Task[None]) -> None:
         rooms = self._commits.pop(commit)
@@ -120,7 +112,6 @@ class WorkQueue:
         for room in rooms:
             if work := self._held.pop(room):
                 self.put(room, work, first=work.losses > 0)
-        self._progress.set()
 
     async def _run_until_empty(self) -> None:
         while self._waiting:
@@ -128,21 +119,18 @@ class WorkQueue:
                 timeout = COMMIT_WAIT_SECONDS if len(self._commits) < MAX_COMMITS else None
                 await asyncio.wait(self._commits, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             try:
-                self._running = self._take()
-                if self._running:
-                    await self._run(self._running)
+                if rooms := self._take():
+                    await self._run(rooms)
             except Exception:
                 log.exception("a batch failed; its senders will repeat it")
-            self._running = {}
-            self._progress.set()
         self._task, self.rule_seconds = None, 0.0
 
     def _take(self) -> Slice:
         now, taken = self._now(), {}
-        is_busy = self.rule_seconds > LATE_SECONDS
+        is_busy = self.rule_seconds > HEARTBEAT_SECONDS
         for room, work in list(islice(self._waiting.items(), self.slice_size)):
             del self._waiting[room]
-            if is_busy and now - work.since > LATE_SECONDS:
+            if is_busy and now - work.since > HEARTBEAT_SECONDS:
                 self._on_late(room, work)
             if now - work.since <= EXPIRY_SECONDS:
                 taken[room] = work

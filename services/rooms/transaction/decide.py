@@ -48,8 +48,8 @@ class DecideRequest(ArrayStruct):
     jobs: list[Job]
     version: int
     health: ClusterHealth
-    suspects: dict[str, list[str]] | None
-    """By game, the rules that get only a short try. None in the slow queue."""
+    suspects: list[str] | None
+    """The rules that get only a short try. None in the slow queue."""
 
 
 class Deferred(ArrayStruct, tag=True):
@@ -72,9 +72,9 @@ class Decider:
     def decide(self, request: DecideRequest, watchdog: Watchdog) -> list[Decision]:
         """A decision for each job in order, as far as the time slice reaches."""
         decisions: list[Decision] = []
-        suspects, deadline = request.suspects or {}, 0.0
+        deadline = 0.0
         for number, job in enumerate(request.jobs):
-            now = watchdog.start_job(number, job.failures, suspects.get(job.room.game, ()))
+            now = watchdog.start_job(number, job.failures, request.suspects or ())
             if number == 0:
                 deadline = now + SLICE_SECONDS
             elif now > deadline:

@@ -21,10 +21,10 @@ from services.gateway.connection.offsets import ResumePoint
 from shared.codes import draw_code
 from shared.messages import TAKEN, Answer, ClientEvent, Find, Join, Offer, Refused, RoomId, Seated, Send
 from shared.metrics import count_refusal
+from shared.timing import LATE_MS
 
 MAX_DRAWS = 20
 MAX_OFFERS = 100
-JOIN_PATIENCE_SECONDS = 0.7
 
 log = structlog.get_logger()
 
@@ -153,9 +153,9 @@ async def _send_join(
 ) -> Answer:
     """Under overload, a newcomer is refused rather than kept waiting behind the matches in progress."""
     answer, sender = connection.commands.request(command, point), connection.context.bus.to_rooms
-    while not (await asyncio.wait([answer], timeout=JOIN_PATIENCE_SECONDS))[0]:
+    while not (await asyncio.wait([answer], timeout=LATE_MS / 1000))[0]:
         # If a copy does open the room, nobody holds its seat, and so it closes.
-        if sender.withdraw(connection.id, even_if_sent=command.room == "new"):
+        if sender.is_held_back(connection.id, even_if_sent=command.room == "new"):
             refusal = _counted_refusal(game, "overloaded")
             connection.commands.on_answer(
                 Refused(connection.id, command.number, refusal.code, refusal.message)
