@@ -110,6 +110,7 @@ def test_sketchrace_counts_down_again_the_time_that_a_frozen_gateway_has_cost():
         await asyncio.sleep(20)
         ticks = ben.payloads(TICK)[19:]
         assert ticks[0] == 15 and ticks[-14:] == list(range(13, -1, -1))
+        assert ticks == sorted(ticks, reverse=True)
         assert len(ben.payloads("word-hint")) == 1
 
     simulate(0, lambda _: None, scenario)

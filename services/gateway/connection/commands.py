@@ -27,7 +27,7 @@ class Commands:
 
     def forward(self, cursor: LogCursor, events: list[ClientEvent], arrival: float) -> None:
         self._last_number += len(events)
-        sent, late = cursor.delay.report(self._context.clock.read())
+        sent, late = cursor.delay.report(self._context.clock)
         seen, delivered, number = cursor.position.number, cursor.delivered, self._last_number
         self._post(
             HandleEvents(*cursor.room, self._connection, number, events, seen, delivered, sent, late), arrival

@@ -16,11 +16,14 @@ class RunningClock:
         self._now = now
         self._read_at = round(now() * 1000)
         self._stopped = 0
+        self.stopped_at = 0
+        """What it read when the process was last frozen."""
 
     def read(self) -> int:
         now = round(self._now() * 1000)
         if now - self._read_at > LATE_MS:
             self._stopped += now - self._read_at - HEARTBEAT_MS
+            self.stopped_at = now - self._stopped
         self._read_at = now
         return now - self._stopped
 
@@ -41,8 +44,10 @@ class Delay:
         if at >= self._seated_at and now - at > self._worst:
             self._worst_at, self._worst = at, now - at
 
-    def report(self, now: int) -> tuple[int, tuple[int, int] | None]:
+    def report(self, clock: RunningClock) -> tuple[int, tuple[int, int] | None]:
         """The room's time as its player knows it, and the span of the latest event since the last report."""
-        since, overdue = self._worst_at, self._worst - self._latest
+        now = clock.read()
+        # After a freeze every earlier event looks late by its length, and the wait began with the freeze.
+        since, overdue = max(self._worst_at, clock.stopped_at - self._worst), self._worst - self._latest
         self._worst_at, self._worst = self._latest_at, self._latest
         return now - self._latest, (since, since + overdue) if overdue > LATE_MS else None
