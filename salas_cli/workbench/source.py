@@ -96,17 +96,27 @@ class GameSource:
 
     async def saves(self) -> AsyncIterator[None]:
         """Folders are watched, and not files, since many editors save by replacing the file."""
+        is_saved = False
         while True:
             folders = self._folders()
-            watch = awatch(*folders, watch_filter=self._concerns_game, recursive=False, step=QUIET_MS)
+            watch = awatch(
+                *folders,
+                watch_filter=self._concerns_game,
+                recursive=False,
+                step=QUIET_MS,
+                rust_timeout=3 * QUIET_MS,
+                yield_on_timeout=True,
+            )
             async with aclosing(watch):
                 async for changes in watch:
-                    yield
-                    # A folder that has been replaced, as git does it, is no longer watched.
-                    if self._folders() != folders or any(
-                        Path(path) not in self._files for _, path in changes
-                    ):
+                    is_saved |= bool(changes)
+                    # A folder that has been replaced, as git does it, is no longer watched. The new watch
+                    # begins before the game is loaded, so that no save falls between the two.
+                    if self._folders() != folders or {Path(path) for _, path in changes} - self._files:
                         break
+                    if is_saved:
+                        is_saved = False
+                        yield
 
     def _folders(self) -> set[Path]:
         """For a folder that is gone, the one in which it would come back."""

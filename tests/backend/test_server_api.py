@@ -102,7 +102,11 @@ async def test_a_retry_finds_the_room_of_a_gateway_that_died_before_it_answered(
     backend = Backend(http, deployment)
     worker.freeze()
     request = asyncio.create_task(backend.create("ana", game="two", key="k"))
-    await eventually(lambda: metric(dying, "salas_resends_total"), 1)
+
+    async def has_sent():
+        return await metric(dying, "salas_resends_total") >= 1
+
+    await eventually(has_sent)
     await dying.kill()
     worker.thaw()
     await asyncio.wait([request])

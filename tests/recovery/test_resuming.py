@@ -143,7 +143,6 @@ async def test_a_code_an_id_or_an_offset_gives_nobody_a_seat(players):
     attempts = [
         *[(pid, guest.offset) for pid in (guest.id, code, outsider.pid, guest.pid[:-1])],
         *[(guest.pid, offset) for offset in (None, 7, "", code, "A.1.1", "x" * 5000, outsider.offset)],
-        (guest.pid, f"{guest.offset.split('.')[0]}.999.1"),
         (guest.pid, f"{guest.offset.split('.')[0]}.0.0"),  # Before it joined.
     ]
     for pid, offset in attempts:

@@ -122,7 +122,7 @@ class Turn:
     async def _pick(self) -> None:
         room, drawer = self._room, self._drawer
         for client in room.clients:
-            client.handlers["word-guessing-time"] = lambda _: None
+            client.handlers["word-guessing-time"] = self._follow_deadline
             client.handlers["word-hint"] = partial(self._check_hint, client)
         drawer.handlers["word-guessing-time"] = self._time_tick
         with self._context.awaiting():
@@ -140,7 +140,12 @@ class Turn:
                 await guesser.expect("word-to-guess", " ".join("_" * len(self._word)))
             await room.all_expect_notice()
 
+    def _follow_deadline(self, tick: Event) -> None:
+        """Salas puts it off by any time that it has lost, which shows within a tick."""
+        self._latest_end = max(self._latest_end, tick.at + tick.data + 1)
+
     def _time_tick(self, tick: Event) -> None:
+        self._follow_deadline(tick)
         # A late server skips ticks, and is as late as the first that it skipped.
         due = self._earliest_end - max(tick.data, self._last_tick - 1)
         self._context.check_not_early(self._earliest_end - tick.data, tick.at)
