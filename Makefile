@@ -8,6 +8,7 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 JS_CLIENT := tests/support/node_modules/.package-lock.json
 UV := $(VENV)/uv/bin/uv
+PYTEST = $(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder
 COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 # `make run` keeps its data in .salas, unless it is told of another folder, or of servers.
 DATA_DIR := $(if $(SALAS_DATA_DIR)$(SALAS_REDIS_URL)$(findstring --redis-url,$(ARGS)),,--data-dir .salas)
@@ -16,7 +17,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Tests start hundreds of processes, and each would compile Salas anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run quick test lint bench chaos planted alerts image pins
+.PHONY: run quick test long lint bench chaos planted alerts image pins
 
 run: $(RUNTIME)
 	@$(BIN)/salas up $(DATA_DIR) --log-format text --log-level warning $(ARGS)
@@ -28,7 +29,10 @@ quick: $(DEV)
 		tests/simulation/test_sick_servers.py tests/simulation/test_mass_disconnect.py $(ARGS)
 
 test: $(DEV) $(JS_CLIENT)
-	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not long" $(ARGS)
+
+long: $(DEV) $(JS_CLIENT)
+	$(PYTEST) -m long $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check

@@ -22,6 +22,7 @@ SCENARIOS = [
 ]
 
 
+@pytest.mark.long
 async def test_no_game_and_no_event_is_lost(launcher):
     report = await run(launcher, SCENARIOS, rooms=20)
     assert report.faults == []
@@ -35,6 +36,7 @@ def test_a_seed_repeats_its_schedule():
     assert first == again != other
 
 
+@pytest.mark.long
 @pytest.mark.timeout(400)
 async def test_no_promise_is_broken_under_random_faults_that_overlap(launcher):
     """In a process of its own, which can move into a private network."""

@@ -12,7 +12,7 @@ from tests.support.observe import status
 
 CHECKOUT = Path(__file__).parents[2]
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 
 
 def run(*command, cwd):

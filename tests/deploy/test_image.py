@@ -14,7 +14,7 @@ from tests.deploy.tools import ROOT, container, copy_context, image_settings, in
 from tests.support import pica
 from tests.support.observe import eventually, status
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
 
 
 @pytest.fixture(scope="module")

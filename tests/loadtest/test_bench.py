@@ -16,6 +16,7 @@ from salas_cli.launcher import MissingProgram
 
 
 @pytest.mark.parametrize("server", [stacks.NODE_MEMORY, stacks.NODE_REDIS])
+@pytest.mark.long
 async def test_the_load_tester_plays_whole_games_on_the_baselines(loadtest, launcher, server):
     stacks.install_node_packages()
     async with stacks.Stacks(launcher).start(server) as stack:
@@ -24,6 +25,7 @@ async def test_the_load_tester_plays_whole_games_on_the_baselines(loadtest, laun
     assert result.report["games_finished"]["pica"] > 0
 
 
+@pytest.mark.long
 async def test_every_process_of_every_server_is_charged(tmp_path):
     arguments = ["saturated", "--scale=0.01", "--runs=1", "--seconds=1", f"--json={tmp_path}/bench.json"]
     bench = await asyncio.create_subprocess_exec(
@@ -43,6 +45,7 @@ async def test_every_process_of_every_server_is_charged(tmp_path):
     assert all(target["met"] is not None for target in result["targets"])
 
 
+@pytest.mark.long
 async def test_the_other_drivers_and_shapes_run_without_a_fault(launcher):
     servers = stacks.Stacks(launcher)
     for server in (stacks.SALAS, stacks.NODE_REDIS):
@@ -52,6 +55,7 @@ async def test_the_other_drivers_and_shapes_run_without_a_fault(launcher):
     assert crowd["faults"] == 0 and crowd["p50_ms"] >= 5 * 19
 
 
+@pytest.mark.long
 async def test_a_revision_runs_from_its_own_source_as_one_more_server(launcher):
     revision = check_out(launcher, " HEAD ")
     servers = stacks.Stacks(launcher, revision)

@@ -5,6 +5,8 @@ import pytest
 from tests.support.battlecards import relay, seat
 from tests.support.stock import POLLING, UPGRADE, WEBSOCKET
 
+pytestmark = pytest.mark.sample
+
 VALUES = [
     {"card": {"stats": [1, [2, {"deep": [None]}]], "tags": [], "extra": {}}},
     [],

@@ -2,7 +2,11 @@
 
 import asyncio
 
+import pytest
+
 from tests.support import battlecards, pica, sketchrace
+
+pytestmark = pytest.mark.sample
 
 
 def names(*clients):

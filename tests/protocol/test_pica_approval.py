@@ -1,5 +1,7 @@
 """Pica y Fija over the wire: rooms whose host approves the guest."""
 
+import pytest
+
 from tests.support import pica
 
 
@@ -48,6 +50,7 @@ async def test_a_setting_puts_approval_in_force_for_all(deploy, clients):
     await apply(host, guest, await pica.create(host, requiereAprobacion=True))
 
 
+@pytest.mark.long
 async def test_thirty_seconds_of_silence_refuse_the_guest(embedded, cluster, clients):
     """Both topologies in one test, so that the suite waits once."""
     guests = []

@@ -9,6 +9,8 @@ from tests.support import pica
 from tests.support.pica import GUEST_SECRET, HOST_SECRET
 from tests.support.stock import POLLING, UPGRADE, WEBSOCKET
 
+pytestmark = pytest.mark.sample
+
 NOT_FOUR_DIGITS = ["1123", "123", "12345", "12a4", "", "١٢٣٤", "12 34", -123, 1234.5, None, True, ["1234"]]
 
 

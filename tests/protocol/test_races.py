@@ -3,10 +3,13 @@
 import asyncio
 from collections import Counter
 
+import pytest
 from redis.asyncio import Redis
 
 from tests.support import pica
 from tests.support.observe import eventually
+
+pytestmark = pytest.mark.sample
 
 
 async def first_answers(clients):

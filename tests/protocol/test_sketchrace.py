@@ -18,6 +18,7 @@ def before(client, text):
     return str(client.history).partition(text)[0]
 
 
+@pytest.mark.long
 async def test_three_rounds_with_a_hint_a_timeout_a_late_joiner_and_a_drawer_who_leaves(clients, cluster):
     """At the real pace, where a guess has over two seconds to arrive before it is worth a point less."""
     players = clients.on(cluster)

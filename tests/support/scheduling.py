@@ -1,4 +1,4 @@
-"""A pytest plugin: how xdist's workers share the machine, and the order in which they are given files."""
+"""A pytest plugin: which tests are left to `make long`, and how xdist's workers share the work."""
 
 import os
 from collections import defaultdict
@@ -9,21 +9,31 @@ import pytest
 from salas_cli.launcher import ports
 
 TESTS = Path(__file__).parents[1]
-LONG_FILES = [
+SLOW_FILES = [
     TESTS / name
     for name in (
         "chaos/test_chaos.py",
-        "protocol/test_sketchrace.py",
-        "cli/test_install.py",
-        "console/test_console.py",
         "deploy/test_image.py",
-        "loadtest/test_runs.py",
-        "simulation/test_simulation.py",
+        "cli/test_install.py",
+        "upgrade/test_upgrade.py",
         "loadtest/test_bench.py",
+        "simulation/test_simulation.py",
+        "console/test_console.py",
+        "games/test_any_input.py",
+        "loadtest/test_runs.py",
+        "protocol/test_sketchrace.py",
     )
 ]
 """Each takes a minute or more, so it must not be among the last."""
-LONG_FILES_SHARE = 0.6
+SLOW_FILES_SHARE = 0.6
+
+
+def pytest_itemcollected(item):
+    """A test runs first on one topology and in one browser, unless it is of the sample that runs on both."""
+    variant = getattr(item, "callspec", None)
+    is_second = variant and (variant.params.get("topology") == "cluster" or "firefox" in variant.id)
+    if is_second and not item.get_closest_marker("sample"):
+        item.add_marker("long")
 
 
 def pytest_configure(config):
@@ -44,5 +54,5 @@ def pytest_collection_modifyitems(config, items):
     for path in dict.fromkeys(item.path for item in items):
         folders[path.parent].append(path)
     places = {path: (n + 0.5) / len(paths) for paths in folders.values() for n, path in enumerate(paths)}
-    places |= {path: LONG_FILES_SHARE * n / len(LONG_FILES) for n, path in enumerate(LONG_FILES)}
+    places |= {path: SLOW_FILES_SHARE * n / len(SLOW_FILES) for n, path in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: (places[item.path], item.path))

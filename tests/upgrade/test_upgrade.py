@@ -4,12 +4,16 @@ import asyncio
 import re
 from collections import Counter
 
+import pytest
+
 from salas_cli.launcher import SERVICES
 from shared.messages import RoomId
 from tests.features.steps import Api, store_of
 from tests.support import pica
 from tests.support.observe import eventually
 from tests.upgrade.matches import STOP_SECONDS, all_matches, recover, step
+
+pytestmark = pytest.mark.long
 
 
 def assert_no_errors(deployment):
