@@ -18,9 +18,9 @@ from shared.store import Store
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import Rooms
 from shared.time_limit import OutOfTime, cpu_time_limit
+from shared.timing import STALE_SECONDS
 
 SEND_SECONDS = 5
-STALE_SECONDS = 60
 """No older action is sent, since a closed room's tombstone, which tells it from the next, does not last."""
 POLL_SECONDS = 0.05
 

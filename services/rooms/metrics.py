@@ -28,7 +28,7 @@ STREAM_MESSAGES, BUS_MESSAGES = GATEWAY_MESSAGES.labels("stream"), GATEWAY_MESSA
 SILENT_STREAMS = Counter("salas_silent_streams_total", "Direct streams that were given up for their silence.")
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
 LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
-HELD = Gauge("salas_deadlines_held", "1 during an outage, and the grace that follows it.")
+HELD = Gauge("salas_deadlines_held", "1 for 10 s after an outage, which has put off all deadlines.")
 STALLS = Counter("salas_room_stalls_total", "Times that a room was given back time that Salas had lost.")
 OUTAGES = Counter("salas_outages_total", "Times that this worker saw all deadlines put off.")
 SILENT_GATEWAYS = Counter("salas_silent_gateways_total", "Times that this worker saw a gateway fall silent.")

@@ -228,6 +228,51 @@ async def test_a_command_that_is_sent_twice_stops_the_clock_only_for_that_second
     assert happened(world) == {"rang"}
 
 
+@simulated
+async def test_a_burst_of_a_clients_own_holds_up_no_deadline(world, first, _second):
+    await start_turn(first)
+    await asyncio.sleep(TURN - 0.4)
+    for _ in range(20):
+        for _ in range(50):
+            first.transport.emit("join", "RED")
+        await asyncio.sleep(0.05)
+    assert happened(world) == {"rang"}
+
+
+@simulated
+async def test_only_a_gateway_can_confirm_a_deadline(world, first, _second):
+    first.transport.emit("salas:confirm", 1)
+    await start_turn(first)
+    [record] = world.records.values()
+    assert [binding.confirmed for binding in record.bindings] == [0, 0]
+    await expect_a_whole_turn(world)
+
+
+@simulated
+async def test_a_move_that_waits_behind_a_lost_answer_gets_that_time_back(world, first, _second):
+    await start_turn(first)
+    registry = world.registries[world.alive("gateway")[0]]
+    commands = registry.connections[0].commands
+    commands.on_answer = lambda _answer: None
+    first.chat()
+    first.chat()
+    await asyncio.sleep(TURN - 1)
+    del commands.on_answer
+    await expect_a_whole_turn(world)
+
+
+@simulated
+async def test_time_after_a_gateway_was_taken_for_dead_is_not_given_back(world, first, second):
+    first.may_connect = False
+    world.alive("gateway")[0].kill()
+    await asyncio.sleep(SILENT + AWAY + TURN + SLACK)
+    await start_turn(second)
+    first.may_connect = True
+    first.connect(world.alive("gateway")[0])
+    await expect_a_whole_turn(world)
+    assert first.stay
+
+
 def was_told_of_loss(player):
     return player.connected and player.notices[-1] == ("salas:left", {"reason": "room_lost"})
 

@@ -4,8 +4,9 @@ Each game's commands have a lane in the gateway, with credit for so many to be u
 gives the credit back, and what has none waits here, where there is only one copy of it. So one game's backlog
 holds up no other game, and no move is refused or lost.
 
-- Moves and joins have ample credit, until a worker says that their game is `Overloaded`. Then they have as
-  much as the workers have just answered.
+- Moves and joins have ample credit, until a worker says that their game is `Overloaded`, because its rules
+  keep work waiting there. Then they have as much as the workers have just answered. Resumes and a backend's
+  commands always have ample credit.
 - Leaves and log fetches come by the thousand when a network fails, so their lanes always have little.
 - The newest and the oldest command go by turns. So none waits for ever, and when a surge ends, new moves do
   not wait until its backlog is gone.
@@ -80,8 +81,9 @@ class Lane:
 
     def review(self, now: float) -> None:
         """Called many times a second."""
-        kept = (each.since for each in self.waiting.values() if now - each.since > WAIT_SECONDS)
-        self._kept_waiting_at = max(self._kept_waiting_at, max(kept, default=-math.inf))
+        if self.is_limited or len(self._in_flight) >= self._full_credit:
+            kept = (each.since for each in self.waiting.values() if now - each.since > WAIT_SECONDS)
+            self._kept_waiting_at = max(self._kept_waiting_at, max(kept, default=-math.inf))
         if not self.waiting and now - self._limited_at > RESEND_SECONDS:
             self.is_limited = False
 

@@ -5,9 +5,10 @@ import asyncio
 from services.gateway import metrics
 from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
+from services.gateway.connection.input_queue import InputQueue
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.connection.stream import EventStream
-from shared.messages import Answer, ClientEvent, HandleEvents, NumberedCommand, Refused, Seated
+from shared.messages import Answer, HandleEvents, NumberedCommand, Refused, Seated
 
 
 class Commands:
@@ -25,13 +26,15 @@ class Commands:
         self._last_number += 1
         return self._last_number
 
-    def forward(self, cursor: LogCursor, events: list[ClientEvent], arrival: float) -> None:
+    def forward(self, cursor: LogCursor, queue: InputQueue) -> None:
+        held_since, events = queue.held_since, queue.take(cursor.accepts)
         self._last_number += len(events)
         sent, late = cursor.delay.report(self._context.clock)
         seen, delivered, number = cursor.position.number, cursor.delivered, self._last_number
-        self._post(
-            HandleEvents(*cursor.room, self._connection, number, events, seen, delivered, sent, late), arrival
+        command = HandleEvents(
+            *cursor.room, self._connection, number, events, seen, delivered, held_since or sent, late
         )
+        self._post(command, queue.last_arrival)
 
     def request(self, command: NumberedCommand, point: ResumePoint | None = None) -> asyncio.Future[Answer]:
         """Send a command until it is answered. If it seats us, the stream starts at `point`."""

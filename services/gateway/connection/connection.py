@@ -113,7 +113,7 @@ class Connection:
     def roll_back(self, cursor: LogCursor, page: LogPage) -> None:
         """The client has seen commits that Redis has lost. It goes on from a view of what survived."""
         self.stream.report_rollback(cursor, page.head)
-        self.input.add_own(ClientEvent(views.EVENT, b"null", None), first=True)
+        self.input.add_own(ClientEvent(views.EVENT, b"null", None), place=0)
 
     async def leave(self, cursor: LogCursor | None, *, for_good: bool = False) -> None:
         if cursor:

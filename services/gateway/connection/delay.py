@@ -44,10 +44,15 @@ class Delay:
         if at >= self._seated_at and now - at > self._worst:
             self._worst_at, self._worst = at, now - at
 
+    def room_time(self, clock: RunningClock) -> int:
+        """As its player knows it."""
+        return clock.read() - self._latest
+
     def report(self, clock: RunningClock) -> tuple[int, tuple[int, int] | None]:
-        """The room's time as its player knows it, and the span of the latest event since the last report."""
-        now = clock.read()
+        """The room's time, and the span of the latest event since the last report."""
+        now = self.room_time(clock)
         # After a freeze every earlier event looks late by its length, and the wait began with the freeze.
         since, overdue = max(self._worst_at, clock.stopped_at - self._worst), self._worst - self._latest
-        self._worst_at, self._worst = self._latest_at, self._latest
-        return now - self._latest, (since, since + overdue) if overdue > LATE_MS else None
+        # If the present lag turns out to be long, the room has given it back from `now`, and knows that span.
+        self._worst_at, self._worst = now, self._latest
+        return now, (since, since + overdue) if overdue > LATE_MS else None

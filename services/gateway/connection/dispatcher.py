@@ -7,6 +7,7 @@ alone, and later events wait for its end.
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import structlog
 
@@ -16,6 +17,9 @@ from services.gateway.connection.connection import CLOSED, LEAVING, OPEN, Connec
 from services.gateway.connection.cursor import LogCursor
 from shared.messages import CONFIRM, Answer, ClientEvent, HandleEvents, LogPage, Unseated, Update
 from shared.timing import STALE_SECONDS
+
+OTHERS_BEFORE_CONFIRM = 3
+"""An event that is not for the room costs a round trip of its own, so a burst could hold up its deadlines."""
 
 log = structlog.get_logger()
 
@@ -40,9 +44,14 @@ class Dispatcher:
     def receive(self, event: ClientEvent, size: int) -> None:
         connection = self.connection
         if connection.state is OPEN:
-            connection.input.add(event, size, connection.context.now())
-            if connection.commands.in_flight:
-                connection.context.bus.to_rooms.note_input(connection.id)
+            queue, context = connection.input, connection.context
+            was_empty = not queue.waiting
+            queue.add(event, size, context.now())
+            if connection.commands.in_flight or self._operation:
+                context.bus.to_rooms.note_input(connection.id)
+                # Only the first, or a client could earn time by keeping itself waiting.
+                if was_empty and queue.waiting and (cursor := connection.cursor):
+                    queue.held_since = cursor.delay.room_time(context.clock)
             self._advance()
 
     def reject(self, code: str, event: ClientEvent) -> None:
@@ -146,7 +155,7 @@ class Dispatcher:
             elif self._scheduled:
                 self._start(self._scheduled.pop(0))
             elif waiting and cursor and cursor.accepts(waiting[0].name):
-                commands.forward(cursor, connection.input.take(cursor.accepts), connection.input.last_arrival)
+                commands.forward(cursor, connection.input)
             elif waiting:
                 self._route(connection.input.take()[0])
             elif connection.state is not LEAVING:
@@ -161,7 +170,8 @@ class Dispatcher:
         event, cursor.to_confirm = ClientEvent(CONFIRM, b"%d" % cursor.to_confirm, None), 0
         command, queue = self.connection.commands.in_flight, self.connection.input
         if event not in (*queue.waiting, *(command.events if isinstance(command, HandleEvents) else ())):
-            queue.add_own(event)
+            others = (place for place, each in enumerate(queue.waiting) if not cursor.accepts(each.name))
+            queue.add_own(event, next(islice(others, OTHERS_BEFORE_CONFIRM, None), len(queue.waiting)))
 
     def _route(self, event: ClientEvent) -> None:
         connection = self.connection

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from salas.engine.encoding import ack_text
 from services.gateway.connection.stream import EventStream
 from services.gateway.limits import Rate, nested_beyond
-from shared.messages import ClientEvent
+from shared.messages import CONFIRM, ClientEvent
 from shared.metrics import count_refusal
 from shared.settings import Settings
 
@@ -19,6 +19,8 @@ class InputQueue:
     def __init__(self, settings: Settings, rate: Rate, stream: EventStream) -> None:
         self.waiting: list[ClientEvent] = []
         self.last_arrival = 0.0
+        self.held_since = 0
+        """By the room's clock, if the first event has had to wait for what was under way."""
         self._settings = settings
         self._rate = rate
         self._stream = stream
@@ -33,6 +35,8 @@ class InputQueue:
         if event.name == TIME:
             # It waits for no room, so a client can tell a silent gateway from slow servers behind it.
             self._stream.acknowledge(event, ack_text(round(time.time() * 1000)))
+        elif event.name == CONFIRM:
+            self._stream.acknowledge(event)  # Only a gateway may say that.
         elif size > settings.max_message_bytes:
             self._stream.refuse_with("message_size", event)
         elif nested_beyond(event.payload, settings.max_nesting):
@@ -44,9 +48,9 @@ class InputQueue:
             self.last_arrival = now
             self._bytes += len(event.payload) + len(event.name)
 
-    def add_own(self, event: ClientEvent, *, first: bool = False) -> None:
+    def add_own(self, event: ClientEvent, place: int) -> None:
         """An event of the gateway's own, which passes no limit."""
-        self.waiting.insert(0 if first else len(self.waiting), event)
+        self.waiting.insert(place, event)
         self._bytes += len(event.payload) + len(event.name)
 
     def reject(self, code: str, event: ClientEvent, now: float) -> None:
@@ -56,6 +60,7 @@ class InputQueue:
 
     def take(self, belongs: Callable[[str], bool] | None = None) -> list[ClientEvent]:
         """The first event, and as many that follow and `belong` with it as make a group."""
+        self.held_since = 0
         if len(self.waiting) == 1:
             self._bytes = 0
             return [self.waiting.pop()]
@@ -74,7 +79,7 @@ class InputQueue:
 
     def clear(self) -> None:
         self.waiting.clear()
-        self._bytes = 0
+        self._bytes = self.held_since = 0
 
     def _within_rate(self, event: ClientEvent, now: float) -> bool:
         if not self._rate.allows(self._bucket, now):

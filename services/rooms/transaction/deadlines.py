@@ -65,7 +65,7 @@ def begin_wait(binding: SeatBinding, since: int, until: int) -> None:
 def end_wait(transaction: RoomTransaction, binding: SeatBinding, *, is_back: bool) -> None:
     """Also for a player who is back before the room had noticed that their gateway was gone."""
     now, since = transaction.now, binding.awaited_since
-    if not since and binding.connection and transaction.health.silence(binding.gateway) > LATE_MS:
+    if binding.connection and not binding.expires and transaction.health.silence(binding.gateway) > LATE_MS:
         since = now - transaction.health.silence(binding.gateway)
     if since and transaction.is_playing(binding):
         _give_back(transaction, since, now, with_grace=is_back)

@@ -4,7 +4,8 @@ Every sender repeats a command until it is answered. A room keeps one table, fro
 and the answer to that, and stores it in the commit that holds the effect. A command runs only if its number
 is past its sender's last (`earlier`), and otherwise gets the same answer.
 
-A sender is a gateway's connection, a client that numbers its own events (`sends`), or a backend's request.
+A sender is a gateway's connection (`commands`, `attach`), a client that numbers its own events (`sends`), or
+a backend's request (`backend`).
 It is remembered for as long as it holds a seat, and then for longer than a command can be delayed.
 """
 
