@@ -83,6 +83,22 @@ def test_battlecards_own_timeout_passes_the_turn_after_a_gateway_is_killed(is_re
     simulate(0, lambda _: None, scenario)
 
 
+def test_a_guest_who_joins_through_a_gateway_that_has_just_thawed_finds_the_host():
+    async def scenario(world):
+        host, guest = await connect(world, 0, 0)
+        await host.send("create_room")
+        [created] = host.payloads("room_created")
+        gateway = world.alive("gateway")[0]
+        gateway.frozen = True
+        await guest.send("join_room", created)
+        await asyncio.sleep(12)
+        gateway.thaw()
+        await asyncio.sleep(1)
+        assert len(guest.payloads("game_start")) == 1
+
+    simulate(0, lambda _: None, scenario)
+
+
 def test_sketchrace_counts_down_again_the_time_that_a_frozen_gateway_has_cost():
     async def scenario(world):
         ana, ben, cai = players = await connect(world, 0, 0, 1)

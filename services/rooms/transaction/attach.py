@@ -152,6 +152,7 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         runner.refusal_codes.append(code)
         raise runner.game.refusal(code)
 
+    seats.note_returns(transaction)
     seat = play.join(runner, command.player, event.name, event.payload, ack)
     transaction.count_event(event.name, seat)
     if own:

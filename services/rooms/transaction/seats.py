@@ -76,6 +76,13 @@ def sweep(transaction: RoomTransaction) -> None:
             break
 
 
+def note_returns(transaction: RoomTransaction) -> None:
+    """A newcomer may be the first sign of a gateway that was silent, and must not find its players away."""
+    for binding in transaction.record.bindings:
+        if binding.expires and binding.connection and transaction.health.silence(binding.gateway) < SILENT_MS:
+            mark_reachable(transaction, binding)
+
+
 def shorten_needless_waits(transaction: RoomTransaction) -> None:
     """A binding whose seat the game has ended waits only as long as a replay could tell its player."""
     away_ms = transaction.policy.away_ms
