@@ -21,7 +21,7 @@ from services.rooms.transaction.decide import Decider
 from services.rooms.transaction.room import Policy
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
-from shared.messages import COMMANDS, Envelope, RoomId, items
+from shared.messages import COMMANDS, CatchUp, Envelope, RoomId, items
 from shared.settings import Settings
 from shared.status import RELEASE, Reporter, Status
 from shared.store import Store, StoreError
@@ -44,6 +44,11 @@ class RoomsWorker:
         self._replies = ReplyBatch(self._streams)
         self._now = asyncio.get_running_loop().time
 
+        def report_gap() -> None:
+            for gateway in sorted(health.current.live_gateways):
+                self._replies.add(gateway, CatchUp(random.getrandbits(48)))
+
+        bus.on_connected = report_gap
         self._shared_inbox, self._own_inbox = Inbox(), Inbox()
         bus.work_on(ROOMS, self._shared_inbox.receive)
         if settings.stream:

@@ -85,7 +85,10 @@ class GatewayListener:
             await self._bus.send(ROOMS, pack(gateway=self._gateway))
 
     async def _return_to_queue(self, binding: asyncio.Task[str]) -> None:
-        await binding
+        if not binding.done():
+            await binding
+            # A worker that had not seen the direct address was sending to no queue.
+            self._bus.on_connected()
         await asyncio.sleep(self._stale_until - time.monotonic())
         self.properties = properties(self._gateway)
 

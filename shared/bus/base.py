@@ -33,6 +33,8 @@ class Bus(ABC):
     """Since when it has heard its topics without a break, by the event loop's clock."""
 
     def __init__(self) -> None:
+        self.on_connected: Callable[[], None] = lambda: None
+        """Called after each gap in which messages to or from this process may have been lost."""
         self._subscribers: dict[str, Callable[[bytes], None]] = {}
 
     def subscribe(self, topic: str, receive: Callable[[bytes], None]) -> None:
@@ -49,8 +51,8 @@ class Bus(ABC):
         """Also take the messages of `own_queue`, if this bus has such queues. They die with the worker."""
 
     @abstractmethod
-    def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
-        """Take one gateway's messages. `connected` is called after each gap in which some may be lost."""
+    def listen(self, gateway: str, receive: Callable[[bytes], None]) -> None:
+        """Take one gateway's messages."""
 
     @abstractmethod
     async def send(self, queue: str, body: bytes) -> None:

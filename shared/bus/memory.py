@@ -17,7 +17,7 @@ class MemoryBus(Bus):
     def work_on(self, queue: str, receive: Callable[[Delivery], None]) -> None:
         self._workers[queue] = receive
 
-    def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
+    def listen(self, gateway: str, receive: Callable[[bytes], None]) -> None:
         self._gateways[gateway] = receive
 
     async def send(self, queue: str, body: bytes) -> None:

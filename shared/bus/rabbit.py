@@ -34,7 +34,6 @@ class RabbitBus(Bus):
         self._work_queues: dict[str, Callable[[Delivery], None]] = {}
         self._receive_own: Callable[[Delivery], None] | None = None
         self._listener: GatewayListener | None = None
-        self._connected: Callable[[], None] = lambda: None
         self._properties = properties()
         self._addresses = AddressBook(prefix)
         self._session: Session | None = None
@@ -47,9 +46,8 @@ class RabbitBus(Bus):
     def work_on_own_queue(self, receive: Callable[[Delivery], None]) -> None:
         self._receive_own = receive
 
-    def listen(self, gateway: str, receive: Callable[[bytes], None], connected: Callable[[], None]) -> None:
+    def listen(self, gateway: str, receive: Callable[[bytes], None]) -> None:
         self._listener = GatewayListener(self, self._prefix, gateway, receive)
-        self._connected = connected
 
     async def send(self, queue: str, body: bytes) -> None:
         await self._publish("", f"{self._prefix}.{queue}", body)
@@ -111,7 +109,7 @@ class RabbitBus(Bus):
     def _become_ready(self) -> None:
         if not self.ready:
             self.ready, self._failures = True, 0
-            self._connected()
+            self.on_connected()
 
     async def _subscribe(self, session: Session) -> Probe | None:
         if self._listener:

@@ -34,7 +34,7 @@ async def test_a_search_is_answered_while_queries_and_the_recorder_hang(store, m
 
     monkeypatch.setattr(Database, "prepare", hang)
     monkeypatch.setattr(Database, "reading", asynccontextmanager(hang_inside))
-    bus.listen("gateway", lambda body: replies.extend(items(open_envelope(body), NOTICES)), lambda: None)
+    bus.listen("gateway", lambda body: replies.extend(items(open_envelope(body), NOTICES)))
     running = asyncio.create_task(
         MatchmakerProcess(Settings(), Catalogue([game]), bus, store, Random()).run()
     )

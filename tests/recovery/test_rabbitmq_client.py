@@ -17,7 +17,7 @@ def numbered(number):
 
 async def test_messages_keep_their_order_and_one_to_nobody_is_no_error(buses):
     received = []
-    bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: None))
+    bus = await buses.start(lambda bus: bus.listen("here", received.append))
     bodies = [b"%d" % n for n in range(200)]
     await bus.send_to_gateway("gone", b"unroutable")
     await bus.send("no-such-queue", b"unroutable")
@@ -73,11 +73,12 @@ async def test_a_lost_connection_neither_cancels_a_batch_nor_makes_publishing_ra
 
 
 async def test_a_silent_broker_is_left_though_it_still_locks_the_old_queue(buses, servers, proxy_to):
-    proxy, received, returns = await proxy_to(servers.rabbitmq), [], []
+    proxy, received, returned = await proxy_to(servers.rabbitmq), [], set()
     urls = proxy.amqp_url, servers.rabbitmq.url
-    bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: returns.append(1)), *urls)
+    bus = await buses.start(lambda bus: bus.listen("here", received.append), *urls)
+    bus.on_connected, first = lambda: returned.add(bus._session), bus._session
     proxy.drops_replies = proxy.stays_half_open = True
-    await eventually(lambda: len(returns), 2)
+    await eventually(lambda: bool(returned - {first}))
     await bus.send_to_gateway("here", b"again")
     await eventually(lambda: received, [b"again"])
 
@@ -97,7 +98,7 @@ async def test_a_deleted_queue_is_declared_again(buses, servers):
 
 async def test_a_reply_batch_is_split_well_under_the_brokers_cap(buses):
     received = []
-    replies = ReplyBatch(await buses.start(lambda bus: bus.listen("here", received.append, lambda: None)))
+    replies = ReplyBatch(await buses.start(lambda bus: bus.listen("here", received.append)))
     for n in range(72):
         replies.add("here", Document(n, 200, bytes(MESSAGE_BYTES // 4)))
     await replies.send()

@@ -55,7 +55,7 @@ async def invitation(own, servers, buses):
     """What a worker sends to a gateway called "here"."""
     await Deployment(own, **servers.urls, prefix=buses.prefix).add("rooms")
     received = []
-    bus = await buses.start(lambda bus: bus.listen("here", received.append, lambda: None))
+    bus = await buses.start(lambda bus: bus.listen("here", received.append))
 
     async def is_invited():
         await bus.send(ROOMS, pack(gateway="here"))

@@ -92,9 +92,8 @@ class LossyBus(Bus):
     def own_queue(self):
         return self._own_queue if self.ready else ""
 
-    def listen(self, gateway, receive, connected):
+    def listen(self, gateway, receive):
         self._broker.consumers[gateway].append((self._process, receive))
-        self._broker.on_return.append((self._process, connected))
 
     async def send(self, queue, body):
         if not self.is_silent:
@@ -104,6 +103,7 @@ class LossyBus(Bus):
     send_to_gateway = broadcast = send
 
     async def run(self):
+        self._broker.on_return.append((self._process, self.on_connected))
         await asyncio.Event().wait()
 
 

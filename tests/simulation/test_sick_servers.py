@@ -240,6 +240,22 @@ async def test_a_burst_of_a_clients_own_holds_up_no_deadline(world, first, _seco
 
 
 @simulated
+async def test_an_update_that_a_workers_link_has_lost_is_fetched_once_that_is_back(world, first, second):
+    world.network.blocked = True
+    await asyncio.sleep(GRACE)
+    registry = world.registries[world.alive("gateway")[1]]
+    deliver, registry._fan_out.add = registry._fan_out.add, lambda _update: None
+    await start_turn(first)
+    registry._fan_out.add = deliver
+    assert second.seen[second.stay][-1][0] != "set"
+    for worker in world.alive("rooms"):
+        world.broker.cut_off.add(worker)
+        world.broker.reconnect(worker)
+    await asyncio.sleep(1)
+    assert second.seen[second.stay][-1][0] == "set"
+
+
+@simulated
 async def test_only_a_gateway_can_confirm_a_deadline(world, first, _second):
     first.transport.emit("salas:confirm", 1)
     await start_turn(first)

@@ -107,12 +107,17 @@ class BatchSender:
                 await asyncio.sleep(max(linger, self._least_linger))
 
     def _by_queue(self, batch: list[Pending]) -> dict[str, list[bytes]]:
-        """A resend takes the shared queue, because its shard's worker may be stuck, or lack its rules."""
+        """A resend takes the shared queue, because its shard's worker may be stuck, or lack its rules.
+
+        So does an overloaded game, whose little credit must be spread evenly to keep every worker busy.
+        """
         shards, shard, queues = self.shards, "", defaultdict(list)
+        limited = {game for (game, _), lane in self._lanes.items() if lane.is_limited}
         is_large = len(batch) >= ITEMS_PER_SHARD * len(shards)
         for pending in batch:
             message, queue = pending.message, self._shared_queue
-            if shards and pending.sent_at is None and isinstance(message, RoomCommand):
+            is_new = shards and pending.sent_at is None
+            if is_new and isinstance(message, RoomCommand) and message.game not in limited:
                 if is_large or not shard:
                     shard = shards[crc32(message.code.encode()) % len(shards)]
                 queue = shard

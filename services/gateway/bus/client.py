@@ -60,7 +60,8 @@ class BusClient:
         self._streams = (
             WorkerStreams(gateway, self.to_rooms, self._receive, catch_up) if accepts_streams else None
         )
-        bus.listen(gateway, self._receive, self._reconnected)
+        bus.listen(gateway, self._receive)
+        bus.on_connected = self._reconnected
 
     async def run(self) -> None:
         await asyncio.gather(
