@@ -126,9 +126,11 @@ _decode_record = msgspec.msgpack.Decoder(Record).decode
 
 
 def decode_record(stored: bytes) -> Record:
-    with contextlib.suppress(msgspec.DecodeError):
+    try:
         if (record := _decode_record(stored)).format == ROOM_FORMAT:
             return record
+    except msgspec.DecodeError:
+        pass  # Every move comes this way, and `suppress` would cost it three calls.
     with contextlib.suppress(msgspec.DecodeError):
         if (fields := msgspec.msgpack.decode(stored, type=list))[0] in (1, 2):
             return msgspec.convert(conversion.to_format_3(fields), Record)

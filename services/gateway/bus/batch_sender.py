@@ -39,7 +39,8 @@ class BatchSender:
 
     def post(self, key: Hashable, message: ArrayStruct, since: float | None = None) -> None:
         """Send a message until `cancel(key)`. `since` is when the client sent what it carries."""
-        self.cancel(key)
+        if key in self._lane_of:
+            self.cancel(key)
         lane = self._lane_of[key] = self._lane(getattr(message, "game", ""), type(message))
         lane.waiting[key] = Pending(message, self._now() if since is None else since)
         self._has_work.set()
@@ -90,12 +91,15 @@ class BatchSender:
 
     def _lane(self, game: str, kind: type) -> Lane:
         name = game, HandleEvents if kind is Join else kind
-        if name not in self._lanes:
-            self._lanes[name] = Lane(LITTLE if kind in (Leave, FetchLog) else AMPLE)
-        return self._lanes[name]
+        if (lane := self._lanes.get(name)) is None:
+            lane = self._lanes[name] = Lane(LITTLE if kind in (Leave, FetchLog) else AMPLE)
+        return lane
 
     async def _send_batches(self) -> None:
+        next_at = 0.0
         while await self._has_work.wait():
+            if (linger := next_at - self._now()) > 0:
+                await asyncio.sleep(linger)
             self._has_work.clear()
             lanes = self._lanes.values() if self._bus.ready else ()
             if batch := [pending for lane in lanes if lane.waiting for pending in lane.take(self._now())]:
@@ -104,7 +108,7 @@ class BatchSender:
                         metrics.BATCHES.inc()
                         await self._bus.send(queue, body)
                 linger = min(LINGER_SECONDS * math.sqrt(len(batch)), MAX_LINGER_SECONDS)
-                await asyncio.sleep(max(linger, self._least_linger))
+                next_at = self._now() + max(linger, self._least_linger)
 
     def _by_queue(self, batch: list[Pending]) -> dict[str, list[bytes]]:
         """A resend takes the shared queue, because its shard's worker may be stuck, or lack its rules.

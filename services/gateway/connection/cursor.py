@@ -51,8 +51,9 @@ class LogCursor:
     def _offset_at(self, position: Position, skip: int, next_id: int) -> bytes:
         if self.sealer:
             return b"%b!%b" % (self._name, urlsafe_b64encode(self.sealer.seal(position, skip, next_id)))
-        whole = b"%b.%d.%d" % (self._name, position.number, position.id)
-        return b"%b.%d.%d" % (whole, skip, next_id) if skip else whole
+        if skip:
+            return b"%b.%d.%d.%d.%d" % (self._name, position.number, position.id, skip, next_id)
+        return b"%b.%d.%d" % (self._name, position.number, position.id)
 
     def is_for(self, room: tuple[str, str], seat: int) -> bool:
         return self.seat == seat and self.room == room
@@ -85,12 +86,15 @@ class LogCursor:
 
     def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
-        seat, events, before = self.seat, commit.events, self.position
-        mine = [n for n in range(self._skip, len(events)) if seat in events[n].to]
+        seat, events, before, frames = self.seat, commit.events, self.position, []
+        first, last = self._skip, len(events) - 1
+        while last >= first and seat not in events[last].to:
+            last -= 1
         self.position, self._skip, self.offset_is_stale = Position(commit.number, commit.id), 0, True
-        frames = []
-        for n in mine:
+        for n in range(first, last + 1):
             event = events[n]
+            if seat not in event.to:
+                continue
             if event.dismissal:
                 self.dismissal = event.dismissal
                 break
@@ -100,8 +104,8 @@ class LogCursor:
                     frames.append(peer.ack(event.ack[1], event.text))
             elif suffix is None:
                 frames.append(peer.event(event.text, None))
-            elif n == mine[-1]:
-                frames.append(peer.event(event.text, self.offset + suffix))
+            elif n == last:
+                frames.append(peer.event(event.text, self._offset_at(self.position, 0, 0) + suffix))
                 self.offset_is_stale = False
             else:
                 frames.append(peer.event(event.text, self._offset_at(before, n + 1, commit.id) + suffix))

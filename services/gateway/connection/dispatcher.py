@@ -99,9 +99,9 @@ class Dispatcher:
         self.connection.commands.on_answer(answer)
         self._advance()
 
-    def on_update(self, cursor: LogCursor, update: Update) -> None:
+    def on_update(self, cursor: LogCursor, update: Update, now: int) -> None:
         connection = self.connection
-        connection.stream.on_update(cursor, update)
+        connection.stream.on_update(cursor, update, now)
         if update.to_confirm and (deadline := update.to_confirm.get(connection.id)):
             cursor.to_confirm = deadline
         if cursor.to_confirm or cursor.dismissal:

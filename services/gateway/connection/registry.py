@@ -106,11 +106,11 @@ class ConnectionRegistry:
             dispatcher.on_unseated(notice)
 
     def _deliver_update(self, update: Update) -> None:
-        room = (update.game, update.code)
+        room, now = (update.game, update.code), self.context.clock.read()
         for connection_id, seat in update.listeners:
             dispatcher = self.dispatchers.get(connection_id)
             if dispatcher and (cursor := dispatcher.connection.stream.cursor) and cursor.is_for(room, seat):
-                dispatcher.on_update(cursor, update)
+                dispatcher.on_update(cursor, update, now)
             elif not (dispatcher and dispatcher.busy):
                 # A seat that nobody here holds. Number 0 is no command's, so its answer changes nothing.
                 leave = Leave(*room, connection_id, 0, seat, dropped=dispatcher is None)

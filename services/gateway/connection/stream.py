@@ -74,9 +74,8 @@ class EventStream:
         """Whether the client has yet to be sent something that the room has said."""
         return self.muted or self._fetching is not None
 
-    def on_update(self, cursor: LogCursor, update: Update) -> None:
+    def on_update(self, cursor: LogCursor, update: Update, now: int) -> None:
         head, commit, self._heard = update.head, update.commit, True
-        now = self._context.clock.read()
         cursor.delay.heard(update.at, now)
         if commit and not self.muted and cursor.follows(commit):
             self._deliver(cursor, commit, now)

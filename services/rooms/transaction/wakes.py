@@ -35,10 +35,12 @@ def wake(transaction: RoomTransaction) -> None:
 def postpone_idleness(transaction: RoomTransaction) -> None:
     record, now = transaction.record, transaction.now
     if transaction.player_acted:
-        patience = min(transaction.runner.game.away_ms or 0, LONGEST_IDLE_MS)
-        record.acted_at, record.idle_at = now, now + max(transaction.policy.idle_ms, patience)
-    if timers := transaction.runner.room.timers:
-        record.idle_at = max(record.idle_at, record.acted_at + IDLE_DEADLINES * (max(timers.values()) - now))
+        record.acted_at, record.idle_at = now, now + transaction.policy.idle_ms
+        if away_ms := transaction.runner.game.away_ms:
+            record.idle_at = max(record.idle_at, now + min(away_ms, LONGEST_IDLE_MS))
+    for due in transaction.runner.room.timers.values():
+        if (idle_at := record.acted_at + IDLE_DEADLINES * (due - now)) > record.idle_at:
+            record.idle_at = idle_at
 
 
 def wait_for_game(transaction: RoomTransaction) -> None:
