@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.chaos import random_faults
+from tests.chaos.audit_rooms import MOVES
 from tests.chaos.random_faults import PLAIN, TURN_SECONDS, Fault
 
 PLANTED = Path(__file__).with_name("planted.py")
@@ -14,8 +15,11 @@ FAULTS = {
     "2": [Fault("redis", "freeze", pause=2, seconds=1.5)] * 3,
     "6": [Fault("game", "spoil a timer", pause=2)],
     "7": [Fault(f"gateway {n}", "freeze", pause=3, seconds=TURN_SECONDS + 3) for n in range(2)],
-    "7-redis": [Fault("redis", "freeze", pause=3, seconds=TURN_SECONDS + 3)],
-    "7-rabbitmq": [Fault("rabbitmq", "freeze", pause=3, seconds=TURN_SECONDS + 3)],
+    # A move that has waited beats an overdue timer, so these outlast a chess clock and its increments.
+    **{
+        f"7-{server}": [Fault(server, "freeze", pause=2, seconds=TURN_SECONDS + MOVES + 1)] * 2
+        for server in ("redis", "rabbitmq")
+    },
     "9": [Fault("deployment", "upgrade")],
 }
 """What it takes for a bug to show. The others need only play."""
