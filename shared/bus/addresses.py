@@ -31,13 +31,16 @@ def routing_key(prefix: str, gateway: str) -> str:
 class AddressBook:
     """A worker's end."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, bus: Bus, prefix: str) -> None:
+        self._bus = bus
         self._prefix = prefix
         self._direct: dict[str, tuple[str, float]] = {}
 
     def learn(self, message: spec.Basic.Properties) -> None:
         if message.app_id and message.reply_to:
             now = time.monotonic()
+            if self.find(message.app_id)[1] != message.reply_to:
+                self._bus.on_connected()  # What went to its last address may be lost.
             self._direct = {gateway: entry for gateway, entry in self._direct.items() if entry[1] > now}
             self._direct[message.app_id] = (message.reply_to, now + STALE_QUEUE_SECONDS)
         elif self._direct and message.app_id:
@@ -85,10 +88,7 @@ class GatewayListener:
             await self._bus.send(ROOMS, pack(gateway=self._gateway))
 
     async def _return_to_queue(self, binding: asyncio.Task[str]) -> None:
-        if not binding.done():
-            await binding
-            # A worker that had not seen the direct address was sending to no queue.
-            self._bus.on_connected()
+        await binding
         await asyncio.sleep(self._stale_until - time.monotonic())
         self.properties = properties(self._gateway)
 

@@ -35,7 +35,7 @@ class RabbitBus(Bus):
         self._receive_own: Callable[[Delivery], None] | None = None
         self._listener: GatewayListener | None = None
         self._properties = properties()
-        self._addresses = AddressBook(prefix)
+        self._addresses = AddressBook(self, prefix)
         self._session: Session | None = None
         self._failures = 0
         self._health = Dependency("RabbitMQ", causes.ALL)
