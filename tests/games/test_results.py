@@ -103,4 +103,4 @@ def test_the_owner_stops_a_game_once_even_with_everyone_else_away():
     for _ in range(2):
         ana.send("stop-game")
     assert (ana.view["phase"], ana.view["state"]["podium"]) == ("over", {"Ana": 15, "Ben": 20})
-    assert [(match.reason, match.rated) for match in arena.matches] == [("reset", False)]
+    assert [(match.reason, match.rated) for match in arena.matches] == [("reset", True)]
