@@ -51,7 +51,8 @@ async def test_stored_games_and_history_go_on(version, deploy, servers, clients,
     seeker.emit("buscarSala")
     await seats["waiting"].expect("info", "Conectado como Jugador 1")
 
-    seats["cards_host"].emit("end_turn")
+    seats["cards_host"].burst([("game_event", "card"), ("end_turn", {})])
+    await seats["cards_guest"].expect("game_event", "card")
     await seats["cards_guest"].expect("turn_changed", {"currentTurn": "guest", "turnNumber": 1})
 
     seats["guesser"].emit("salas:view")
