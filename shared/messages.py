@@ -126,7 +126,7 @@ class HandleEvents(NumberedCommand, tag=2):
     delivered: int = 0
     """The client will never ask for the commits up to this one, so the log need not keep them for it."""
     sent: int = 0
-    """When the gateway first sent this, if it can tell."""
+    """Since when its first event has been kept waiting, if the gateway can tell."""
     late: tuple[int, int] | None = None
     """From when until when an event of the room was overdue, since the connection's last command."""
 
@@ -333,7 +333,7 @@ class Unseated(ArrayStruct, tag=45):
 
 
 class CatchUp(ArrayStruct, tag=46):
-    """Any room may differ from what the gateway knows: Redis has lost writes, or a stream has broken."""
+    """Any room may differ from what the gateway knows: Redis has lost writes, or a link has had a gap."""
 
     id: int
     """Tells one cause from another."""

@@ -8,10 +8,11 @@ import msgspec
 import structlog
 
 from shared.api import ApiError
-from shared.bus import RESEND_SECONDS, Bus, ReplyBatch
+from shared.bus import Bus, ReplyBatch
 from shared.messages import Document, Query
 from shared.store import StoreError
 from shared.store.records import UnknownFormat
+from shared.timing import RESEND_SECONDS
 
 CONCURRENCY = 4
 MAX_WAITING = 1000

@@ -10,7 +10,7 @@ import msgspec
 from salas import fold
 from salas.engine.definition import GameDefinition
 from shared.api import ApiError
-from shared.bus import RESEND_SECONDS, ROOMS, Bus
+from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
 from shared.messages import Close, Release, RoomId, encode, pack
 from shared.settings import Settings
@@ -18,7 +18,7 @@ from shared.store import Store
 from shared.store.records import Record, UnknownFormat, decode_record
 from shared.store.rooms import Rooms
 from shared.time_limit import OutOfTime, cpu_time_limit
-from shared.timing import STALE_SECONDS
+from shared.timing import RESEND_SECONDS, STALE_SECONDS
 
 SEND_SECONDS = 5
 """No older action is sent, since a closed room's tombstone, which tells it from the next, does not last."""

@@ -14,6 +14,5 @@ A peer is noticed to be dead in three ways:
 
 from shared.bus.base import MATCHMAKER, ROOMS, Bus, Delivery, Inbox
 from shared.bus.replies import ReplyBatch
-from shared.timing import RESEND_SECONDS
 
-__all__ = ["MATCHMAKER", "RESEND_SECONDS", "ROOMS", "Bus", "Delivery", "Inbox", "ReplyBatch"]
+__all__ = ["MATCHMAKER", "ROOMS", "Bus", "Delivery", "Inbox", "ReplyBatch"]

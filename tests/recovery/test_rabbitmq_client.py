@@ -5,9 +5,10 @@ import asyncio
 import aio_pika
 import pytest
 
-from shared.bus import RESEND_SECONDS, ROOMS, Inbox, ReplyBatch
+from shared.bus import ROOMS, Inbox, ReplyBatch
 from shared.bus.rabbit import PREFETCH
 from shared.messages import FORMAT, MESSAGE_BYTES, Document, Envelope, encode, open_envelope
+from shared.timing import RESEND_SECONDS
 from tests.support.observe import eventually
 
 

@@ -10,9 +10,10 @@ from services.gateway.connection.connection import ConnectionState
 from services.gateway.metrics import RESENDS
 from services.gateway.peer import Handshake
 from services.rooms.transaction import commands
-from shared.bus import RESEND_SECONDS, ROOMS
+from shared.bus import ROOMS
 from shared.messages import COMMANDS, ClientEvent, HandleEvents, Leave, items, open_envelope
 from shared.store.records import UnknownFormat
+from shared.timing import RESEND_SECONDS
 from tests.simulation.world import simulate
 
 AT_ONCE = 3

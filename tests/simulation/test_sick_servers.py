@@ -1,6 +1,8 @@
 """Whom the clock waits for, and what players learn when Redis loses writes. There are no other faults."""
 
 import asyncio
+from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 import pytest
 
@@ -118,15 +120,20 @@ def test_a_move_that_is_made_in_time_beats_its_deadline_however_soon_that_follow
     simulated(scenario)(recovery=True)
 
 
-@simulated
-async def test_a_turn_whose_first_event_is_lost_is_as_long_as_any_other(world, first, second):
+@asynccontextmanager
+async def second_gateway_loses_updates(world):
     world.network.blocked = True
     await asyncio.sleep(GRACE)
     registry = world.registries[world.alive("gateway")[1]]
-    deliver, registry._fan_out.add = registry._fan_out.add, lambda _update: None
-    first.transport.emit("alarm", {"key": "turn", "seconds": 2 * TURN})
-    await asyncio.sleep(0.5)
-    registry._fan_out.add = deliver
+    with patch.object(registry._fan_out, "add"):
+        yield
+
+
+@simulated
+async def test_a_turn_whose_first_event_is_lost_is_as_long_as_any_other(world, first, second):
+    async with second_gateway_loses_updates(world):
+        first.transport.emit("alarm", {"key": "turn", "seconds": 2 * TURN})
+        await asyncio.sleep(0.5)
     while second.seen[second.stay][-1][0] != "set":
         await asyncio.sleep(0.1)
     await asyncio.sleep(TURN)
@@ -241,12 +248,8 @@ async def test_a_burst_of_a_clients_own_holds_up_no_deadline(world, first, _seco
 
 @simulated
 async def test_an_update_that_a_workers_link_has_lost_is_fetched_once_that_is_back(world, first, second):
-    world.network.blocked = True
-    await asyncio.sleep(GRACE)
-    registry = world.registries[world.alive("gateway")[1]]
-    deliver, registry._fan_out.add = registry._fan_out.add, lambda _update: None
-    await start_turn(first)
-    registry._fan_out.add = deliver
+    async with second_gateway_loses_updates(world):
+        await start_turn(first)
     assert second.seen[second.stay][-1][0] != "set"
     for worker in world.alive("rooms"):
         world.broker.cut_off.add(worker)

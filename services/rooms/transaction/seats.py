@@ -79,7 +79,7 @@ def sweep(transaction: RoomTransaction) -> None:
 def note_returns(transaction: RoomTransaction) -> None:
     """A newcomer may be the first sign of a gateway that was silent, and must not find its players away."""
     for binding in transaction.record.bindings:
-        if binding.expires and binding.connection and transaction.health.silence(binding.gateway) < SILENT_MS:
+        if _is_heard_again(transaction, binding):
             mark_reachable(transaction, binding)
 
 
@@ -102,7 +102,7 @@ def _follow(transaction: RoomTransaction, binding: SeatBinding) -> bool:
             return False
         deadlines.begin_wait(binding, now - silence, now + gateway_wait_ms(transaction.policy.away_ms))
         _start_absence(transaction, binding)
-    elif binding.connection and silence < SILENT_MS:
+    elif _is_heard_again(transaction, binding):
         mark_reachable(transaction, binding)
     elif 0 < binding.awaited_until <= now:
         deadlines.end_wait(transaction, binding, is_back=False)
@@ -114,6 +114,11 @@ def _follow(transaction: RoomTransaction, binding: SeatBinding) -> bool:
     else:
         return False
     return True
+
+
+def _is_heard_again(transaction: RoomTransaction, binding: SeatBinding) -> bool:
+    is_unreachable = bool(binding.expires and binding.connection)
+    return is_unreachable and transaction.health.silence(binding.gateway) < SILENT_MS
 
 
 def _release(transaction: RoomTransaction, binding: SeatBinding) -> None:
