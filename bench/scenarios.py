@@ -113,7 +113,7 @@ SCENARIOS = {
         SHORT_PACED,
         rooms=1000,
         seconds=10,
-        targets=[Target(CPU, "<=", 1.25, NODE_REDIS), Target("p50_ms", "<=", 3)],
+        targets=[Target(CPU, "<=", 1.25, NODE_REDIS), Target("p50_ms", "<=", 10)],
     ),
     "log": replace(
         PACED,

@@ -6,6 +6,7 @@ room prefers one of those, its shard, where it is likely to be cached. But any w
 
 import asyncio
 import math
+import time
 from collections import defaultdict
 from collections.abc import Hashable
 from zlib import crc32
@@ -18,19 +19,21 @@ from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
 
 ITEMS_PER_SHARD = 16
 """With fewer, a message to each worker would cost more than the loads that their caches save."""
-LINGER_SECONDS, MAX_LINGER_SECONDS = 0.0025, 0.015
-"""A message costs several times what a command in it does. So after a batch, the next is left to fill, and
-for longer after a larger one. An idle gateway sends at once."""
+TICK_SECONDS = 0.008
+"""Waking a process costs several times what a command does. So busy gateways send on a common tick, by the
+time of day, and their batches reach a worker together."""
+IDLE_SECONDS = 4 * TICK_SECONDS
+"""A gateway that has sent nothing for this long sends at once."""
 
 
 class BatchSender:
-    def __init__(self, bus: Bus, shared_queue: str, gateway: str, least_linger: float = 0) -> None:
+    def __init__(self, bus: Bus, shared_queue: str, gateway: str, ticks: int = 1) -> None:
         self.shards: list[str] = []
         """Workers' own queues. They are sorted, so that gateways agree on where a room goes."""
         self._bus = bus
         self._shared_queue = shared_queue
         self._gateway = gateway
-        self._least_linger = least_linger
+        self._period = ticks * TICK_SECONDS
         self._lanes: dict[tuple[str, type], Lane] = {}
         self._lane_of: dict[Hashable, Lane] = {}
         self._stall = Stall()
@@ -41,7 +44,8 @@ class BatchSender:
         """Send a message until `cancel(key)`. `since` is when the client sent what it carries."""
         if key in self._lane_of:
             self.cancel(key)
-        lane = self._lane_of[key] = self._lane(getattr(message, "game", ""), type(message))
+        name = getattr(message, "game", ""), type(message)
+        lane = self._lane_of[key] = self._lanes.get(name) or self._lane(*name)
         lane.waiting[key] = Pending(message, self._now() if since is None else since)
         self._has_work.set()
 
@@ -63,7 +67,7 @@ class BatchSender:
         """Whether this message waits because its game is overloaded."""
         lane = self._lane_of.get(key)
         pending = lane.waiting.get(key) if lane and lane.is_limited else None
-        return pending is not None and (even_if_sent or pending.sent_at is None)
+        return pending is not None and (even_if_sent or not pending.sends)
 
     def note_input(self, key: Hashable) -> None:
         """The sender of this message has more, which must wait for its answer."""
@@ -96,10 +100,10 @@ class BatchSender:
         return lane
 
     async def _send_batches(self) -> None:
-        next_at = 0.0
+        sent_at = -math.inf
         while await self._has_work.wait():
-            if (linger := next_at - self._now()) > 0:
-                await asyncio.sleep(linger)
+            if self._now() - sent_at < IDLE_SECONDS:
+                await asyncio.sleep(self._period - time.time() % self._period)
             self._has_work.clear()
             lanes = self._lanes.values() if self._bus.ready else ()
             if batch := [pending for lane in lanes if lane.waiting for pending in lane.take(self._now())]:
@@ -107,8 +111,7 @@ class BatchSender:
                     for body in pack_all(items, self._gateway):
                         metrics.BATCHES.inc()
                         await self._bus.send(queue, body)
-                linger = min(LINGER_SECONDS * math.sqrt(len(batch)), MAX_LINGER_SECONDS)
-                next_at = self._now() + max(linger, self._least_linger)
+                sent_at = self._now()
 
     def _by_queue(self, batch: list[Pending]) -> dict[str, list[bytes]]:
         """A resend takes the shared queue, because its shard's worker may be stuck, or lack its rules.
@@ -120,7 +123,7 @@ class BatchSender:
         is_large = len(batch) >= ITEMS_PER_SHARD * len(shards)
         for pending in batch:
             message, queue = pending.message, self._shared_queue
-            is_new = shards and pending.sent_at is None
+            is_new = shards and pending.sends == 1
             if is_new and isinstance(message, RoomCommand) and message.game not in limited:
                 if is_large or not shard:
                     shard = shards[crc32(message.code.encode()) % len(shards)]
@@ -130,7 +133,7 @@ class BatchSender:
 
     async def _resend_overdue(self) -> None:
         while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS / 5)
+            await asyncio.sleep(HEARTBEAT_SECONDS / 5 if self._lane_of else HEARTBEAT_SECONDS)
             for lane in self._lanes.values():
                 lane.review(self._now())
             self.resend(older_than=RESEND_SECONDS)

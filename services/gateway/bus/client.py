@@ -30,7 +30,7 @@ from shared.messages import (
 )
 from shared.timing import HEARTBEAT_SECONDS
 
-QUESTION_LINGER_SECONDS = 0.025
+QUESTION_TICKS = 3
 """A search or a page of history is in less of a hurry than a move."""
 
 log = structlog.get_logger()
@@ -53,7 +53,7 @@ class BusClient:
         self._caught_up: CatchUp | None = None
         self._ids = count(1)
         self.to_rooms = BatchSender(bus, ROOMS, gateway)
-        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, QUESTION_LINGER_SECONDS)
+        self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, QUESTION_TICKS)
         self._questions: dict[int, asyncio.Future[Reply]] = {}
         self._pairings: dict[str, asyncio.Future[Pairing]] = {}
         self._requests: dict[str, asyncio.Future[Answer]] = {}

@@ -37,7 +37,8 @@ class Pending(Struct, gc=False):
     since: float
     """When the client sent it."""
     needs_answer: bool = True
-    sent_at: float | None = None
+    sends: int = 0
+    sent_at: float = 0
 
 
 class Lane:
@@ -63,16 +64,19 @@ class Lane:
     def take(self, now: float) -> list[Pending]:
         """The commands that there is credit for. They are in flight from now."""
         free = self._credit(now) - len(self._in_flight)
-        keys = list(self.waiting) if free >= len(self.waiting) else self._by_turns(free)
-        taken = [self.waiting.pop(key) for key in keys]
-        for key, pending in zip(keys, taken, strict=True):
+        if free >= len(self.waiting):
+            taken, self.waiting = self.waiting, {}
+        else:
+            taken = {key: self.waiting.pop(key) for key in self._by_turns(free)}
+        for key, pending in taken.items():
+            pending.sends, pending.sent_at = pending.sends + 1, now
             if pending.needs_answer:
-                self._in_flight[key] = Pending(pending.message, pending.since, sent_at=now)
-        return taken
+                self._in_flight[key] = pending
+        return list(taken.values())
 
     def resend(self, sent_by: float, now: float) -> list[ArrayStruct]:
         """Take back the credit of what was sent by then, or a stuck room would keep it."""
-        overdue = list(takewhile(lambda item: (item[1].sent_at or 0) <= sent_by, self._in_flight.items()))
+        overdue = list(takewhile(lambda item: item[1].sent_at <= sent_by, self._in_flight.items()))
         for key, pending in overdue:
             # It is now neither the newest nor the oldest, so that it cannot take every turn.
             pending.since = now - NEW_SECONDS

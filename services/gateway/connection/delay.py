@@ -50,9 +50,11 @@ class Delay:
 
     def report(self, clock: RunningClock) -> tuple[int, tuple[int, int] | None]:
         """The room's time, and the span of the latest event since the last report."""
-        now = self.room_time(clock)
-        # After a freeze every earlier event looks late by its length, and the wait began with the freeze.
-        since, overdue = max(self._worst_at, clock.stopped_at - self._worst), self._worst - self._latest
+        now, late = clock.read() - self._latest, None
+        if (overdue := self._worst - self._latest) > LATE_MS:
+            # After a freeze every earlier event looks late by its length, and the wait began with the freeze.
+            since = max(self._worst_at, clock.stopped_at - self._worst)
+            late = since, since + overdue
         # If the present lag turns out to be long, the room has given it back from `now`, and knows that span.
         self._worst_at, self._worst = now, self._latest
-        return now, (since, since + overdue) if overdue > LATE_MS else None
+        return now, late

@@ -57,6 +57,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     runner = transaction.runner
     if transaction.record.downtime != transaction.health.downtime:
         deadlines.note_outages(transaction)
+    deadlines.note_waits(transaction)
     # A room is closed before any of its rules can run, since they may be why it is closed.
     for gateway, command in commands:
         if type(command) is Close and command.is_for(runner.room):

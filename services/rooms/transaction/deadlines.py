@@ -72,6 +72,13 @@ def end_wait(transaction: RoomTransaction, binding: SeatBinding, *, is_back: boo
     binding.awaited_since = binding.awaited_until = 0
 
 
+def note_waits(transaction: RoomTransaction) -> None:
+    """Before any rule runs, or a timer that it starts would gain the part of a wait that came before it."""
+    for binding in transaction.record.bindings:
+        if binding.awaited_since and transaction.is_playing(binding):
+            _give_back(transaction, binding.awaited_since, transaction.now)
+
+
 def note_outages(transaction: RoomTransaction) -> None:
     """Nobody could come back in an outage either, so it also puts off all else that the room waits for."""
     record, health = transaction.record, transaction.health
