@@ -13,12 +13,13 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from salas_cli.data_dir import LAUNCHED
 from salas_cli.launcher import Launcher, Service, environment, salas_program
 from salas_cli.launcher.process import POLL_SECONDS, ExitHook
 from shared.settings import Settings, variable
 
 SERVER = Path(__file__).with_name("fork_server.py")
-READ_LATE = {*map(variable, Settings.model_fields), "PYTEST_CURRENT_TEST"}
+READ_LATE = {*map(variable, Settings.model_fields), LAUNCHED, "PYTEST_CURRENT_TEST"}
 
 
 class ForkServer:
