@@ -52,6 +52,10 @@ _TEXTS = {
     "creation_rate": ("Too many new rooms: wait a minute", "Demasiadas salas nuevas: espera un minuto"),
     "wrong_codes": ("Too many wrong codes: wait a minute", "Demasiados códigos erróneos: espera un minuto"),
     "waiting_commands": ("Too many messages are waiting", "Hay demasiados mensajes en espera"),
+    "fair_share": (
+        "The server is busy, and you or others at your address are using more than your share",
+        "El servidor está ocupado, y tú u otros en tu dirección están usando más de lo que les toca",
+    ),
     "room_bytes": ("The room holds too much data", "La sala tiene demasiados datos"),
     "spectators": ("The room has too many spectators", "La sala tiene demasiados espectadores"),
 }

@@ -41,11 +41,16 @@ class Room(Generic[S]):
     @property
     def now(self) -> float:
         """Seconds since 1970, by the one clock that all processes share."""
-        return self._draft.now / 1000
+        return self._read_clock() / 1000
+
+    def _read_clock(self) -> int:
+        self._draft.reads_clock = True
+        return self._draft.now
 
     @property
     def revision(self) -> int:
         """The number under which this rule's events are sent. It grows, and `on_resume` is told one."""
+        self._read_clock()
         return self._draft.revision
 
     @property
@@ -165,7 +170,7 @@ class Room(Generic[S]):
     def time_left(self, name: str, key: str = "") -> float | None:
         """Seconds until the timer is due, never below 0, or None if it is not running."""
         due = self._draft.room.timers.get(_timer_id(name, key))
-        return None if due is None else max(0, due - self._draft.now) / 1000
+        return None if due is None else max(0, due - self._read_clock()) / 1000
 
     # Turns
 
@@ -206,7 +211,7 @@ class Room(Generic[S]):
 
     def clock(self, player_id: str) -> float | None:
         """The seconds that a player has left, on this turn or on their chess clock. None with no limit."""
-        left = turns.time_left(self._draft.room, self._draft.now, player_id)
+        left = turns.time_left(self._draft.room, self._read_clock(), player_id)
         return None if left is None else left / 1000
 
     def _require_timeout_rule(self) -> None:

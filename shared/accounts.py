@@ -34,6 +34,7 @@ class HeldSeat(Body):
 
 class HeldSeats(Body):
     items: list[HeldSeat]
+    next: str | None = None
 
 
 class BanChanges(Body):
@@ -42,6 +43,8 @@ class BanChanges(Body):
     users: dict[str, bool]
     cursor: int
     has_more: bool
+    secret: str
+    """The same for all gateways, and known to no client. It rides here since they all ask each second."""
 
 
 class Attempt(Body):

@@ -13,10 +13,10 @@ import structlog
 from msgspec import Raw, Struct
 
 from salas import Player
-from salas.engine.state import Callback, RoomState, ServerEvent
+from salas.engine.state import Callback, RoomState, ServerEvent, View
 from shared.actions import Action
 
-FORMAT = 3
+FORMAT = 4
 MESSAGE_BYTES = 1 << 20
 """Past this a message is split, to stay well under RabbitMQ's cap of 16 MiB."""
 
@@ -59,6 +59,8 @@ class Position(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Commit(ArrayStruct):
+    """In the log, an empty event holds the place of each view."""
+
     number: int
     id: int
     parent: int
@@ -116,6 +118,8 @@ class Join(NumberedCommand, tag=1):
     """As in `Resume`, for a user who takes their seat back."""
     send: tuple[str, int] | None = None
     """The sender and the number, if a client has numbered this entry in order to repeat it."""
+    address: str = ""
+    """With the player's user, it answers for the memory of a room that this opens."""
 
 
 class HandleEvents(NumberedCommand, tag=2):
@@ -157,6 +161,8 @@ class FetchLog(RoomCommand, tag=5):
     connection: str
     seat: int
     position: Position
+    is_first: bool = False
+    """The client has just come back, and is owed a view even if it has missed nothing."""
 
 
 class Wake(RoomCommand, tag=6):
@@ -304,7 +310,10 @@ class Update(ArrayStruct, tag=43):
     """Connections of this gateway, and their seats."""
     head: Position
     commit: Commit | None
+    """A part of a view is empty if it is the same as in the view before."""
     at: int
+    due: int = 0
+    """When the room is next woken, and so will be heard again."""
     to_confirm: dict[str, int] | None = None
     """By connection, a deadline that is due."""
 
@@ -315,8 +324,10 @@ class LogPage(ArrayStruct, tag=44):
     request: FetchLog
     commits: list[Commit] | None
     head: Position
-    lost: Literal["", "room", "commits"] = ""
-    """What Redis has lost, if that is why: the whole room, or only its latest commits."""
+    lost: Literal["", "room", "commits", "trimmed"] = ""
+    """Why: Redis has lost the whole room or its latest commits, or the client must start from a view."""
+    view: View | None = None
+    """As of `head`, if the client has missed one."""
 
 
 class Unseated(ArrayStruct, tag=45):

@@ -39,6 +39,7 @@ LIMITS = frozenset(
         "open_files",
         "waiting_commands",
         "slow_reader",
+        "fair_share",
         "room_bytes",
         "spectators",
         "room_idle",

@@ -213,9 +213,9 @@ class Settings(BaseSettings):
     # Limits
     rate_limits: Word[bool] = Field(True, description="off lifts the limits on rates.")
     events_per_second: Amount = Field(300, description="For a connection; bursts may be 5 s worth.")
-    creations_per_minute: Amount = Field(120, description="New rooms for an address, on each gateway.")
-    wrong_codes_per_minute: Amount = Field(120, description="For an address, on each gateway.")
-    api_requests_per_minute: Amount = Field(600, description="For an address, on each gateway.")
+    creations_per_minute: Amount = Field(120, description="New rooms for a client; 100 times for an address.")
+    wrong_codes_per_minute: Amount = Field(120, description="For an address; a tenth for a client.")
+    api_requests_per_minute: Amount = Field(600, description="For a client; 100 times for an address.")
     max_message_bytes: int = Field(
         65_536, ge=1024, le=1 << 20, description="Size of one event from a client."
     )
@@ -225,6 +225,7 @@ class Settings(BaseSettings):
     max_connections: PositiveInt = Field(20_000, description="Connections on one gateway.")
     max_waiting_commands: PositiveInt = Field(5000, description="Unanswered events of one connection.")
     max_queued_bytes: PositiveInt = Field(4 << 20, description="Bytes waiting from, or for, one connection.")
+    max_buffer_bytes: PositiveInt = Field(256 << 20, description="The same for all of a gateway's clients.")
     max_log_bytes: PositiveInt = Field(16 << 20, description="A room's recent events, kept for recovery.")
     max_room_bytes: PositiveInt = Field(2 << 20, description="A room's state and pinned events (its canvas).")
     rule_seconds: float = Field(

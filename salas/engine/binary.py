@@ -20,7 +20,7 @@ _BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 _NOTATION = re.compile(re.escape(_MARK) + f'({_BASE64})"}}'.encode())
 _BYTES = (bytes, bytearray, memoryview)
 
-_find_bytes = re.compile(rb"[\xc4-\xc6]").search
+_BYTES_MARKS = b"\xc4\xc5\xc6"
 _to_json = msgspec.json.Encoder().encode
 _to_messagepack = msgspec.msgpack.Encoder().encode
 
@@ -29,11 +29,15 @@ def encode(value: object) -> bytes:
     """JSON, with any bytes in the notation."""
     try:
         # msgspec has no hook for bytes, and a walk in Python is slow. MessagePack marks them, at C's speed.
-        may_hold_bytes = _find_bytes(_to_messagepack(value)) is not None
+        packed = _to_messagepack(value)
+        may_hold_bytes = len(packed.translate(None, _BYTES_MARKS)) < len(packed)
     except OverflowError:
         may_hold_bytes = True
     if may_hold_bytes:
-        value = _with_notation(msgspec.to_builtins(value, builtin_types=(*_BYTES, msgspec.Raw)))
+        # A number or a letter may look like such a mark.
+        plain = msgspec.to_builtins(value, builtin_types=(*_BYTES, msgspec.Raw))
+        if plain != msgspec.to_builtins(plain, builtin_types=(msgspec.Raw,)):
+            value = _with_notation(plain)
     return _to_json(value)
 
 

@@ -35,3 +35,4 @@ class Draft(Struct, gc=False):
     unpinned: bool = False
     pins_refused: bool = False
     closes: bool = False
+    reads_clock: bool = False

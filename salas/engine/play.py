@@ -21,7 +21,14 @@ MATCHED = "salas:matched"
 RETRY_MS = 1000
 
 _OWN_ENTRIES = (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME, CREATE, JOIN)
-_OWN_TIMERS = (bots.TIMER, turns.TIMER, TAKEOVER_TIMER, matched.NO_SHOW_TIMER, FIRST_MOVE_TIMER)
+_OWN_TIMERS = (
+    bots.TIMER,
+    views.CROWD_TIMER,
+    turns.TIMER,
+    TAKEOVER_TIMER,
+    matched.NO_SHOW_TIMER,
+    FIRST_MOVE_TIMER,
+)
 
 
 def knows_entry(game: GameDefinition, event: str) -> bool:
@@ -44,7 +51,6 @@ def join(runner: RuleRunner, player: Player, event: str, payload: bytes, ack: Ca
     seat = Seat(runner.room.next_seat, player, spectator=event == WATCH)
     if seat.spectator:
         runner.run(event, _seat_spectator, player, ack=ack, relay=True)
-        runner.note_spectators_changed()
     else:
         runner.run(event, _seat_player, player, event, payload, ack=ack)
     return seat
@@ -151,6 +157,8 @@ def fire_timers(runner: RuleRunner, confirmed_until: int) -> list[int]:
 def _fire_own_timer(runner: RuleRunner, name: str, player_id: str) -> None:
     if name == bots.TIMER:
         bots.play(runner)
+    elif name == views.CROWD_TIMER:
+        views.count_spectators(runner, is_due=True)
     elif name == TAKEOVER_TIMER:
         runner.hand_over(player_id)
     elif name == matched.NO_SHOW_TIMER:
@@ -190,13 +198,13 @@ def _is_deliberate(fault: Exception) -> bool:
 def close_if_done(runner: RuleRunner) -> None:
     """Close a room that is empty, or whose rules have asked for that. Their last changes are shown first."""
     if runner.closes:
-        _push_views(runner)
+        views.push(runner, [seat for seat in runner.room.seats if views.is_pushed_to(seat)], None)
         runner.close("room_closed")
     runner.close_if_empty()
 
 
-def finish(runner: RuleRunner, match_id: Callable[[int], str] | None = None) -> None:
-    """Draw the consequences of what has happened: close the room, or update its viewers and bots.
+def finish(runner: RuleRunner, match_id: Callable[[int], str] | None = None) -> bool:
+    """Close the room, or wake its bots. Returns whether views may have changed, which the caller pushes.
 
     `match_id` gives the id under which the result at a position is recorded, if results are.
     """
@@ -205,22 +213,15 @@ def finish(runner: RuleRunner, match_id: Callable[[int], str] | None = None) -> 
         runner.room.last_match = summary(runner.results[last], match_id(last) if match_id else None)
         runner.changed = True
     close_if_done(runner)
+    if runner.room.seats is not runner.initial.seats:
+        views.count_spectators(runner)
     if not runner.changed:
-        return
-    runner.changed = False
-    matched.call_off_if_short(runner)
+        return False
     room = runner.room
-    if room.handed_over or any(seat.player.bot for seat in room.seats):
-        room.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
-    _push_views(runner)
-
-
-def _push_views(runner: RuleRunner) -> None:
-    spectators = []
+    if room.paired:
+        matched.call_off_if_short(runner)
     for seat in runner.room.seats:
-        if seat.spectator:
-            spectators.append(seat)
-        elif views.FLAG in seat.player.flags and not seat.vacated:
-            views.push(runner, [seat])
-    if spectators:
-        views.push(runner, spectators)
+        if seat.player.bot or room.handed_over:
+            room.timers.setdefault(bots.TIMER, runner.now + bots.THINK_MS)
+            break
+    return True

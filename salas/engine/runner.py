@@ -7,7 +7,6 @@ Invariants:
 """
 
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -34,8 +33,6 @@ from salas.values import Player
 
 MAX_TIMERS = 10_000
 TAKEOVER_TIMER = "salas:takeover"
-FEW_SPECTATORS = 20
-"""With more than this, one who comes or goes is not worth a new view for everybody."""
 
 _encode_state = msgspec.msgpack.Encoder().encode
 
@@ -293,7 +290,6 @@ class RuleRunner:
         room, player, bot = self.room, seat.player, self.game.bot
         if seat.spectator:
             room.remove_seat(seat)
-            self.note_spectators_changed()
             return
         self.changed = True
         room.timers.pop(f"{TAKEOVER_TIMER}/{player.id}", None)
@@ -328,10 +324,6 @@ class RuleRunner:
         """Nobody wins by quitting a moment later than the rest."""
         for position in self._forfeits:
             self.results[position] = abandoned(self.results[position])
-
-    def note_spectators_changed(self) -> None:
-        spectators = (seat for seat in self.room.seats if seat.spectator)
-        self.changed |= next(islice(spectators, FEW_SPECTATORS, None), None) is None
 
     def dismiss(self, number: int, code: str) -> None:
         """End a seat from the server's side, and tell its holder why."""

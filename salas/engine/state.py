@@ -114,6 +114,8 @@ class RoomState(Struct, array_like=True, gc=False):
     """The players whose seats were reserved, and who have never connected."""
     former: tuple[Player, ...] = ()
     """The latest players to have left before this match, so that a notification can still name them."""
+    crowd: int = 0
+    """The number of spectators that views show, if there are many."""
 
     @property
     def exists(self) -> bool:
@@ -181,6 +183,13 @@ class RoomState(Struct, array_like=True, gc=False):
             self.departed = (*self.departed, seat.player)[-max(MAX_DEPARTED, len(self.seating)) :]
 
 
+class View(Struct, array_like=True, gc=False):
+    parts: list[bytes]
+    """JSON objects whose members make up the view: the table's, the seat's own, and the game's."""
+    is_whole: bool = False
+    """It is sent, and sent whole, whatever the client has already."""
+
+
 class ServerEvent(Struct, array_like=True, gc=False, omit_defaults=True):
     """Something for clients to receive."""
 
@@ -192,6 +201,12 @@ class ServerEvent(Struct, array_like=True, gc=False, omit_defaults=True):
     """The callback that this answers."""
     dismissal: str = ""
     """If set, there is no text: these seats end here, for this reason."""
+    view: View | None = None
+    """Nor is there any with this."""
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.view.parts)) if self.view else len(self.text)
 
 
 class Standing(Struct, frozen=True):

@@ -164,8 +164,10 @@ class MemoryServer:
         with self._transaction(self._code_of(connection)) as runner:
             connection.dropped, connection.away_until = False, 0
             connection.events += connection.missed
-            connection.missed = []
+            connection.missed, connection.shown = [], []
             attach.attach(runner, connection.seat, connection.seen)
+            if (seat := runner.room.seat(connection.seat)) and views.is_pushed_to(seat):
+                views.push(runner, [seat], None)
 
     def disconnect(self, connection: Connection) -> None:
         self._queue.remove(connection)
@@ -331,7 +333,8 @@ class MemoryServer:
         try:
             yield runner
             changed = runner.changed
-            play.finish(runner)
+            if play.finish(runner):
+                views.push_to_all(runner)
             self._deliver(stored, runner, changed)
         finally:
             stored.state, stored.pinned = runner.room, runner.pinned
@@ -362,6 +365,8 @@ class MemoryServer:
             self._unbind(connection)
             if search:
                 self._enqueue(connection, *search)
+        elif event.view:
+            connection.show(event.view)
         elif event.ack is None or event.ack[0] == connection.player.id:
             connection.receive(event.text, is_ack=event.ack is not None)
 

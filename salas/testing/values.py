@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from salas.engine import binary
+from salas.engine import binary, views
 from salas.engine.routing import QuickMatch
-from salas.engine.state import Callback, RoomState
+from salas.engine.state import Callback, RoomState, View
 from salas.values import Player
 
 ACK = "(ack)"
@@ -50,6 +50,15 @@ class Connection:
     missed: list[Received] = field(default_factory=list)
     views: list[Any] = field(default_factory=list)
     """Every view that it could have asked for."""
+
+    shown: list[bytes] = field(default_factory=list)
+    """The view that it was last sent."""
+
+    def show(self, view: View) -> None:
+        """Views are not replayed, so one that has dropped gets none."""
+        if not self.dropped and (view.is_whole or view.parts != self.shown):
+            self.shown = view.parts
+            self.receive(views.whole_text(view.parts), is_ack=False)
 
     def tell(self, *event: object) -> None:
         (self.missed if self.dropped else self.events).append(event)

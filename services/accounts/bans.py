@@ -1,5 +1,7 @@
 """Bans, and the numbered changes from which each gateway keeps its own copy of them."""
 
+import secrets
+
 from shared.accounts import BanChanges
 from shared.actions import MAX_ACTIONS, actions_key
 from shared.queries import Parameters
@@ -9,6 +11,7 @@ PAGE = 2000
 
 _BAN = Script("ban", __package__)
 _CHANGES = Script("ban_changes", __package__)
+_SECRET = Script("secret", __package__)
 
 
 async def change(store: Store, parameters: Parameters) -> bool:
@@ -20,9 +23,11 @@ async def change(store: Store, parameters: Parameters) -> bool:
 
 async def changes(store: Store, parameters: Parameters) -> BanChanges:
     cursor = int(parameters["cursor"])
-    found = await store.run_one(_CHANGES, _keys(store), cursor, PAGE)
+    secret_key = f"{store.keys.prefix}:{{bans}}:secret"
+    found, secret = await store.run_one(_CHANGES, [*_keys(store), secret_key], cursor, PAGE)
+    secret = secret or await store.run_one(_SECRET, [secret_key], secrets.token_hex(16))
     users = {user.decode(): bool(banned) for user, _, banned in found}
-    return BanChanges(users, found[-1][1] if found else cursor, len(found) == PAGE)
+    return BanChanges(users, found[-1][1] if found else cursor, len(found) == PAGE, secret.decode())
 
 
 def _keys(store: Store) -> list[str]:

@@ -1,17 +1,19 @@
-"""Limits on what one connection, or one address, may send."""
+"""Limits on how fast a client may send, and all the clients at one address."""
 
 import asyncio
-import contextlib
 import math
 import re
 from itertools import accumulate
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 from shared.settings import Settings
 
 EVENT_BURST_SECONDS = 5
 ROOM_LISTS_PER_MINUTE = 120
 RENAMES_PER_MINUTE = 30
+CLIENTS_PER_ADDRESS = 100
+"""That is, clients who each use all their quota. What an address can hold is for the budgets to limit."""
+GUESSERS_PER_ADDRESS = 10
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -40,32 +42,41 @@ class Rate:
         return max(full_at, now) + self.cost
 
 
-class Quota:
-    """A rate for each address, with a burst of one minute's worth."""
+class Sender(NamedTuple):
+    address: str | None
+    """None is exempt."""
+    client: str
+    """A user, or else a connection. Empty for a request that shows neither."""
 
-    def __init__(self, per_minute: float) -> None:
-        self._rate = Rate(per_minute / 60, 60)
-        self._full_at: dict[str, float] = {}
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+class Quota:
+    """A rate for each client, and `clients` times as much for each address. A burst is `minutes` worth."""
+
+    def __init__(self, per_minute: float, clients: int, minutes: int = 1) -> None:
+        self._rates = Rate(clients * per_minute / 60, minutes * 60), Rate(per_minute / 60, minutes * 60)
+        self._full_at: dict[tuple[str, Rate], float] = {}
         self._now = asyncio.get_running_loop().time
 
-    def allows(self, address: str | None) -> bool:
-        """An address of None is exempt."""
-        return address is None or self._rate.allows(self._full_at.get(address, 0), self._now())
+    def allows(self, sender: Sender) -> bool:
+        return all(key[1].allows(self._full_at.get(key, 0), self._now()) for key in self._buckets(sender))
 
-    def charge(self, address: str | None) -> None:
-        if address is not None:
-            self._full_at[address] = self._rate.charge(self._full_at.get(address, 0), self._now())
+    def charge(self, sender: Sender) -> None:
+        for key in self._buckets(sender):
+            self._full_at[key] = key[1].charge(self._full_at.get(key, 0), self._now())
 
-    def lock(self, address: str | None) -> contextlib.AbstractAsyncContextManager[None]:
-        """Hold it over any wait between `allows` and `charge`, or a whole burst would be allowed."""
-        return (
-            contextlib.nullcontext() if address is None else self._locks.setdefault(address, asyncio.Lock())
-        )
+    def refund(self, sender: Sender) -> None:
+        """For what was charged before its outcome was known, so that a whole burst could not pass."""
+        for key in self._buckets(sender):
+            self._full_at[key] = self._full_at.get(key, 0) - key[1].cost
 
     def forget_idle(self) -> None:
         now = self._now()
-        self._full_at = {address: full_at for address, full_at in self._full_at.items() if full_at > now}
+        self._full_at = {key: full_at for key, full_at in self._full_at.items() if full_at > now}
+
+    def _buckets(self, sender: Sender) -> list[tuple[str, Rate]]:
+        if sender.address is None:
+            return []
+        return [(name, rate) for name, rate in zip(sender, self._rates, strict=True) if name]
 
 
 class Limits:
@@ -74,12 +85,13 @@ class Limits:
             return rate if settings.rate_limits else math.inf
 
         self.events = Rate(unless_off(settings.events_per_second), EVENT_BURST_SECONDS)
-        self.creations = Quota(unless_off(settings.creations_per_minute))
-        self.wrong_codes = Quota(unless_off(settings.wrong_codes_per_minute))
-        self.api_requests = Quota(unless_off(settings.api_requests_per_minute))
-        self.room_lists = Quota(unless_off(ROOM_LISTS_PER_MINUTE))
-        """For each user, as is the next."""
-        self.renames = Quota(unless_off(RENAMES_PER_MINUTE))
+        self.creations = Quota(unless_off(settings.creations_per_minute), CLIENTS_PER_ADDRESS)
+        # A guesser can be any number of clients, so only the address's rate keeps guessing hopeless.
+        guesses = unless_off(settings.wrong_codes_per_minute) / GUESSERS_PER_ADDRESS
+        self.wrong_codes = Quota(guesses, GUESSERS_PER_ADDRESS, minutes=GUESSERS_PER_ADDRESS)
+        self.api_requests = Quota(unless_off(settings.api_requests_per_minute), CLIENTS_PER_ADDRESS)
+        self.room_lists = Quota(unless_off(ROOM_LISTS_PER_MINUTE), CLIENTS_PER_ADDRESS)
+        self.renames = Quota(unless_off(RENAMES_PER_MINUTE), CLIENTS_PER_ADDRESS)
 
     def forget_idle(self) -> None:
         for quota in (self.creations, self.wrong_codes, self.api_requests, self.room_lists, self.renames):

@@ -22,6 +22,7 @@ GAP_REPAIRS = Counter("salas_gap_repairs_total", "Times that a connection's miss
 ROOM_LOSSES = Counter(
     "salas_room_losses_total", "Clients told that Redis has lost their room, or its last commits.", ["lost"]
 )
+RESETS = Counter("salas_resets_total", "Clients that lagged behind a full log, and started from a view.")
 RECOVERIES = Counter("salas_recoveries_total", "Attempts to resume a connection.", ["outcome"])
 MATCHMAKING = Counter(
     "salas_matchmaking_total", "Searches for a room or a rival.", ["game", "kind", "outcome"]

@@ -43,6 +43,8 @@ class Gateway:
         self._socket_io = SocketIOServer(self._registry, self._admit)
         self._max_sockets = files.raise_limit() - SPARE_FILES
         self._plain_sockets = 0
+        slots = self._registry.slots
+        slots.capacity = min(slots.capacity, self._max_sockets - SPARE_SOCKETS)
         self._listening = False
         self._draining = False
 
@@ -56,7 +58,9 @@ class Gateway:
         routes = web.AppRunner(app)
         await routes.setup()
         assert routes.server
-        self._http = HttpServer(routes.server, self._max_sockets)
+        self._http = HttpServer(
+            routes.server, self._max_sockets, self._registry.buffers, self._registry.auth.address
+        )
         runner = web.ServerRunner(self._http, shutdown_timeout=0.5)
         await runner.setup()
         try:
@@ -111,10 +115,13 @@ class Gateway:
 
     async def _plain(self, request: web.Request) -> web.StreamResponse:
         self._check(request, is_new=True)
+        slots, address = self._registry.slots, self._registry.auth.address(request)
+        slots.count_transport(address, 1)
         self._plain_sockets += 1
         try:
             return await plain.serve(self._registry, request)
         finally:
+            slots.count_transport(address, -1)
             self._plain_sockets -= 1
 
     def _check(self, request: web.Request, *, is_new: bool) -> None:
@@ -133,6 +140,9 @@ class Gateway:
         # A transport that polls needs a second socket, for its POSTs.
         if transports + len(engine.polling) >= self._max_sockets - SPARE_SOCKETS:
             raise self._http.out_of_files()
+        if not self._registry.slots.allows_address(self._registry.auth.address(request)):
+            count_refusal("fair_share")
+            raise unavailable("Your address has its share of this gateway's connections")
 
 
 async def _ping(request: web.Request) -> web.Response:

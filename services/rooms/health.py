@@ -39,9 +39,10 @@ class HealthMonitor:
 
     async def refresh_if_old(self, milliseconds: int) -> None:
         """Heartbeats may have gone to other workers, or Redis may have filled, since this one last asked."""
-        is_old = self._now() - self._read_at > milliseconds / 1000
-        if is_old or self.current.short_of_memory != self._store.short_of_memory:
+        if self._now() - self._read_at > milliseconds / 1000:
             await self._record(set())
+        if self.current.memory is not (memory := self._store.memory):
+            self.current = self.current._replace(memory=memory)
 
     def _needs_fresh_health(self, envelope: Envelope) -> bool:
         """True of a heartbeat, of a gateway not known to be alive, and of wakes, which have no gateway."""

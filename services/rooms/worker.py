@@ -122,7 +122,7 @@ class RoomsWorker:
         while True:
             await asyncio.sleep(GRACE_SECONDS)
             for scheduler in self._schedulers:
-                scheduler.budget.forget_old(self._now())
+                scheduler.clean_up()
             self._pipeline.cache.age()
 
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+from itertools import count
 
 from services.timer.gauges import RedisGauges
 from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
 from shared.messages import RoomId, Wake, encode, pack
 from shared.store import Script, Store, StoreError
-from shared.timing import RESEND_MS
+from shared.timing import RESEND_MS, RESEND_SECONDS, SILENT_MS, STALE_SECONDS
 
 CLAIMS_PER_TAG = 64
 WAKES_PER_BATCH = 500
@@ -18,6 +19,8 @@ SHORTEST_SLEEP = 0.02
 """Deadlines this close together travel in one batch."""
 
 _CLAIM = Script("claim", __package__)
+_GATEWAYS = Script("gateways", __package__)
+_WAKE_SLEEPING = Script("wake_sleeping", __package__)
 
 
 class Timer:
@@ -32,7 +35,7 @@ class Timer:
         ]
 
     async def run(self) -> None:
-        await asyncio.gather(self._bus.run(), self._watch(), self._gauges.run())
+        await asyncio.gather(self._bus.run(), self._watch(), self._watch_gateways(), self._gauges.run())
 
     async def drain(self) -> None:
         await self._busy.acquire()
@@ -48,6 +51,20 @@ class Timer:
                     with contextlib.suppress(StoreError):
                         delay = await self._wake_due_rooms()
             await asyncio.sleep(min(LONGEST_SLEEP, max(SHORTEST_SLEEP, delay)))
+
+    async def _watch_gateways(self) -> None:
+        """Wake the sleeping rooms of a silent gateway, and now and then those of one that is forgotten."""
+        store, keys = self._store, self._store.keys
+        indexes = [
+            [key for tag in group for key in (keys.sleeping(tag), keys.due(tag))]
+            for group in store.tag_groups
+        ]
+        for seconds in count():
+            with contextlib.suppress(StoreError):
+                silent, alive = await store.run_one(_GATEWAYS, [keys.gateways], SILENT_MS)
+                if silent or seconds % STALE_SECONDS == 0:
+                    await store.run(_WAKE_SLEEPING, [(each, (WAKES_PER_BATCH, *alive)) for each in indexes])
+            await asyncio.sleep(RESEND_SECONDS)
 
     async def _wake_due_rooms(self) -> float:
         """Returns the seconds until the next room is due."""

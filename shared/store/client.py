@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from redis.asyncio import RedisCluster
@@ -16,7 +17,7 @@ from shared.metrics import REDIS_ROUND_TRIP
 from shared.store import causes, nodes
 from shared.store.connect import Client
 from shared.store.keys import Keys
-from shared.store.memory import MemoryWatch
+from shared.store.memory import Memory, MemoryWatch
 from shared.store.replicas import Replicas
 from shared.store.script import Script
 
@@ -54,7 +55,7 @@ class Store:
         """All the hash tags, grouped by the calls that they need."""
         self._url = url
         self._health = Dependency("Redis", causes.ALL)
-        self._memory = MemoryWatch(client)
+        self._memory = MemoryWatch(client, partial(self.ranges, keys.holdings))
         self._refused_until = 0.0
         self._has_served = False
 
@@ -107,9 +108,9 @@ class Store:
         return [member.decode() for _, member in sorted(scored, reverse=highest)]
 
     @property
-    def short_of_memory(self) -> bool:
-        """Whether new rooms must be refused."""
-        return self._memory.nearly_full or self._health.cause is causes.FULL
+    def memory(self) -> Memory:
+        current = self._memory.current
+        return current._replace(is_short=True) if self._health.cause is causes.FULL else current
 
     async def not_ready_reason(self) -> str | None:
         """Probe Redis with a write, and read how full it is. A service calls this every second."""

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from shared.store.client import Script, Store
+from shared.store.memory import Memory
 from shared.timing import LATE_MS, SILENT_MS, STALE_SECONDS
 
 _HEARTBEAT = Script("heartbeat")
@@ -23,7 +24,7 @@ class ClusterHealth(NamedTuple):
     lost_writes_at: int = 0
     """When Redis was last found to have lost writes."""
     maintenance: bool = False
-    short_of_memory: bool = False
+    memory: Memory = Memory()
     offset_key: bytes = b""
     """Seals clients' offsets, in the whole deployment."""
     sends_webhooks: bool = False
@@ -39,7 +40,7 @@ class ClusterHealth(NamedTuple):
     @property
     def why_no_new_room(self) -> str:
         """The code of the refusal that a new room meets, if any."""
-        return "maintenance" if self.maintenance else "overloaded" if self.short_of_memory else ""
+        return "maintenance" if self.maintenance else "overloaded" if self.memory.is_short else ""
 
 
 async def record(store: Store, gateways: Iterable[str], previous: ClusterHealth) -> ClusterHealth:
@@ -50,5 +51,5 @@ async def record(store: Store, gateways: Iterable[str], previous: ClusterHealth)
         *gateways,
     )
     silences = {name.decode(): now - int(float(at)) for name, at in zip(heard[::2], heard[1::2], strict=True)}
-    switches = bool(maintenance), store.short_of_memory
+    switches = bool(maintenance), store.memory
     return ClusterHealth(now, downtime, back_at, silences, lost_writes_at, *switches, key, bool(webhooks))

@@ -23,6 +23,14 @@ class Keys:
         """A sorted set of rooms, by when each is next to be woken."""
         return f"{self.prefix}:{{{tag}}}:due"
 
+    def sleeping(self, tag: int) -> str:
+        """A sorted set of gateways, each followed by a quiet room that it serves, in lexical order."""
+        return f"{self.prefix}:{{{tag}}}:sleeping"
+
+    def holdings(self, tag: int) -> str:
+        """A sorted set of addresses and users, by the bytes of their rooms. Kept while Redis is half full."""
+        return f"{self.prefix}:{{{tag}}}:holdings"
+
     def lobby(self, tag: int, game: str, test: bool = False) -> str:
         """A sorted set of the codes of open public rooms, by when each was listed."""
         return f"{self.prefix}:{{{tag}}}:{'test-lobby' if test else 'lobby'}:{game}"

@@ -41,6 +41,8 @@ class SeatBinding(ArrayStruct):
     """Set while the room waits for a player whom Salas has lost."""
     failures: tuple[int, ...] = ()
     """When this player's own events ran past their budget, or ended their process."""
+    viewed: int = 0
+    """The last commit in which this player asked for a view."""
 
 
 class LastCommand(ArrayStruct):
@@ -65,6 +67,19 @@ class Log(ArrayStruct):
     size: int = 0
     checkpoints: list[tuple[int, int, int]] = msgspec.field(default_factory=list)
     """Now and then the time, the head's number and the size, so as to trim without reading."""
+    at: int = 0
+    """When the last entry was added."""
+
+
+class Unshown(ArrayStruct):
+    """A large table has changed since all its players were last sent their views."""
+
+    room: bytes
+    """The `RoomState` that they were shown."""
+    due: int
+    compared_at: int = 0
+    ahead: set[int] = msgspec.field(default_factory=set)
+    """The seats that have been sent a view since."""
 
 
 class Record(ArrayStruct):
@@ -97,6 +112,13 @@ class Record(ArrayStruct):
     """The latest spans of time by which its deadlines were put off."""
     grace_at: int = 0
     """When its deadlines were last given a grace."""
+    unshown: Unshown | None = None
+    sleeps_on: tuple[str, ...] = ()
+    """The gateways under which it is in the index of sleeping rooms."""
+    holders: tuple[str, ...] = ()
+    """The address and the user that opened it, as `memory.holders` names them."""
+    charged: int = 0
+    """The bytes that are counted against those."""
 
 
 class Match(msgspec.Struct):

@@ -72,7 +72,7 @@ async def test_a_full_redis_is_named_and_runs_every_script_but_the_probe(own, op
     store, [redis] = open_store(**redis_setup.settings), redis_setup.nodes
     await redis_topologies.command(redis, "CONFIG", "SET", "maxmemory", 1)
     assert await store.not_ready_reason() == causes.FULL.text
-    assert store.short_of_memory and not store.is_failing
+    assert store.memory.is_short and not store.is_failing
     assert await store.run_one(Script("fence"), ["{1}:fence"], 60_000) == b"OK"
 
 

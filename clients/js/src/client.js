@@ -7,7 +7,7 @@ import { defaultUrl } from "./platform.js";
 import { Session } from "./session.js";
 import { openStorage, randomText } from "./storage.js";
 
-const FLAGS = ["recovery", "views", "resume", "codes"];
+const FLAGS = ["recovery", "views", "changes", "resume", "codes"];
 const SILENCE_MS = 5000;
 
 export class Client {
@@ -174,9 +174,15 @@ export class Client {
   }
 
   async rooms() {
-    const request = this.#session.forPresentUser(() => this.#connection.request("salas:rooms"));
-    const { items } = await this.#session.persist(request);
-    return items;
+    const rooms = [];
+    let cursor;
+    const request = this.#session.forPresentUser(() => this.#connection.request("salas:rooms", cursor && { cursor }));
+    do {
+      const page = await this.#session.persist(request);
+      rooms.push(...page.items);
+      cursor = page.next;
+    } while (cursor);
+    return rooms;
   }
 
   /** Repeat `attempt` on each new connection, unless that has been recovered into the seat which it asked for. */

@@ -6,6 +6,7 @@
 // All of this has one owner. No connection presents another owner's pid, and when the owner changes, all of it ends.
 
 import { Listeners, deferred, ignore, sleep } from "./async.js";
+import { LatestView } from "./changes.js";
 import { Connection } from "./connection.js";
 import { Dropped, Interrupted, Refusal, isTemporary } from "./errors.js";
 import { Seat } from "./room.js";
@@ -28,6 +29,7 @@ export class Session {
 
   #storage;
   #link;
+  #latestView = new LatestView();
   #ready = deferred();
   #isReady = false;
   #wasDisplacedByOwn = false;
@@ -207,7 +209,8 @@ export class Session {
     if (event === "salas:displaced") return this.#onDisplaced();
     if (event === "salas:left") this.connection.giveUp(IN_ROOM);
     if (event === "salas:hello") this.user = payload.user;
-    if (event === "salas:view") this.#onView(payload);
+    if (event === "salas:view") this.#onView(this.#latestView.set(payload));
+    else if (event === "salas:changes") this.#onView(this.#latestView.change(payload));
     else if (event === "salas:left") this.#endSeat(payload.reason);
     else if (event === "salas:rollback") this.seat?.reset();
     else if (event === "salas:error") this.listeners.refusal.call(new Refusal(payload));

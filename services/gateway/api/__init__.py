@@ -1,6 +1,6 @@
 """The HTTP APIs. A gateway checks each request, and relays what a matchmaker or a room answers.
 
-routes         the read API, under /api, with its `parameters`, and its `lookup` of `codes`
+routes         the read API, under /api, with `parameters`, `shared_queries`, and the `lookup` of `codes`
 server_routes  the server API, under /server; `room_creation` is its longest flow
 description    both, in OpenAPI
 """

@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from aiohttp import web
+
 from services.gateway.connection.registry import ConnectionRegistry
+from services.gateway.limits import Sender
 from shared.api import STATUSES, ApiError
 from shared.messages import Answer, BackendCommand, Document, Refused
 from shared.metrics import count_refusal
@@ -22,12 +25,18 @@ _CODES = {
 }
 
 
-def charge(registry: ConnectionRegistry, address: str) -> None:
+def charge(registry: ConnectionRegistry, sender: Sender) -> None:
     quota = registry.limits.api_requests
-    if not quota.allows(address):
+    if not quota.allows(sender):
         count_refusal("api_rate")
         raise ApiError("api_rate", "Too many requests: slow down")
-    quota.charge(address)
+    quota.charge(sender)
+
+
+def sender_of(registry: ConnectionRegistry, request: web.Request) -> Sender:
+    """Its credentials need no check for this: whoever makes them up still meets the address's quota."""
+    proof = request.headers.get("Authorization")
+    return Sender(registry.auth.address(request), str(hash(proof)) if proof else "")
 
 
 def unauthorized() -> ApiError:

@@ -5,6 +5,7 @@ import structlog
 
 from services.gateway.api import calls, codes
 from services.gateway.connection.registry import ConnectionRegistry
+from services.gateway.limits import Sender
 from shared import api
 from shared.codes import code_time_limit
 from shared.logs import describe
@@ -15,25 +16,27 @@ from shared.time_limit import OutOfTime
 log = structlog.get_logger()
 
 
-async def search(registry: ConnectionRegistry, typed: str, address: str | None) -> tuple[int, bytes]:
+async def search(registry: ConnectionRegistry, typed: str, sender: Sender) -> tuple[int, bytes]:
     """Each guess that finds nothing counts as a wrong code, or this would be the cheap way to try many."""
     quota = registry.limits.wrong_codes
-    # The time limit takes in the wait behind the address's other searches.
-    async with calls.answered_within(calls.QUERY_SECONDS), quota.lock(address):
-        _refuse_if_guessing(registry, address)
+    # Those who show no credentials count as one client, so they cannot use up their address's quota.
+    sender = Sender(sender.address, sender.client or sender.address or "")
+    async with calls.answered_within(calls.QUERY_SECONDS):
+        _refuse_if_guessing(registry, sender)
         for guess in _guesses(registry, typed) or [[]]:
-            _refuse_if_guessing(registry, address)
+            _refuse_if_guessing(registry, sender)
+            quota.charge(sender)
             document = await registry.bus_client.query(
                 "lookup", candidates=msgspec.json.encode(guess).decode()
             )
             if document.status != 200 or msgspec.json.decode(document.body)["items"]:
+                quota.refund(sender)
                 break
-            quota.charge(address)
     return document.status, document.body
 
 
-def _refuse_if_guessing(registry: ConnectionRegistry, address: str | None) -> None:
-    if not registry.limits.wrong_codes.allows(address):
+def _refuse_if_guessing(registry: ConnectionRegistry, sender: Sender) -> None:
+    if not registry.limits.wrong_codes.allows(sender):
         count_refusal("wrong_codes")
         raise api.ApiError("api_rate", "Too many wrong codes: wait a minute")
 

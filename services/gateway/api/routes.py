@@ -7,8 +7,10 @@ import msgspec
 from aiohttp import web
 
 from services.gateway.api import calls, description, lookup, parameters
+from services.gateway.api.shared_queries import SharedQueries
 from services.gateway.auth.authenticator import Denied
 from services.gateway.connection.registry import ConnectionRegistry
+from services.gateway.limits import Sender
 from shared.api import ROUTES, ApiError, Route
 
 METHODS = "GET, HEAD, OPTIONS"
@@ -25,6 +27,7 @@ def add_routes(app: web.Application, registry: ConnectionRegistry) -> None:
 class _Api:
     def __init__(self, registry: ConnectionRegistry) -> None:
         self._registry = registry
+        self._queries = SharedQueries(registry)
         self._off = off = registry.settings.disable
         self._served = [route for route in ROUTES if set(route.needs).isdisjoint(off)]
         self._is_private = registry.settings.api_access == "private"
@@ -47,9 +50,10 @@ class _Api:
             headers |= self._cors(request)
             if request.method == "OPTIONS":
                 return web.Response(status=204, headers=headers | _preflight(request))
-            if not (is_backend := self._registry.auth.is_backend(request)):
-                calls.charge(self._registry, self._registry.auth.address(request))
-            status, body = await self._answer(route, request, is_backend=is_backend)
+            is_backend = self._registry.auth.is_backend(request)
+            sender = Sender(None, "") if is_backend else calls.sender_of(self._registry, request)
+            calls.charge(self._registry, sender)
+            status, body = await self._answer(route, request, sender)
         except ApiError as error:
             status, body = error.status, error.body
         if status in self._retry_after:
@@ -68,9 +72,8 @@ class _Api:
             return {}
         return {"Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": "Retry-After"}
 
-    async def _answer(
-        self, route: Route | None, request: web.Request, *, is_backend: bool
-    ) -> tuple[int, bytes]:
+    async def _answer(self, route: Route | None, request: web.Request, sender: Sender) -> tuple[int, bytes]:
+        is_backend = sender.address is None
         if route is None:
             raise ApiError("not_found", f"The routes are {', '.join(each.path for each in self._served)}")
         if route not in self._served:
@@ -85,11 +88,10 @@ class _Api:
         if route.name in self._own:
             return 200, self._own[route.name]
         if route.name == "lookup":
-            address = None if is_backend else self._registry.auth.address(request)
-            return await lookup.search(self._registry, given["code"], address)
+            return await lookup.search(self._registry, given["code"], sender)
         if route.access == "personal" and not (is_backend or self._registry.settings.api_private_matches):
             given |= {"public_only": "1", "viewer": user}
-        document = await calls.query(self._registry, route.name, given)
+        document = await self._queries.ask(sender.address, route.name, given)
         return document.status, document.body
 
     async def _user(self, route: Route, request: web.Request) -> str:

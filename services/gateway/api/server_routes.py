@@ -19,7 +19,7 @@ from salas.engine.routing import LONGEST_CODE, unfolded_code
 from services.gateway.api import calls, parameters
 from services.gateway.api.room_creation import RoomCreation
 from services.gateway.connection.registry import ConnectionRegistry
-from services.gateway.limits import nested_beyond
+from services.gateway.limits import Sender, nested_beyond
 from shared.accounts import user_named
 from shared.api import ApiError
 from shared.codes import code_time_limit
@@ -80,7 +80,9 @@ class _ServerApi:
         if not self._settings.server_key:
             raise ApiError("disabled", "The server API is off until SALAS_SERVER_KEY is set")
         if not auth.is_backend(request):
-            calls.charge(self._registry, auth.address(request))
+            # All who try a wrong key at one address count as one client.
+            address = auth.address(request)
+            calls.charge(self._registry, Sender(address, address))
             raise calls.unauthorized()
 
     # Rooms

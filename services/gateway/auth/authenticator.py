@@ -39,6 +39,7 @@ class ClientInfo:
     subject: str | None
     """That of its token. None where no token is required."""
     claims: dict[str, Any]
+    wants_changes: bool = False
 
 
 def new_pid(client: ClientInfo, secret: str) -> str:
@@ -94,12 +95,13 @@ class Authenticator:
             address=None if test else handshake.address,
             user="" if "identity" in settings.disable else user,
             name=self._name(identity, auth.get("name")),
-            flags=tuple(flag for flag in flags if flag != "recovery")[:MAX_FLAGS],
+            flags=tuple(flag for flag in flags if flag not in ("recovery", "changes"))[:MAX_FLAGS],
             recovery=handshake.can_recover
             and (wants_recovery if settings.recovery == "auto" else settings.recovery == "on"),
             test=test,
             subject=subject,
             claims=identity.claims if identity else {},
+            wants_changes="changes" in flags,
         )
 
     def is_backend(self, request: web.Request) -> bool:

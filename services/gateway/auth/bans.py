@@ -41,7 +41,7 @@ class BanList:
                 banned = {user for user, is_banned in changes.users.items() if is_banned}
                 self.users -= changes.users.keys()
                 self.users |= banned
-                self._cursor = changes.cursor
+                self._cursor, self._bus.secret = changes.cursor, changes.secret
                 if banned:
                     self._on_banned(banned)
                 if not changes.has_more:

@@ -12,7 +12,7 @@ from collections.abc import Hashable
 from zlib import crc32
 
 from services.gateway import metrics
-from services.gateway.bus.credit import AMPLE, LITTLE, Lane, Pending, Stall
+from services.gateway.bus.credit import LITTLE, SIZE_CREDITS, SMALL_BYTES, Lane, Pending, Stall, size_class
 from shared.bus import Bus
 from shared.messages import ArrayStruct, FetchLog, HandleEvents, Join, Leave, RoomCommand, encode, pack_all
 from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
@@ -34,17 +34,17 @@ class BatchSender:
         self._shared_queue = shared_queue
         self._gateway = gateway
         self._period = ticks * TICK_SECONDS
-        self._lanes: dict[tuple[str, type], Lane] = {}
+        self._lanes: dict[tuple[str, type, int], Lane] = {}
         self._lane_of: dict[Hashable, Lane] = {}
         self._stall = Stall()
         self._has_work = asyncio.Event()
         self._now = asyncio.get_running_loop().time
 
-    def post(self, key: Hashable, message: ArrayStruct, since: float | None = None) -> None:
+    def post(self, key: Hashable, message: ArrayStruct, since: float | None = None, size: int = 0) -> None:
         """Send a message until `cancel(key)`. `since` is when the client sent what it carries."""
         if key in self._lane_of:
             self.cancel(key)
-        name = getattr(message, "game", ""), type(message)
+        name = getattr(message, "game", ""), type(message), size > SMALL_BYTES and size_class(size)
         lane = self._lane_of[key] = self._lanes.get(name) or self._lane(*name)
         lane.waiting[key] = Pending(message, self._now() if since is None else since)
         self._has_work.set()
@@ -75,10 +75,14 @@ class BatchSender:
             lane.note_input(key, self._now())
 
     def limit(self, game: str) -> None:
-        self._lane(game, HandleEvents).limit(self._now())
+        for lane in self._moves(game):
+            lane.limit(self._now())
 
     def is_overloaded(self, game: str) -> bool:
-        return self._lane(game, HandleEvents).is_behind(self._now()) or self._stall.is_on(self._now())
+        """Large commands may wait for want of their own little credit, which is no sign of it."""
+        now, (small, *large) = self._now(), self._moves(game)
+        is_behind = small.is_behind(now) or any(lane.is_limited and lane.is_behind(now) for lane in large)
+        return is_behind or self._stall.is_on(now)
 
     def resend(self, older_than: float = 0) -> None:
         now = self._now()
@@ -93,11 +97,15 @@ class BatchSender:
     async def run(self) -> None:
         await asyncio.gather(self._send_batches(), self._resend_overdue())
 
-    def _lane(self, game: str, kind: type) -> Lane:
-        name = game, HandleEvents if kind is Join else kind
+    def _lane(self, game: str, kind: type, size: int = 0) -> Lane:
+        name = game, HandleEvents if kind is Join else kind, size
         if (lane := self._lanes.get(name)) is None:
-            lane = self._lanes[name] = Lane(LITTLE if kind in (Leave, FetchLog) else AMPLE)
+            lane = self._lanes[name] = Lane(LITTLE if kind in (Leave, FetchLog) else SIZE_CREDITS[size])
         return lane
+
+    def _moves(self, game: str) -> list[Lane]:
+        larger = (self._lanes.get((game, HandleEvents, size)) for size in range(1, len(SIZE_CREDITS)))
+        return [self._lane(game, HandleEvents), *filter(None, larger)]
 
     async def _send_batches(self) -> None:
         sent_at = -math.inf
@@ -119,7 +127,7 @@ class BatchSender:
         So does an overloaded game, whose little credit must be spread evenly to keep every worker busy.
         """
         shards, shard, queues = self.shards, "", defaultdict(list)
-        limited = {game for (game, _), lane in self._lanes.items() if lane.is_limited}
+        limited = {game for (game, _, _), lane in self._lanes.items() if lane.is_limited}
         is_large = len(batch) >= ITEMS_PER_SHARD * len(shards)
         for pending in batch:
             message, queue = pending.message, self._shared_queue

@@ -46,6 +46,8 @@ class BusClient:
         *,
         accepts_streams: bool,
     ) -> None:
+        self.secret = ""
+        """The deployment's, once a matchmaker has told it."""
         self._bus = bus
         self._gateway = gateway
         self._on_notice = on_notice

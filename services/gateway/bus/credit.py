@@ -7,6 +7,7 @@ holds up no other game, and no move is refused or lost.
 - Moves and joins have ample credit, until a worker says that their game is `Overloaded`, because its rules
   keep work waiting there. Then they have as much as the workers have just answered. Resumes and a backend's
   commands always have ample credit.
+- Larger commands have lanes with less credit, so that each lane has a few megabytes under way at most.
 - Leaves and log fetches come by the thousand when a network fails, so their lanes always have little.
 - The newest and the oldest command go by turns. So none waits for ever, and when a surge ends, new moves do
   not wait until its backlog is gone.
@@ -25,11 +26,18 @@ from shared.messages import ArrayStruct, RoomCommand
 from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
 
 AMPLE, LITTLE, LEAST = 4000, 200, 2
+SMALL_BYTES = 1 << 10
+SIZE_CREDITS = (AMPLE, AMPLE // 8, AMPLE // 64, AMPLE // 512)
+"""For commands of up to 1, 8 and 64 KB, and for the rest."""
 STALLED_ROOMS = 4
 WAIT_SECONDS = 2 * HEARTBEAT_SECONDS
 """Under overload a command spends about this long in a worker. Any longer here, and it is kept waiting."""
 NEW_SECONDS = 2 * RESEND_SECONDS
 """An older command may be left from a surge that has ended, so it does not count against newcomers."""
+
+
+def size_class(size: int) -> int:
+    return sum(size > SMALL_BYTES * 8**n for n in range(len(SIZE_CREDITS) - 1))
 
 
 class Pending(Struct, gc=False):

@@ -7,4 +7,5 @@ flows        join, resume, quick match and a user's account, each from top to bo
 connection   one client's state, with its `commands` on their way to its room, and the `delay` that they meet
 input_queue  a connection's events that wait to be forwarded
 stream       all that a client is sent, read from its room's log with a `cursor`, and its `offsets`
+shown_view   the view that a client has, and the `changes` that take it to the next
 """

@@ -8,12 +8,14 @@ from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.input_queue import InputQueue
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.connection.stream import EventStream
-from shared.messages import Answer, HandleEvents, NumberedCommand, Refused, Seated
+from shared.messages import Answer, HandleEvents, Join, NumberedCommand, Refused, Seated
 
 
 class Commands:
     def __init__(self, context: Context, connection: str, stream: EventStream) -> None:
         self.in_flight: NumberedCommand | None = None
+        self.size = 0
+        """The bytes of the client's in that command."""
         self._context = context
         self._connection = connection
         self._stream = stream
@@ -27,20 +29,20 @@ class Commands:
         return self._last_number
 
     def forward(self, cursor: LogCursor, queue: InputQueue) -> None:
-        held_since, events = queue.held_since, queue.take(cursor.accepts)
+        held_since, size, events = queue.held_since, queue.size, queue.take(cursor.accepts)
         self._last_number += len(events)
         sent, late = cursor.delay.report(self._context.clock)
         seen, delivered, number = cursor.position.number, cursor.delivered, self._last_number
         command = HandleEvents(
             *cursor.room, self._connection, number, events, seen, delivered, held_since or sent, late
         )
-        self._post(command, queue.last_arrival)
+        self._post(command, queue.last_arrival, size - queue.size)
 
     def request(self, command: NumberedCommand, point: ResumePoint | None = None) -> asyncio.Future[Answer]:
         """Send a command until it is answered. If it seats us, the stream starts at `point`."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._request = answer, point
-        self._post(command, self._context.now())
+        self._post(command, self._context.now(), len(command.event.payload) if type(command) is Join else 0)
         return answer
 
     def on_answer(self, answer: Answer) -> None:
@@ -65,7 +67,8 @@ class Commands:
     def cancel(self) -> None:
         self._context.bus.to_rooms.cancel(self._connection)
         self.in_flight = self._request = None
+        self.size = 0
 
-    def _post(self, command: NumberedCommand, arrival: float) -> None:
-        self.in_flight, self._sent_at = command, self._context.now()
-        self._context.bus.to_rooms.post(self._connection, command, arrival)
+    def _post(self, command: NumberedCommand, arrival: float, size: int) -> None:
+        self.in_flight, self.size, self._sent_at = command, size, self._context.now()
+        self._context.bus.to_rooms.post(self._connection, command, arrival, size)

@@ -22,6 +22,7 @@ from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.input_queue import InputQueue
 from services.gateway.connection.stream import EventStream
+from services.gateway.limits import Sender
 from services.gateway.peer import Peer
 from shared.messages import Answer, ClientEvent, Leave, LogPage
 from shared.states import check_transition
@@ -79,6 +80,10 @@ class Connection:
         return self.stream.cursor
 
     @property
+    def sender(self) -> Sender:
+        return Sender(self.client.address, self.client.user or self.id)
+
+    @property
     def closed(self) -> bool:
         """Whether the client has gone."""
         return self.state in (LEAVING, CLOSED)
@@ -111,8 +116,8 @@ class Connection:
         self.stream.peer.close()
 
     def roll_back(self, cursor: LogCursor, page: LogPage) -> None:
-        """The client has seen commits that Redis has lost. It goes on from a view of what survived."""
-        self.stream.report_rollback(cursor, page.head)
+        """The log does not go on from what the client has seen. It starts again from a view."""
+        self.stream.report_rollback(cursor, page)
         self.input.add_own(ClientEvent(views.EVENT, b"null", None), place=0)
 
     async def leave(self, cursor: LogCursor | None, *, for_good: bool = False) -> None:

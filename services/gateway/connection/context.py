@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from salas.engine.config import EngineConfig
+from services.gateway.budget import Buffers
 from services.gateway.bus.client import BusClient
 from services.gateway.connection.delay import RunningClock
 from services.gateway.limits import Limits
@@ -18,6 +19,7 @@ class Context:
     settings: Settings
     config: EngineConfig
     limits: Limits
+    buffers: Buffers
     bus: BusClient
     random: Random
     now: Callable[[], float]

@@ -11,9 +11,11 @@ from functools import lru_cache
 
 from salas.engine import play
 from salas.engine.definition import GameDefinition
+from salas.engine.state import ServerEvent
 from services.gateway.connection import offsets
 from services.gateway.connection.delay import Delay
 from services.gateway.connection.offsets import ResumePoint
+from services.gateway.connection.shown_view import ShownView
 from services.gateway.peer import Peer
 from shared.messages import CONFIRM, SEND, Commit, LogPage, Position, RoomId, Seated
 from shared.sealing import Sealer
@@ -22,11 +24,18 @@ _sealer = lru_cache(maxsize=4)(Sealer)
 
 
 class LogCursor:
-    def __init__(self, game: GameDefinition, point: ResumePoint, seated: Seated, now: int) -> None:
+    def __init__(
+        self, game: GameDefinition, point: ResumePoint, seated: Seated, now: int, wants_changes: bool = False
+    ) -> None:
         self.sealer = _sealer(seated.key) if seated.key else None
         if self.sealer and point.sealed and (place := self.sealer.open(point.sealed)):
             point = ResumePoint(point.room, *place)
         self.delay = Delay(seated.at, now)
+        self.due = seated.at
+        """When the room is next to be heard, by its own clock."""
+        self.view = ShownView(wants_changes)
+        self.view_number = 0
+        """The commit as of which a page has brought a view. Those of commits up to there are older."""
         self.to_confirm = 0
         """A deadline that the room has asked about."""
         self.game = game
@@ -71,7 +80,7 @@ class LogCursor:
 
     def is_continued_by(self, page: LogPage) -> bool:
         """Whether the page starts with what the client has missed, and all that it has seen still stands."""
-        if self.position != page.request.position and not page.lost:
+        if self.position != page.request.position and page.lost in ("", "trimmed"):
             return True  # Live commits have moved it on, so it no longer matters if the page was trimmed.
         if page.commits is None:
             return False
@@ -82,31 +91,32 @@ class LogCursor:
 
     def rewind(self, head: Position) -> None:
         """Go on from the end of the log that Redis now has."""
-        self.position, self._skip, self.delivered = head, 0, 0
+        self.position, self._skip, self.delivered, self.view_number = head, 0, 0, 0
 
     def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
-        seat, events, before, frames = self.seat, commit.events, self.position, []
-        first, last = self._skip, len(events) - 1
-        while last >= first and seat not in events[last].to:
-            last -= 1
+        seat, before, frames = self.seat, self.position, []
+        own: list[tuple[int, ServerEvent, bytes]] = []
+        for count, event in enumerate(commit.events, start=1):
+            if seat in event.to and count > self._skip:
+                if event.view is None:
+                    own.append((count, event, event.text))
+                elif commit.number > self.view_number and (text := self.view.next_text(event.view)):
+                    own.append((count, event, text))
         self.position, self._skip, self.offset_is_stale = Position(commit.number, commit.id), 0, True
-        for n in range(first, last + 1):
-            event = events[n]
-            if seat not in event.to:
-                continue
+        for count, event, text in own:
             if event.dismissal:
                 self.dismissal = event.dismissal
                 break
             if event.ack:
                 # A callback dies with its connection, and the next connection may reuse its number.
                 if event.ack[0] == connection:
-                    frames.append(peer.ack(event.ack[1], event.text))
+                    frames.append(peer.ack(event.ack[1], text))
             elif suffix is None:
-                frames.append(peer.event(event.text, None))
-            elif n == last:
-                frames.append(peer.event(event.text, self._offset_at(self.position, 0, 0) + suffix))
+                frames.append(peer.event(text, None))
+            elif count == own[-1][0]:
+                frames.append(peer.event(text, self._offset_at(self.position, 0, 0) + suffix))
                 self.offset_is_stale = False
             else:
-                frames.append(peer.event(event.text, self._offset_at(before, n + 1, commit.id) + suffix))
+                frames.append(peer.event(text, self._offset_at(before, count, commit.id) + suffix))
         return frames

@@ -11,13 +11,18 @@ from itertools import islice
 
 import structlog
 
+from salas.refusal import ENGLISH, Refusal
 from services.gateway import metrics
+from services.gateway.budget import Holding
 from services.gateway.connection import router
 from services.gateway.connection.connection import CLOSED, LEAVING, OPEN, Connection, Operation
 from services.gateway.connection.cursor import LogCursor
+from services.gateway.connection.stream import NO_EVENT
 from shared.messages import CONFIRM, Answer, ClientEvent, HandleEvents, LogPage, Unseated, Update
 from shared.timing import STALE_SECONDS
 
+EVENT_BYTES = 200
+"""What Python adds to an event that waits."""
 OTHERS_BEFORE_CONFIRM = 3
 """An event that is not for the room costs a round trip of its own, so a burst could hold up its deadlines."""
 
@@ -49,6 +54,7 @@ class Dispatcher:
             queue.add(event, size, context.now())
             if connection.commands.in_flight or self._operation:
                 context.bus.to_rooms.note_input(connection.id)
+                context.buffers.note(EVENT_BYTES)
                 # Only the first, or a client could earn time by keeping itself waiting.
                 if was_empty and queue.waiting and (cursor := connection.cursor):
                     queue.held_since = cursor.delay.room_time(context.clock)
@@ -78,6 +84,20 @@ class Dispatcher:
             connection.commands.cancel()
             connection.input.clear()
         self._advance()
+
+    def holding(self) -> Holding:
+        connection = self.connection
+        queue, client = connection.input, connection.client
+        size = queue.size + EVENT_BYTES * len(queue.waiting) + connection.commands.size
+        return Holding(size, client.address, client.user, self._drop_for_size)
+
+    def _drop_for_size(self) -> None:
+        connection = self.connection
+        connection.stream.refuse(Refusal(ENGLISH["fair_share"], "fair_share"), NO_EVENT, None)
+        connection.disconnect(discard_input=True)
+        if isinstance(connection.commands.in_flight, HandleEvents):
+            connection.commands.cancel()
+            self._advance()
 
     def abandon(self) -> None:
         """Stop all work. If a room still has a seat for us, it will send an update, and get a Leave."""
@@ -117,7 +137,7 @@ class Dispatcher:
             connection.stream.replay(cursor, page)
         elif page.lost == "room":
             connection.stream.report_lost_room()
-        elif page.lost == "commits":
+        elif page.lost:
             connection.roll_back(cursor, page)
         else:
             log.warning("the log does not continue from here", room=str(cursor.room), seat=cursor.seat)

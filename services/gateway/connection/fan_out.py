@@ -24,7 +24,12 @@ class FanOut:
         self._has_work = asyncio.Event()
 
     def add(self, update: Update) -> None:
-        room = (update.game, update.code)
+        room, last = (update.game, update.code), None
+        for event in update.commit.events if update.commit else ():
+            if view := event.view:
+                if last:
+                    view.parts = [part or before for part, before in zip(view.parts, last, strict=True)]
+                last = view.parts
         if len(update.listeners) <= LISTENERS_AT_ONCE and room not in self._pending:
             self._deliver(update)
         else:

@@ -24,7 +24,7 @@ class InputQueue:
         self._settings = settings
         self._rate = rate
         self._stream = stream
-        self._bytes = 0
+        self.size = 0
         self._bucket = 0.0
         self._warned_at = -1.0
 
@@ -41,17 +41,17 @@ class InputQueue:
             self._stream.refuse_with("message_size", event)
         elif nested_beyond(event.payload, settings.max_nesting):
             self._stream.refuse_with("nesting", event)
-        elif len(self.waiting) >= settings.max_waiting_commands or self._bytes > settings.max_queued_bytes:
+        elif len(self.waiting) >= settings.max_waiting_commands or self.size > settings.max_queued_bytes:
             self._refuse_flood("waiting_commands", event, now)
         else:
             self.waiting.append(event)
             self.last_arrival = now
-            self._bytes += len(event.payload) + len(event.name)
+            self.size += len(event.payload) + len(event.name)
 
     def add_own(self, event: ClientEvent, place: int) -> None:
         """An event of the gateway's own, which passes no limit."""
         self.waiting.insert(place, event)
-        self._bytes += len(event.payload) + len(event.name)
+        self.size += len(event.payload) + len(event.name)
 
     def reject(self, code: str, event: ClientEvent, now: float) -> None:
         """Refuse a packet that could not be read. It counts against the rate like any other."""
@@ -62,7 +62,7 @@ class InputQueue:
         """The first event, and as many that follow and `belong` with it as make a group."""
         self.held_since = 0
         if len(self.waiting) == 1:
-            self._bytes = 0
+            self.size = 0
             return [self.waiting.pop()]
         count = size = 0
         for event in self.waiting:
@@ -74,12 +74,12 @@ class InputQueue:
             size += len(event.payload) + len(event.name)
         group = self.waiting[:count]
         del self.waiting[:count]
-        self._bytes -= size
+        self.size -= size
         return group
 
     def clear(self) -> None:
         self.waiting.clear()
-        self._bytes = self.held_since = 0
+        self.size = self.held_since = 0
 
     def _within_rate(self, event: ClientEvent, now: float) -> bool:
         if not self._rate.allows(self._bucket, now):

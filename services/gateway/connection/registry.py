@@ -11,6 +11,7 @@ from salas.refusal import ENGLISH
 from services.gateway import metrics
 from services.gateway.auth.authenticator import Authenticator, Denied, may_use_pid
 from services.gateway.auth.bans import BanList
+from services.gateway.budget import Buffers, Holding, Slots
 from services.gateway.bus.client import BusClient
 from services.gateway.connection.connection import Connection
 from services.gateway.connection.context import Context
@@ -28,7 +29,7 @@ from shared.settings import Settings
 from shared.timing import HEARTBEAT_SECONDS, SILENT_SECONDS, gateway_wait_ms
 
 QUIET_ROOM_SECONDS = 3 * SILENT_SECONDS
-"""A room that exists sends an update at least every 10 s."""
+"""How often rooms are checked for an update that is overdue."""
 
 log = structlog.get_logger()
 
@@ -43,6 +44,9 @@ class ConnectionRegistry:
         self.now = asyncio.get_running_loop().time
         self.auth = Authenticator(settings)
         self.limits = Limits(settings)
+        self.slots = Slots(settings.max_connections, is_shared_out=settings.rate_limits)
+        self.buffers = Buffers(settings.max_buffer_bytes, settings.max_queued_bytes)
+        self.buffers.sources.append(self._holdings)
         self.bus_client = BusClient(
             bus, self.id, self._deliver, self._catch_up, accepts_streams=settings.stream
         )
@@ -52,7 +56,14 @@ class ConnectionRegistry:
         self._fan_out = FanOut(self._deliver_update)
         config = catalogue.config(settings, random)
         self.context = Context(
-            settings, config, self.limits, self.bus_client, random, self.now, RunningClock(self.now)
+            settings,
+            config,
+            self.limits,
+            self.buffers,
+            self.bus_client,
+            random,
+            self.now,
+            RunningClock(self.now),
         )
         for game in catalogue.games.values():
             metrics.start_at_zero(game)
@@ -79,15 +90,33 @@ class ConnectionRegistry:
         if client.user in self.bans.users:
             count_refusal("banned")
             raise Denied(ENGLISH["banned"])
+        if not self.slots.allows_user(client.user):
+            count_refusal("fair_share")
+            raise Denied(ENGLISH["fair_share"])
+        self.slots.count_connection(client.user, 1)
         namespace = self.catalogue.namespaces[handshake.namespace]
         connection = Connection(self.context, peer, client, namespace)
-        dispatcher = self.dispatchers[connection.id] = Dispatcher(connection, self.dispatchers.pop)
+        dispatcher = self.dispatchers[connection.id] = Dispatcher(connection, self._forget)
         pid = handshake.auth.get("pid")
         if client.recovery and isinstance(pid, str) and pid and may_use_pid(client, pid):
             connection.schedule(partial(resume.resume, pid=pid, offset=handshake.auth.get("offset")))
         else:
             resume.start_afresh(connection)
         return dispatcher
+
+    def _forget(self, connection: str) -> None:
+        self.slots.count_connection(self.dispatchers.pop(connection).connection.client.user, -1)
+
+    def _holdings(self) -> list[Holding]:
+        """Views are no part of these. When they take too much they are forgotten, and go whole next time."""
+        views = [cursor.view for connection in self.connections if (cursor := connection.cursor)]
+        if (
+            sum({id(part): len(part) for view in views for part in view.parts}.values())
+            > self.buffers.capacity / 2
+        ):
+            for view in views:
+                view.parts = []
+        return [each.holding() for each in self.dispatchers.values() if each.busy]
 
     def _expel(self, users: Collection[str]) -> None:
         for connection in self.connections:

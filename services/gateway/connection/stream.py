@@ -15,9 +15,9 @@ from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.peer import Peer
-from shared.messages import ClientEvent, Commit, FetchLog, LogPage, Position, RoomId, Seated, Update
+from shared.messages import ClientEvent, Commit, FetchLog, LogPage, RoomId, Seated, Update
 from shared.metrics import count_refusal
-from shared.timing import GRACE_SECONDS
+from shared.timing import GRACE_SECONDS, SILENT_MS
 
 OFFSET_REFRESH_SECONDS = GRACE_SECONDS
 """A client that hears nothing is sent a newer offset this often, or the log would be trimmed past its own."""
@@ -43,6 +43,7 @@ class EventStream:
         self._connection = connection
         self._namespace = namespace
         self._wants_codes = CODES_FLAG in client.flags
+        self._wants_changes = client.wants_changes
         self._fetching: FetchLog | None = None
         self._first_page: asyncio.Future[LogPage] | None = None
         self._furthest = 0
@@ -52,7 +53,6 @@ class EventStream:
         self._offset_sent_at = 0.0
         self._receipt_asked_at = 0.0
         self._commits_sent = 0
-        self._heard = True
 
     # The room's events
 
@@ -67,7 +67,7 @@ class EventStream:
     def follow_seat(self, point: ResumePoint, seated: Seated) -> None:
         if not (self.cursor and self.cursor.is_for(point.room, seated.seat)):
             game = self._namespace.games[point.room.game]
-            self.follow(LogCursor(game, point, seated, self._context.clock.read()))
+            self.follow(LogCursor(game, point, seated, self._context.clock.read(), self._wants_changes))
 
     @property
     def is_behind(self) -> bool:
@@ -75,7 +75,7 @@ class EventStream:
         return self.muted or self._fetching is not None
 
     def on_update(self, cursor: LogCursor, update: Update, now: int) -> None:
-        head, commit, self._heard = update.head, update.commit, True
+        head, commit, cursor.due = update.head, update.commit, update.due
         cursor.delay.heard(update.at, now)
         if commit and not self.muted and cursor.follows(commit):
             self._deliver(cursor, commit, now)
@@ -96,10 +96,9 @@ class EventStream:
             self._fetch(self.cursor)
 
     def catch_up_if_quiet(self) -> None:
-        """Ask a room that has sent no update since the last call: one that Redis has lost sends none."""
-        if not self._heard:
+        """Ask a room whose next update is overdue: one that Redis has lost sends none."""
+        if (cursor := self.cursor) and cursor.delay.room_time(self._context.clock) > cursor.due + SILENT_MS:
             self.catch_up()
-        self._heard = self.cursor is None
 
     def refresh_sealed_offset(self) -> None:
         """By the clock alone. Sent only when it has moved, it would tell that someone has acted."""
@@ -123,9 +122,17 @@ class EventStream:
         return not waiter and not self.muted
 
     def replay(self, cursor: LogCursor, page: LogPage) -> None:
+        """A view goes first, since an answer must follow one that shows it, and again after the events."""
+        view = page.view if cursor.position.number <= page.head.number else None
+        missed = (commit for commit in page.commits or () if commit.number > cursor.position.number)
+        if view and any(cursor.seat in event.to for commit in missed for event in commit.events):
+            self._send_text(cursor.view.next_text(view))
         for commit in page.commits or ():
             if cursor is self.cursor and cursor.follows(commit):
                 self._deliver(cursor, commit, self._context.clock.read())
+        if view and cursor is self.cursor:
+            cursor.view_number = page.head.number
+            self._send_text(cursor.view.next_text(view))
         furthest, self._furthest = self._furthest, 0
         if cursor.position != page.head or cursor.position.number < furthest:
             self.catch_up()
@@ -136,9 +143,9 @@ class EventStream:
         self.follow(None)
         self.send("salas:left", {"reason": "room_lost"})
 
-    def report_rollback(self, cursor: LogCursor, head: Position) -> None:
-        metrics.ROOM_LOSSES.labels("commits").inc()
-        cursor.rewind(head)
+    def report_rollback(self, cursor: LogCursor, page: LogPage) -> None:
+        (metrics.RESETS if page.lost == "trimmed" else metrics.ROOM_LOSSES.labels("commits")).inc()
+        cursor.rewind(page.head)
         self._furthest = 0
         self.send("salas:rollback")
 
@@ -166,7 +173,8 @@ class EventStream:
         return not cursor.offset_is_stale and self._context.now() - self._receipt_asked_at >= RECEIPT_SECONDS
 
     def _fetch(self, cursor: LogCursor) -> None:
-        self._fetching = FetchLog(*cursor.room, self._connection, cursor.seat, cursor.position)
+        is_first = self._first_page is not None
+        self._fetching = FetchLog(*cursor.room, self._connection, cursor.seat, cursor.position, is_first)
         self._context.bus.to_rooms.post((self._connection, FetchLog), self._fetching)
 
     def _stop_fetching(self) -> None:

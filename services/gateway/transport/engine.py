@@ -8,6 +8,7 @@ import engineio
 from aiohttp import web
 from engineio import packet
 
+from services.gateway.budget import Buffers
 from services.gateway.transport.engine_socket import Socket
 from services.gateway.transport.polling import ERROR_STATUS
 
@@ -28,7 +29,7 @@ _ERRORS = {
 class EngineServer(engineio.AsyncServer):  # type: ignore[misc]
     sockets: dict[str, Socket]
 
-    def __init__(self, admit: Callable[[web.Request], None], queue_limit: int, **options: Any) -> None:
+    def __init__(self, admit: Callable[[web.Request], None], buffers: Buffers, **options: Any) -> None:
         """`admit` raises an HTTP error for a request that the gateway will not serve."""
         super().__init__(
             async_mode="aiohttp",
@@ -41,7 +42,7 @@ class EngineServer(engineio.AsyncServer):  # type: ignore[misc]
         self.polling: set[str] = set()
         """The ids of the transports that have no WebSocket yet."""
         self._admit = admit
-        self._queue_limit = queue_limit
+        self._buffers = buffers
 
     def attach(self, app: web.Application, engineio_path: str) -> None:
         """Take every method, and as Node.js can, the path without its slash or with more after it."""
@@ -66,7 +67,7 @@ class EngineServer(engineio.AsyncServer):  # type: ignore[misc]
     async def _handle_connect(self, environ: dict[str, Any], transport: str, jsonp_index: None = None) -> Any:
         """The library's own handshake cannot be given another class of socket."""
         sid = self.generate_id()
-        socket = self.sockets[sid] = Socket(self, sid, self._queue_limit)
+        socket = self.sockets[sid] = Socket(self, sid, self._buffers)
         greeting = {
             "sid": sid,
             "upgrades": self._upgrades(sid, transport),

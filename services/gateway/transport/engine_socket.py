@@ -29,6 +29,7 @@ from engineio import packet
 from engineio.async_socket import AsyncSocket
 from engineio.exceptions import EngineIOError
 
+from services.gateway.budget import Buffers
 from services.gateway.transport.polling import PollQueue, read_post
 from services.gateway.transport.websocket import WebSocket
 from shared.metrics import count_refusal
@@ -85,7 +86,7 @@ _MID_UPGRADE = (TransportState.PROBING, TransportState.UPGRADING)
 
 
 class Socket(AsyncSocket):  # type: ignore[misc]
-    def __init__(self, server: engineio.AsyncServer, sid: str, queue_limit: int) -> None:
+    def __init__(self, server: engineio.AsyncServer, sid: str, buffers: Buffers) -> None:
         # The library's constructor would only add a queue, and the flags that `state` stands for.
         self.server = server
         self.sid = sid
@@ -94,22 +95,28 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         """Is offered each text packet before the library, and says whether it has dealt with it."""
         self._websocket: WebSocket | None = None
         self._queue = PollQueue()
-        self._queue_limit = queue_limit
+        self._buffers = buffers
         self._posting = False
         self._pings: list[Callable[[], None] | None] = []
         """Those that await their pong, each with what to call then. None is the heartbeat's."""
         self._timer = asyncio.get_running_loop().call_later(server.ping_interval, self._ping)
+
+    @property
+    def unpolled(self) -> int:
+        return self._queue.size
 
     def write(self, frames: list[bytes]) -> None:
         if self._websocket:
             self._websocket.send(frames)
         elif self.state in _ENDING:
             return
-        elif self._queue.size > self._queue_limit:
+        elif self._queue.size > self._buffers.for_one:
             count_refusal("slow_reader")
             self.close_now()
         else:
+            before = self._queue.size
             self._queue.add(frames)
+            self._buffers.note(self._queue.size - before)
 
     def start_closing(self) -> None:
         if self.state in _ENDING:
@@ -244,7 +251,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     async def serve_websocket(self, request: web.Request) -> web.StreamResponse:
         try:
-            websocket = await WebSocket.open(request, self._queue_limit)
+            websocket = await WebSocket.open(request, self._buffers)
             if self.state is TransportState.OPENING:
                 await self._run_on(websocket)
             return websocket.response
@@ -253,7 +260,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
 
     async def upgrade(self, request: web.Request) -> web.StreamResponse:
         """aiohttp closes a WebSocket that is not taken, and the transport goes on as it was."""
-        websocket = await WebSocket.open(request, self._queue_limit)
+        websocket = await WebSocket.open(request, self._buffers)
         if self.state is TransportState.POLLING and await self._probe(websocket):
             try:
                 await self._run_on(websocket)

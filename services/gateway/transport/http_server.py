@@ -6,39 +6,72 @@ sends a request down a connection that is just closing. When files run short, th
 
 import asyncio
 import math
+import socket
 import time
 from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from typing import Any, cast
 
 import structlog
 from aiohttp import web
 
+from services.gateway.budget import Buffers, Holding
 from shared.metrics import count_refusal
 
 HEADER_BYTES = 16 << 10
+HANDLER_OPTIONS: dict[str, Any] = {
+    "access_log": None,
+    "max_line_size": HEADER_BYTES,
+    "max_field_size": HEADER_BYTES,
+}
+KERNEL_BUFFERS = {socket.SO_RCVBUF: 32 << 10, socket.SO_SNDBUF: 128 << 10}
+"""Left alone, each grows to megabytes, which count against a container's memory and which no budget sees."""
 LOG_EVERY_SECONDS = 60
 ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 log = structlog.get_logger()
 
 
+class Handler(web.RequestHandler):
+    """One socket."""
+
+    __slots__ = ("address", "buffers", "unread")
+
+    address: str | None
+    buffers: Buffers
+    unread: int
+    """The bytes of a request or a frame that aiohttp still holds."""
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self.unread += len(data)
+        self.buffers.note(len(data))
+
+
 class HttpServer(web.Server):
-    def __init__(self, routes: web.Server, max_sockets: int) -> None:
-        super().__init__(
-            self._handle,
-            request_factory=routes.request_factory,
-            handler_cancellation=True,  # This is how a poll learns that its client has gone.
-            access_log=None,
-            max_line_size=HEADER_BYTES,
-            max_field_size=HEADER_BYTES,
-        )
+    def __init__(
+        self, routes: web.Server, max_sockets: int, buffers: Buffers, address_of: Callable[[web.Request], str]
+    ) -> None:
+        # Cancellation is how a poll learns that its client has gone.
+        super().__init__(self._handle, request_factory=routes.request_factory, handler_cancellation=True)
+        self._buffers = buffers
+        self._address_of = address_of
+        buffers.sources.append(self._holdings)
         self._route = routes.request_handler
         self._max_sockets = max_sockets
         self._busy = 0
         self._idle: OrderedDict[web.RequestHandler, asyncio.Transport] = OrderedDict()
         self._logged_at = -math.inf
 
+    def __call__(self) -> Handler:
+        handler = Handler(self, loop=asyncio.get_running_loop(), **HANDLER_OPTIONS)
+        handler.address, handler.buffers, handler.unread = None, self._buffers, 0
+        return handler
+
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
         super().connection_made(handler, transport)
+        for option, size in KERNEL_BUFFERS.items():
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, option, size)
         while self._idle and self._busy + len(self._idle) >= self._max_sockets:
             _, longest_idle = self._idle.popitem(last=False)
             longest_idle.abort()
@@ -55,8 +88,19 @@ class HttpServer(web.Server):
             log.warning("refusing clients at the limit on open files: raise it (ulimit -n), or add gateways")
         return unavailable("This gateway is at its limit on open files")
 
+    def _holdings(self) -> Iterator[Holding]:
+        for handler in cast(list[Handler], self.connections):
+            transport = handler.transport
+            is_open = transport and not transport.is_closing()
+            if transport and is_open and (size := handler.unread + transport.get_write_buffer_size()):
+                yield Holding(size, handler.address, "", transport.abort)
+
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        self._idle.pop(request.protocol, None)
+        handler = cast(Handler, request.protocol)
+        handler.address = self._address_of(cast(web.Request, request))
+        if not request.body_exists:
+            handler.unread = 0
+        self._idle.pop(handler, None)
         self._busy += 1
         try:
             if self._busy > self._max_sockets:
@@ -64,8 +108,9 @@ class HttpServer(web.Server):
             return await self._route(request)
         finally:
             self._busy -= 1
+            handler.unread = 0
             if request.transport and not request.transport.is_closing():
-                self._idle[request.protocol] = request.transport
+                self._idle[handler] = request.transport
 
 
 def unavailable(reason: str) -> web.HTTPServiceUnavailable:

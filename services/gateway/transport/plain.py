@@ -66,7 +66,7 @@ class _Peer:
 async def serve(registry: ConnectionRegistry, request: web.Request) -> web.StreamResponse:
     if not await can_check_identity(registry, request.query.get("auth", "")):
         raise unavailable("The keys for tokens, or the bans, cannot be fetched now")
-    websocket = await WebSocket.open(request, registry.settings.max_queued_bytes, PING_SECONDS)
+    websocket = await WebSocket.open(request, registry.buffers, PING_SECONDS)
     peer = _Peer(websocket)
     namespace = "/" + request.query.get("namespace", "").strip().removeprefix("/")
     try:

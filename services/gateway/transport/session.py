@@ -100,7 +100,8 @@ class Session:
         self.packet_size = 0
         """Of the packet that the library is reading, with its attachments so far."""
         self._registry = registry
-        self._address = registry.auth.address(request)
+        self.address = registry.auth.address(request)
+        registry.slots.count_transport(self.address, 1)
         self._browser = registry.auth.is_recovering_browser(request)
         self._deadline: asyncio.TimerHandle | None = None
         self._close_if_unused(CONNECT_SECONDS)
@@ -161,7 +162,7 @@ class Session:
             if namespace not in registry.catalogue.namespaces:
                 raise Denied("Invalid namespace")
             credentials = read_auth(auth, registry.settings)
-            handshake = Handshake(self._address, self._browser, True, credentials, namespace)
+            handshake = Handshake(self.address, self._browser, True, credentials, namespace)
             self.connections[namespace] = peer, registry.connect(peer, handshake)
         finally:
             self._close_if_unused(UNUSED_SECONDS)
@@ -172,12 +173,16 @@ class Session:
         connection.close(dropped=dropped)
         self._close_if_unused(UNUSED_SECONDS)
 
-    def cancel_deadline(self) -> None:
+    def end(self) -> None:
+        self._cancel_deadline()
+        self._registry.slots.count_transport(self.address, -1)
+
+    def _cancel_deadline(self) -> None:
         if self._deadline:
             self._deadline.cancel()
             self._deadline = None
 
     def _close_if_unused(self, seconds: float) -> None:
-        self.cancel_deadline()
+        self._cancel_deadline()
         if not self.connections and not self.socket.closed:
             self._deadline = asyncio.get_running_loop().call_later(seconds, self.socket.start_closing)

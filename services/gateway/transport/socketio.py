@@ -4,7 +4,7 @@ The library is done with a packet before the next is read, which keeps its packe
 fast path. Only a CONNECT can wait, for an issuer's new key.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import socketio
@@ -14,6 +14,7 @@ from socketio import packet
 from socketio.exceptions import ConnectionRefusedError as ConnectError
 
 from services.gateway.auth.authenticator import Denied
+from services.gateway.budget import Holding
 from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.transport.decoding import can_check_identity, size_of
 from services.gateway.transport.engine import EngineServer
@@ -42,11 +43,18 @@ class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
             serializer=Packet,
             namespaces="*",  # The session refuses an unknown one, in the words that Node.js uses.
             admit=admit,
-            queue_limit=registry.settings.max_queued_bytes,
+            buffers=registry.buffers,
         )
+        registry.buffers.sources.append(self._holdings)
         self._registry = registry
         self.on("connect", self._on_connect, namespace="*")
         self.on("disconnect", self._on_disconnect, namespace="*")
+
+    def _holdings(self) -> Iterator[Holding]:
+        """What waits for a poll, and the attachments of an event that has yet to come whole."""
+        for session in self.environ.values():
+            if size := session.socket.unpolled + session.awaits_attachments * session.packet_size:
+                yield Holding(size, session.address, "", session.socket.close_now)
 
     def _on_connect(self, namespace: str, _sid: str, session: Session, auth: str | None) -> None:
         try:
@@ -78,7 +86,7 @@ class SocketIOServer(socketio.AsyncServer):  # type: ignore[misc]
         await super()._handle_eio_connect(eio_sid, session)
 
     async def _handle_eio_disconnect(self, eio_sid: str, reason: str) -> None:
-        self.environ[eio_sid].cancel_deadline()
+        self.environ[eio_sid].end()
         await super()._handle_eio_disconnect(eio_sid, reason)
 
     async def _handle_eio_message(self, eio_sid: str, data: object) -> None:

@@ -3,12 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 from struct import Struct
+from typing import cast
 
 from aiohttp import WebSocketError, WSCloseCode, WSMsgType, web
 
+from services.gateway.budget import Buffers
+from services.gateway.transport.http_server import Handler
 from shared.metrics import count_refusal
 
 CLOSE_SECONDS = 2
+MOST_HEADER_BYTES = 14
 FRAME_BYTES = 2 << 20
 """A larger frame ends the connection. A smaller one that is past the operator's limit is refused politely."""
 
@@ -26,16 +30,20 @@ class TextWithAttachments(bytes):
 
 
 class WebSocket:
-    __slots__ = ("_closing", "_limit", "_transport", "response")
+    __slots__ = ("_buffers", "_closing", "_handler", "_transport", "response")
 
-    def __init__(self, response: web.WebSocketResponse, transport: asyncio.Transport, limit: int) -> None:
+    def __init__(self, response: web.WebSocketResponse, request: web.Request, buffers: Buffers) -> None:
+        assert request.transport
         self.response = response
-        self._transport = transport
-        self._limit = limit
+        self._transport = request.transport
+        self._handler = cast(Handler, request.protocol)
+        self._buffers = buffers
         self._closing = False
 
     @classmethod
-    async def open(cls, request: web.Request, limit: int, heartbeat: float | None = None) -> "WebSocket":
+    async def open(
+        cls, request: web.Request, buffers: Buffers, heartbeat: float | None = None
+    ) -> "WebSocket":
         # A browser fails unless one of the subprotocols that it offers is taken. Node.js takes the first.
         offered = request.headers.get("Sec-WebSocket-Protocol", "").partition(",")[0].strip()
         response = web.WebSocketResponse(
@@ -46,14 +54,15 @@ class WebSocket:
             heartbeat=heartbeat,
         )
         await response.prepare(request)
-        assert request.transport
-        return cls(response, request.transport, limit)
+        return cls(response, request, buffers)
 
     async def receive(self) -> str | bytes | None:
         """The next frame, or None when the connection has ended."""
         message = await self.response.receive()
         if message.type is WSMsgType.TEXT or message.type is WSMsgType.BINARY:
             frame: str | bytes = message.data
+            size = len(frame) if isinstance(frame, bytes) or frame.isascii() else len(frame.encode())
+            self._handler.unread = max(0, self._handler.unread - size - MOST_HEADER_BYTES)
             return frame
         if isinstance(message.data, WebSocketError) and message.data.code == WSCloseCode.MESSAGE_TOO_BIG:
             count_refusal("message_size")
@@ -71,7 +80,7 @@ class WebSocket:
         transport = self._transport
         if self._closing or transport.is_closing():
             return
-        if transport.get_write_buffer_size() > self._limit:
+        if transport.get_write_buffer_size() > self._buffers.for_one:
             count_refusal("slow_reader")
             self._closing = True
             transport.abort()
@@ -83,7 +92,8 @@ class WebSocket:
             if type(frame) is TextWithAttachments:
                 for attachment in frame.attachments:
                     parts += (_header(_BINARY, len(attachment)), attachment)
-        transport.write(b"".join(parts))
+        transport.write(data := b"".join(parts))
+        self._buffers.note(len(data))
 
     def close(self) -> None:
         """Start the closing handshake. What the client sends before it notices is still read."""

@@ -48,6 +48,8 @@ class Executor(Protocol):
 
     def close(self) -> None: ...
 
+    def close_if_idle(self) -> None: ...
+
 
 class InlineExecutor:
     def __init__(self, decider: Decider, seconds: float) -> None:
@@ -68,6 +70,9 @@ class InlineExecutor:
     def close(self) -> None:
         pass
 
+    def close_if_idle(self) -> None:
+        pass
+
 
 class _Child(NamedTuple):
     pid: int
@@ -86,8 +91,22 @@ class ProcessExecutor:
         self._patience = seconds + SLICE_SECONDS + BACKSTOP_SECONDS if seconds else None
         self._memory_bytes = memory_bytes
         self._child: _Child | None = None
+        self._is_busy = self._was_used = False
 
     async def decide(self, request: DecideRequest) -> list[Decision]:
+        self._is_busy = True
+        try:
+            return await self._decide(request)
+        finally:
+            self._is_busy, self._was_used = False, True
+
+    def close_if_idle(self) -> None:
+        """If it has had no request since the last call. A fork is quicker than a player would notice."""
+        if not self._is_busy and not self._was_used:
+            self.close()
+        self._was_used = False
+
+    async def _decide(self, request: DecideRequest) -> list[Decision]:
         child = self._child = self._child or await self._fork()
         child.writer.write(_framed(encode(request)))
         try:

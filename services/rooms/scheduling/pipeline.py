@@ -127,16 +127,15 @@ class Pipeline:
 
     async def _add_log_pages(self, committed: list[PendingCommit]) -> None:
         wanted = [
-            (gateway, request, commit.head, (commit.room, request.position.number + 1, commit.head.number))
+            (gateway, request, commit, (commit.room, request.position.number + 1, commit.head.number))
             for commit in committed
             for gateway, request in commit.log_requests
         ]
-        spans = list(
-            {span: None for _, request, head, span in wanted if request.position.number < head.number}
-        )
+        spans = list(dict.fromkeys(span for *_, span in wanted if span[1] <= span[2]))
         pages = dict(zip(spans, await self._rooms.log(spans), strict=True))
-        for gateway, request, head, span in wanted:
-            self._replies.add(gateway, room_log.page(request, pages.get(span, []), head))
+        for gateway, request, commit, span in wanted:
+            view = commit.page_views.get(request.seat)
+            self._replies.add(gateway, room_log.page(request, pages.get(span, []), commit.head, view))
 
 
 def _report(committed: list[PendingCommit]) -> None:

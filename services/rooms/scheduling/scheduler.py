@@ -73,6 +73,11 @@ class Scheduler:
         if set_aside.forget(room):
             self.slow.put(room, Work([("", Release(*room))], self._loop.time()))
 
+    def clean_up(self) -> None:
+        self.budget.forget_old(self._loop.time())
+        self._main_executor.close_if_idle()
+        self._slow_executor.close_if_idle()
+
     def close(self) -> None:
         self.main.close()
         self.slow.close()

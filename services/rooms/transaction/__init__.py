@@ -5,5 +5,6 @@ commands  what each command does, with `attach`, `sends`, `backend`, `wakes` and
 seats     ties seats to connections
 repeats   drops a command that has run before
 deadlines says when a deadline counts, and puts it off
-commit    turns a transaction into one write; `log`, `schedule` and `outboxes` do parts of that
+views     says who is sent a view, and when
+commit    turns a transaction into one write, with `log`, `schedule` and `outboxes`, and into `updates`
 """

@@ -7,20 +7,21 @@ Whoever comes back proves their right to the seat, and `_attach` moves it to the
     the seat's user, in a `Join`                a fresh view; `salas.engine.attach` chooses the seat
     the number of a `Join` that has seated it   a fresh view
 
-The latest to ask holds the seat. A position that the log does not have, because Redis has lost writes, is no
-obstacle: the gateway then rolls its client back. A `Join` with no such proof is a newcomer's, for `_admit`.
+The latest to ask holds the seat. If Redis has lost the position, the gateway rolls its client back. So it does
+if the position has been trimmed, for a client that takes views. A `Join` with no such proof is a newcomer's.
 """
 
 import msgspec
 
 from salas import Refusal
 from salas.engine import absence, attach, play, views
-from salas.engine.routing import RESUME, WATCH
+from salas.engine.routing import RESUME
 from services.rooms.incidents import Incident
 from services.rooms.transaction import log, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
 from shared.messages import OVERTAKEN, TAKEN, ClientEvent, Join, Refused, Resume, Seated, Unseated
 from shared.sealing import Sealer
+from shared.store import memory
 from shared.store.records import LastCommand, SeatBinding
 from shared.timing import LATE_MS
 
@@ -73,7 +74,9 @@ def _resume(transaction: RoomTransaction, gateway: str, command: Resume) -> None
     seen = (start or binding.since).number
     if _is_overtaken(binding, command):
         raise Refusal("", OVERTAKEN)
-    if seen < max(binding.since.number, transaction.record.log.trimmed):
+    seat = runner.room.seat(binding.seat)
+    needs_log = not (seat and views.is_pushed_to(seat))
+    if seen < binding.since.number or (needs_log and seen < transaction.record.log.trimmed):
         raise Refusal("", "seat_lost")
     _attach(transaction, gateway, command, binding)
     attach.attach(runner, binding.seat, seen)
@@ -86,8 +89,6 @@ def _join(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
     runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
     if (binding := _held(transaction, command, own)) is None:
         return _admit(transaction, gateway, command)
-    if transaction.log_exceeds(log.MOVES_SHARE):
-        raise runner.game.refusal("room_bytes")
     if binding is not own:
         if _is_overtaken(binding, command):
             raise runner.game.refusal("unavailable")
@@ -102,6 +103,7 @@ def _join(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         attach.attach(runner, binding.seat, seen, command.player)
     attach.welcome_back(runner, binding.seat, event.name, event.callback(command.connection))
     transaction.output.handled.append(event.name)
+    transaction.output.actors.append(binding.seat)
     transaction.player_acted = True
     return False
 
@@ -148,7 +150,8 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
     if not own and event.name != RESUME and any(s.player.id == command.player.id for s in runner.room.seats):
         # Its user holds that seat on another connection now.
         raise runner.game.refusal("unavailable")
-    if code := _why_not_admitted(transaction, command, is_new):
+    holders = memory.holders(transaction.health.offset_key, command.address, command.player.user)
+    if is_new and (code := _why_not_opened(transaction, command, holders)):
         runner.refusal_codes.append(code)
         raise runner.game.refusal(code)
 
@@ -158,7 +161,7 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
     if own:
         seats.end(transaction, own)
     if is_new:
-        transaction.record.test = command.test
+        transaction.record.test, transaction.output.holders = command.test, holders
     binding = seats.add(transaction, seat, recovery=command.recovery)
     seats.connect(transaction, binding, gateway, command.connection)
     if command.send:
@@ -166,11 +169,11 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
     return is_new
 
 
-def _why_not_admitted(transaction: RoomTransaction, command: Join, is_new: bool) -> str:
-    if is_new:
-        return command.if_missing if command.room == "existing" else transaction.health.why_no_new_room
-    share = log.SPECTATORS_SHARE if command.event.name == WATCH else log.JOINS_SHARE
-    return "room_bytes" if transaction.log_exceeds(share) else ""
+def _why_not_opened(transaction: RoomTransaction, command: Join, holders: tuple[str, ...]) -> str:
+    if command.room == "existing":
+        return command.if_missing
+    health = transaction.health
+    return health.why_no_new_room or ("fair_share" if health.memory.is_heavy(holders) else "")
 
 
 def _own_binding(transaction: RoomTransaction, command: Join) -> SeatBinding | None:

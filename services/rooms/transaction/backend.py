@@ -10,7 +10,7 @@ import msgspec
 from salas import Refusal
 from salas.engine import backend, views
 from services.rooms.incidents import Incident
-from services.rooms.transaction import log, repeats, seats
+from services.rooms.transaction import repeats, seats
 from services.rooms.transaction.room import RoomTransaction
 from shared.messages import (
     TAKEN,
@@ -95,8 +95,6 @@ def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
 
 def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> None:
     runner = transaction.runner
-    if transaction.log_exceeds(log.MOVES_SHARE):
-        raise runner.game.refusal("room_bytes")
     last = LastCommand(command.number, answer=_fingerprint(command), owner=BACKEND)
     repeats.remember(transaction, command.connection, last)
     try:

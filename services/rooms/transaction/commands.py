@@ -6,8 +6,9 @@ told where the log stands even then, so that it can catch up.
 
 from functools import partial
 
-from salas.engine import play, views
+from salas.engine import play
 from salas.engine.state import Callback, Seat
+from salas.engine.views import EVENT as VIEW
 from services.rooms.incidents import Incident
 from services.rooms.transaction import (
     attach,
@@ -18,6 +19,7 @@ from services.rooms.transaction import (
     repeats,
     seats,
     sends,
+    views,
     wakes,
 )
 from services.rooms.transaction.room import RoomTransaction
@@ -93,7 +95,10 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
             _take_faults(transaction, sender.player if sender else "")
     if transaction.woken and not transaction.output.unfinished:
         wakes.wake(transaction)
-    play.finish(runner, transaction.match_id if transaction.is_recorded else None)
+    has_id = runner.results and transaction.is_recorded
+    views.push(transaction, play.finish(runner, transaction.match_id if has_id else None))
+    if transaction.output.log_requests:
+        transaction.output.page_views = views.for_pages(transaction)
     if transaction.output.answers:
         sends.add_answers(transaction)
     if runner.faults:
@@ -145,7 +150,7 @@ def _handle_event(transaction: RoomTransaction, binding: SeatBinding, event: Cli
     """Returns False for a spectator who must be refused outside the log, which they would otherwise fill."""
     if (seat := transaction.runner.room.seat(binding.seat)) is None:
         return True
-    if seat.spectator and transaction.log_exceeds(log.SPECTATORS_SHARE):
+    if seat.spectator and event.name != VIEW and transaction.log_exceeds(log.SPECTATORS_SHARE):
         return False
     ack = event.callback(binding.connection)
     if event.name == CONFIRM:
@@ -160,17 +165,11 @@ def _handle_event(transaction: RoomTransaction, binding: SeatBinding, event: Cli
 def _run_event(
     transaction: RoomTransaction, seat: Seat, name: str, payload: bytes, ack: Callback | None
 ) -> None:
-    runner, game = transaction.runner, transaction.runner.game
-    rule = game.events.get(name)
-    if name == views.EVENT:
+    runner = transaction.runner
+    if name == VIEW:
         transaction.watchdog.sender = None  # Whoever asks for a view that fails has not caused that.
-    runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
-    share = log.RELAYS_SHARE if rule and rule.relay else log.MOVES_SHARE
-    if not runner.may_copy_pins and transaction.log_exceeds(share):
-        runner.refusal_codes.append("room_bytes")
-        runner.refuse([seat.number], game.refusal("room_bytes"), ack)
-    else:
-        play.handle_event(runner, seat, name, payload, ack)
+    runner.may_copy_pins = not (runner.room.pinned_bytes and transaction.log_exceeds(log.PIN_COPIES_SHARE))
+    play.handle_event(runner, seat, name, payload, ack)
     transaction.count_event(name, seat)
 
 

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import cast
 
-from msgspec import Raw
-
-from salas.engine.state import Seat
+from salas.engine.state import Seat, View
 from services.rooms.incidents import Incident
-from services.rooms.transaction import log, outboxes, schedule, seats
+from services.rooms.transaction import log, outboxes, schedule, seats, updates
 from services.rooms.transaction.room import RoomTransaction
 from shared import names
 from shared.actions import MAX_ACTIONS, actions_key
-from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Update, encode
+from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, encode
 from shared.store import Keys
 from shared.store.records import ROOM_FORMAT
 from shared.store.rooms import Operation, Write
@@ -21,6 +18,8 @@ ROOM_TTL_MS = 7 * 86_400_000
 """From when the room is due. It clears up only after a deployment that has stopped for good."""
 RENEWAL_MS = 3_600_000
 """A wake renews a room's expiry. So does a move this often, for a room that is too busy to be woken."""
+KEYS_BYTES = 1000
+"""About what Redis adds to a room, with its places in the indexes."""
 WAKE_SLACK_MS = 1000
 """Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
 
@@ -40,6 +39,7 @@ class PendingCommit(ArrayStruct, tag=True):
     notices: list[tuple[str, bytes]]
     """Encoded, each with the gateway that it is for."""
     log_requests: list[tuple[str, FetchLog]]
+    page_views: dict[int, View]
     unfinished: bool
     seconds: float
     """How long the transaction took."""
@@ -59,52 +59,56 @@ class CommitBuilder:
         self._before = transaction.runner.initial
         self._keys = keys
         self._version = version
+        self._commit: Commit | None = None
         self._entry = b""
         self._operations: list[Operation] = []
 
     def build(self, stored: bytes | None) -> PendingCommit:
-        transaction, record, runner, output = (
-            self._transaction,
-            self._record,
-            self._transaction.runner,
-            self._transaction.output,
-        )
+        transaction, record = self._transaction, self._record
+        runner, output = transaction.runner, transaction.output
         record.state = runner.room
         # Most commands send events, which spares encoding the record twice.
         dirty = bool(runner.events or transaction.woken or output.actions) or (
             encode(record) != stored if stored else bool(record.bindings)
         )
-        write = self._write() if dirty else Write(self._room, record.version)
+        write = self._write(len(stored or b"")) if dirty else Write(self._room, record.version)
         notices = [(gateway, encode(notice)) for gateway, notice in output.notices]
         # A page of the log says where the log stands. To tell the others too would only make them ask.
         if notices or dirty or not output.log_requests:
-            notices += self._updates()
+            notices += updates.of(transaction, self._commit, self._entry)
         return PendingCommit(
             self._room,
             write,
             dirty,
-            self._record.log.head,
-            self._record.due,
+            record.log.head,
+            record.due,
             notices,
-            transaction.output.log_requests,
-            transaction.output.unfinished,
+            output.log_requests,
+            output.page_views,
+            output.unfinished,
             transaction.watchdog.elapsed,
-            transaction.output.handled,
-            transaction.output.lateness,
+            output.handled,
+            output.lateness,
             output.lost_ms,
-            transaction.runner.refusal_codes,
-            transaction.output.incidents,
+            runner.refusal_codes,
+            output.incidents,
         )
 
-    def _write(self) -> Write:
+    def _write(self, record_bytes: int) -> Write:
         transaction, record = self._transaction, self._record
         if not record.version and not record.bindings and not record.last_commands:
             # Its key has expired, or never existed. Only the indexes may still name it.
             return Write(self._room, 0, operations=self._removal_from_indexes())
 
         if transaction.runner.events and record.bindings:
-            self._entry = log.append(record.log, transaction.runner.events, self._version, transaction.now)
-        self._store_pins()
+            head, events = record.log.head, transaction.runner.events
+            self._commit = Commit(head.number + 1, self._version, head.id, events, transaction.now)
+            logged = updates.without_views(transaction, self._commit)
+            self._entry = log.append(record.log, logged)
+            if logged is self._commit:
+                self._commit = None
+        if transaction.runner.unpinned or transaction.runner.new_pins:
+            self._store_pins()
         self._update_indexes()
         if record.state.seats is not self._before.seats or record.format != ROOM_FORMAT:
             self._index_users()
@@ -122,23 +126,11 @@ class CommitBuilder:
             self._schedule_wake()
         else:
             self._leave_tombstone()
+        if record.charged or transaction.health.memory.is_counted or transaction.output.holders is not None:
+            self._charge_holders(record_bytes)
         expected, record.version, record.format = record.version, self._version, ROOM_FORMAT
         number = record.log.head.number
         return Write(self._room, expected, encode(record), number, self._entry, self._operations)
-
-    def _updates(self) -> list[tuple[str, bytes]]:
-        """An encoded `Update` for each gateway that has a connection in the room."""
-        listeners: dict[str, list[tuple[str, int]]] = {}
-        for binding in self._record.bindings:
-            if binding.connection:
-                listeners.setdefault(binding.gateway, []).append((binding.connection, binding.seat))
-        (game, code), head = self._room, self._record.log.head
-        commit = cast(Commit, Raw(self._entry)) if self._entry else None
-        now, to_confirm = self._transaction.now, self._transaction.output.to_confirm or None
-        return [
-            (gateway, encode(Update(game, code, its_own, head, commit, now, to_confirm)))
-            for gateway, its_own in listeners.items()
-        ]
 
     # The parts of the write
 
@@ -194,24 +186,54 @@ class CommitBuilder:
 
     def _trim_log(self) -> None:
         transaction, record, now = self._transaction, self._record, self._transaction.now
-        if log.checkpoint(record.log, now):
+        cap = transaction.health.memory.log_cap(record.holders, transaction.policy.max_log_bytes)
+        if log.checkpoint(record.log, now, cap):
             self._delete_fields(log.trim_delivered(record.log, now, record.bindings))
+        if record.log.size > cap:
+            self._delete_fields(log.trim_to_size(record.log, now, cap))
         if transaction.woken:
             self._delete_fields(log.trim_expired(record.log, now, transaction.replay_ms))
 
     def _schedule_wake(self) -> None:
         record, woken = self._record, self._transaction.woken
-        due = schedule.next_wake(self._transaction, sent_events=bool(self._entry))
+        due, gateways = schedule.next_wake(self._transaction, sent_events=bool(self._entry))
+        if gateways or record.sleeps_on:
+            self._index_sleep(gateways)
         if woken or not record.due <= due <= record.due + WAKE_SLACK_MS:
             self._operations.append(("ZADD", self._keys.due(self._tag), due, str(self._room)))
             if woken or due // RENEWAL_MS != record.due // RENEWAL_MS:
                 self._operations.append(("PEXPIRE", self._key, due - self._transaction.now + ROOM_TTL_MS))
             record.due = due
 
+    def _index_sleep(self, gateways: tuple[str, ...]) -> None:
+        key, record = self._keys.sleeping(self._tag), self._record
+        self._operations += [("ZREM", key, f"{each} {self._room}") for each in record.sleeps_on]
+        self._operations += [("ZADD", key, 0, f"{each} {self._room}") for each in gateways]
+        record.sleeps_on = gateways
+
+    def _charge_holders(self, record_bytes: int) -> None:
+        """Only roughly, so that few commits have to."""
+        record, holders, size = self._record, self._transaction.output.holders, 0
+        if record.state.exists and self._transaction.health.memory.is_counted:
+            size = KEYS_BYTES + record_bytes + record.log.size + record.state.pinned_bytes
+        if holders is not None:
+            self._charge(0)
+            record.holders = holders
+        if abs(size - record.charged) > record.charged // 4:
+            self._charge(size)
+
+    def _charge(self, size: int) -> None:
+        key, record = self._keys.holdings(self._tag), self._record
+        if size != record.charged:
+            self._operations += [("ZINCRBY", key, size - record.charged, each) for each in record.holders]
+            self._operations.append(("ZREMRANGEBYSCORE", key, "-inf", 0))
+        record.charged = size
+
     def _leave_tombstone(self) -> None:
         """Keep only the senders' last commands, for as long as a command could still be on its way."""
         self._delete_fields(log.clear(self._record.log))
-        self._record.due = 0
+        self._index_sleep(())
+        self._record.due, self._record.unshown = 0, None
         self._operations.append(("ZREM", self._keys.due(self._tag), str(self._room)))
         self._operations.append(("PEXPIRE", self._key, self._transaction.policy.retention_ms))
 

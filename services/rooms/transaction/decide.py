@@ -104,9 +104,9 @@ class Decider:
         if game.is_known and not versions.is_current(game, record.state):
             _upgrade(game, record.state, job.commands, watchdog)
         revision = record.log.head.number + 1
-        runner = RuleRunner(
-            game, job.room.code, record.state, job.now, self._policy.config, job.pinned, revision
-        )
+        is_heavy = request.health.memory.heavy and request.health.memory.is_heavy(record.holders)
+        config = self._policy.tight_config if is_heavy else self._policy.config
+        runner = RuleRunner(game, job.room.code, record.state, job.now, config, job.pinned, revision)
         runner.before_rule = watchdog.before_rule
         transaction = RoomTransaction(
             job.room, record, job.now, self._policy, request.health, watchdog, runner, Output()

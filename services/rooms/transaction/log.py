@@ -1,23 +1,22 @@
 """A room's log: its recent commits, from which gateways repair gaps and replay to a resumed player. No I/O.
 
 Each commit has a number, a random id and its parent's id, so a reader notices both a gap and a history that a
-Redis failover has rewritten. Pinned events, such as a canvas, are kept beside the log and outlive it.
+Redis failover has rewritten. Pinned events, such as a canvas, are kept beside the log and outlive it. Views
+are not kept at all. A full log drops its oldest entries, and whoever still needed those starts from a view.
 """
 
 from itertools import chain
 
 import msgspec
 
-from salas.engine.state import ServerEvent
+from salas.engine.state import View
 from shared.messages import Commit, FetchLog, LogPage, Position, encode
 from shared.store.records import Log, SeatBinding
 
-# The share of the log's cap at which each kind of input is refused. Moves are the last to stop.
+# Past these shares of its cap the log takes no more of what anyone can ask for, which would push out moves.
 SPECTATORS_SHARE = 0.25
 PIN_COPIES_SHARE = 0.5
-JOINS_SHARE = 1
-RELAYS_SHARE = 1
-MOVES_SHARE = 2
+CHECKPOINTS_IN_CAP = 8
 
 CHECKPOINT_MS = 15_000
 BUSY_CHECKPOINT_MS = 2000
@@ -32,20 +31,21 @@ UNNOTICED_MS = 65_000
 _decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
 
 
-def append(log: Log, events: list[ServerEvent], commit_id: int, now: int) -> bytes:
+def append(log: Log, commit: Commit) -> bytes:
     """Extend the log by one commit, and return that entry."""
-    entry = encode(Commit(log.head.number + 1, commit_id, log.head.id, events, now))
-    log.head = Position(log.head.number + 1, commit_id)
+    entry = encode(commit)
+    log.head, log.at = Position(commit.number, commit.id), commit.at
     log.size += len(entry)
     return entry
 
 
-def checkpoint(log: Log, now: int) -> bool:
+def checkpoint(log: Log, now: int, cap: int) -> bool:
     """Now and then note where the log stands, so that it can be trimmed unread. Returns whether it did."""
-    at, number, _ = log.checkpoints[-1] if log.checkpoints else (0, log.trimmed, 0)
+    at, number, size = log.checkpoints[-1] if log.checkpoints else (0, log.trimmed, 0)
     commits = log.head.number - number
     is_busy = commits >= BUSY_CHECKPOINT_COMMITS and len(log.checkpoints) < MAX_BUSY_CHECKPOINTS
-    if is_due := commits > 0 and now - at >= (BUSY_CHECKPOINT_MS if is_busy else CHECKPOINT_MS):
+    is_old = now - at >= (BUSY_CHECKPOINT_MS if is_busy else CHECKPOINT_MS)
+    if is_due := commits > 0 and (is_old or (log.size - size) * CHECKPOINTS_IN_CAP > cap):
         log.checkpoints.append((now, log.head.number, log.size))
     return is_due
 
@@ -64,6 +64,12 @@ def trim_delivered(log: Log, now: int, bindings: list[SeatBinding]) -> range:
     return _trim(log, now - KEEP_DELIVERED_MS, delivered)
 
 
+def trim_to_size(log: Log, now: int, cap: int) -> range:
+    """Drop the oldest entries until the log fits, and return their numbers."""
+    fitting = (number for _, number, size in log.checkpoints if log.size - size <= cap)
+    return _trim(log, now + 1, next(fitting, log.head.number))
+
+
 def _trim(log: Log, before: int, last: int) -> range:
     first = log.trimmed + 1
     while log.checkpoints and log.checkpoints[0][0] < before and log.checkpoints[0][1] <= last:
@@ -73,9 +79,9 @@ def _trim(log: Log, before: int, last: int) -> range:
     return range(first, log.trimmed + 1)
 
 
-def next_trim(log: Log, away_ms: int) -> int | None:
-    """When a room that nothing else wakes should be trimmed."""
-    return log.checkpoints[0][0] + away_ms + UNNOTICED_MS + CHECKPOINT_MS if log.checkpoints else None
+def next_trim(log: Log, away_ms: int) -> int:
+    """When a room that has checkpoints, and that nothing else wakes, should be trimmed."""
+    return log.checkpoints[0][0] + away_ms + UNNOTICED_MS + CHECKPOINT_MS
 
 
 def clear(log: Log) -> range:
@@ -85,12 +91,13 @@ def clear(log: Log) -> range:
     return dropped
 
 
-def page(request: FetchLog, commits: list[Commit], head: Position) -> LogPage:
+def page(request: FetchLog, commits: list[Commit], head: Position, view: View | None) -> LogPage:
     """The answer to a request. It has no commits if the log does not go on from where the gateway is."""
     if commits[0].parent == request.position.id if commits else request.position == head:
-        return LogPage(request, commits, head)
-    is_trimmed = not commits and request.position.number < head.number
-    return LogPage(request, None, head, "" if is_trimmed else "commits")
+        return LogPage(request, commits, head, view=view)
+    if not commits and request.position.number < head.number:
+        return LogPage(request, None, head, "trimmed" if view else "")
+    return LogPage(request, None, head, "commits")
 
 
 def pinned_events(fields: list[bytes]) -> list[bytes]:

@@ -4,7 +4,7 @@ Nothing in a transaction reaches anyone unless the commit that follows it succee
 """
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Self
 
@@ -13,7 +13,7 @@ from msgspec import Struct
 from salas.engine import absence
 from salas.engine.config import EngineConfig
 from salas.engine.runner import RuleRunner
-from salas.engine.state import Seat, ServerEvent
+from salas.engine.state import Seat, ServerEvent, View
 from services.rooms.incidents import Incident
 from services.rooms.watchdog import Watchdog
 from shared.actions import Action
@@ -21,6 +21,7 @@ from shared.catalogue import Catalogue
 from shared.messages import FetchLog, Notice, RoomId
 from shared.settings import Settings
 from shared.store.heartbeats import ClusterHealth
+from shared.store.memory import LEAST_ROOM_BYTES
 from shared.store.records import Record, SeatBinding
 
 COMMIT_BYTES = 2 << 20
@@ -33,6 +34,8 @@ class Policy:
     """The operator's settings, as a room needs them."""
 
     config: EngineConfig
+    tight_config: EngineConfig
+    """For the rooms of someone who holds more than their share of Redis."""
     away_ms: int
     retention_ms: int
     idle_ms: int
@@ -42,8 +45,10 @@ class Policy:
 
     @classmethod
     def of(cls, settings: Settings, catalogue: Catalogue, random: Random) -> Self:
+        config = catalogue.config(settings, random)
         return cls(
-            catalogue.config(settings, random),
+            config,
+            replace(config, max_room_bytes=min(config.max_room_bytes, LEAST_ROOM_BYTES)),
             away_ms=round(settings.away_seconds * 1000),
             retention_ms=round(settings.retention_seconds * 1000),
             idle_ms=round(settings.idle_room_seconds * 1000),
@@ -63,8 +68,14 @@ class Output(Struct, gc=False):
     """By connection, a deadline that its gateway is to confirm."""
     answers: list[ServerEvent] = []
     """To sends. They join the events when the views have."""
+    page_views: dict[int, View] = {}
+    """By seat, to go with the answers to `log_requests`."""
+    actors: list[int] = []
+    """The seats whose events were run."""
     actions: list[Action] = []
     """Operators' actions, which the commit lists."""
+    holders: tuple[str, ...] | None = None
+    """Those of a room that has just been opened."""
     unfinished: bool = False
     """Whether commands were left for another transaction."""
     has_begun: bool = False
@@ -135,6 +146,7 @@ class RoomTransaction(Struct, gc=False):
 
     def count_event(self, name: str, seat: Seat) -> None:
         self.output.handled.append(name)
+        self.output.actors.append(seat.number)
         self.player_acted |= not seat.spectator
 
     def stop_if_full(self) -> bool:
@@ -156,6 +168,6 @@ class RoomTransaction(Struct, gc=False):
     def _event_bytes(self) -> int:
         events, output = self.runner.events, self.output
         if output.events_measured < len(events):
-            output.event_bytes += sum(len(event.text) for event in events[output.events_measured :])
+            output.event_bytes += sum(event.size for event in events[output.events_measured :])
             output.events_measured = len(events)
         return output.event_bytes

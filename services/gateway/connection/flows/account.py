@@ -6,6 +6,7 @@ import contextlib
 import msgspec
 
 from salas.engine import routing
+from salas.engine.encoding import PAYLOAD_ERRORS
 from services.gateway.connection.connection import Connection
 from shared.messages import ClientEvent
 
@@ -15,16 +16,26 @@ PROFILE_FLAG = "profile"
 """A user who connects with this flag has their nickname shown by history at once, not after a match."""
 
 
+class _Paging(msgspec.Struct):
+    cursor: str | None = None
+
+
 async def list_rooms(connection: Connection, event: ClientEvent) -> None:
     """A callback gets the list too."""
     context, client, body = connection.context, connection.client, b'{"items":[]}'
     if client.user:
-        if not context.limits.room_lists.allows(client.user):
+        if not context.limits.room_lists.allows(connection.sender):
             return connection.stream.refuse_with("event_rate", event)
-        context.limits.room_lists.charge(client.user)
+        context.limits.room_lists.charge(connection.sender)
+        cursor = ""
+        with contextlib.suppress(*PAYLOAD_ERRORS):
+            cursor = msgspec.json.decode(event.payload, type=_Paging).cursor or ""
         try:
             async with asyncio.timeout(LIST_SECONDS):
-                body = (await context.bus.query("seats", user=client.user)).body
+                document = await context.bus.query("seats", user=client.user, cursor=cursor)
+            if document.status != 200:
+                return connection.stream.refuse_with("bad_payload", event)
+            body = document.body
         except TimeoutError:
             return connection.stream.refuse_with("overloaded", event)
     connection.stream.send(routing.ROOMS, msgspec.Raw(body))
@@ -37,9 +48,9 @@ async def update_profile(connection: Connection) -> None:
     if (
         client.name
         and "history" not in context.settings.disable
-        and context.limits.renames.allows(client.user)
+        and context.limits.renames.allows(connection.sender)
     ):
-        context.limits.renames.charge(client.user)
+        context.limits.renames.charge(connection.sender)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(RENAME_SECONDS):
                 await context.bus.query("rename", user=client.user, name=client.name)

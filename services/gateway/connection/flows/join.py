@@ -38,7 +38,8 @@ async def create_room(
     """
     charge_for_new_room(connection, game)
     numbered = (public_id(connection.client.user, send.client), send.number) if send else None
-    random = Random(str(numbered)) if numbered else connection.context.random
+    # Without the secret, a client could choose the code, and so learn whether a room has it.
+    random = Random(f"{connection.context.bus.secret}{numbered}") if numbered else connection.context.random
     for _ in range(MAX_DRAWS):
         code = draw_code(game, random, connection.context.settings)
         answer = await request_seat(connection, game, code, event, "new", send=numbered)
@@ -56,29 +57,33 @@ async def join_room(
     may_create: bool,
     unfolded: str,
 ) -> None:
-    limits, address = connection.context.limits, connection.client.address
+    """A code that finds no room is a wrong one, even if it then opens that room."""
+    limits, sender = connection.context.limits, connection.sender
     is_own = connection.cursor is not None and connection.cursor.room in (
         (game.name, code),
         (game.name, unfolded),
     )
     # A classmate's guessing must not cost a user their seat.
     is_resume = event.name == routing.RESUME and bool(connection.client.user)
-    is_guessing = not is_own and not limits.wrong_codes.allows(address)
+    is_guessing = not is_own and not limits.wrong_codes.allows(sender)
     if is_guessing and not is_resume:
         raise _counted_refusal(game, "wrong_codes")
     if not is_own and event.name == routing.WATCH:
         refuse_if_overloaded(connection, game)
     if_missing = _why_no_new_room(connection, game) if may_create else "no_room"
+    if not is_guessing:
+        limits.wrong_codes.charge(sender)
     answer = await request_seat(connection, game, unfolded, event, "existing") if unfolded else None
     if answer is None or (isinstance(answer, Refused) and answer.code in ("no_room", "no_seat")):
         room: Literal["existing", "any"] = "existing" if if_missing else "any"
         answer = await request_seat(connection, game, code, event, room, if_missing)
     if isinstance(answer, Seated) and answer.created:
-        limits.creations.charge(address)
-    elif isinstance(answer, Refused) and answer.code in ("no_room", "no_seat"):
+        limits.creations.charge(sender)
+    elif isinstance(answer, Refused) and answer.code in ("no_room", "no_seat", if_missing):
         if is_guessing:
             raise _counted_refusal(game, "wrong_codes")
-        limits.wrong_codes.charge(address)
+    elif not is_guessing:
+        limits.wrong_codes.refund(sender)
     raise_if_refused(answer)
 
 
@@ -139,6 +144,7 @@ async def request_seat(
         if_missing=if_missing,
         issued=time.time(),
         send=send,
+        address=client.address or "",
     )
     answer = await _send_join(connection, game, command, point)
     if isinstance(answer, Seated) and not (before and before.is_for(point.room, answer.seat)):
@@ -166,7 +172,7 @@ async def _send_join(
 def charge_for_new_room(connection: Connection, game: GameDefinition) -> None:
     if code := _why_no_new_room(connection, game):
         raise _counted_refusal(game, code)
-    connection.context.limits.creations.charge(connection.client.address)
+    connection.context.limits.creations.charge(connection.sender)
 
 
 def refuse_if_overloaded(connection: Connection, game: GameDefinition) -> None:
@@ -184,7 +190,7 @@ def _why_no_new_room(connection: Connection, game: GameDefinition) -> str:
     context = connection.context
     if context.bus.to_rooms.is_overloaded(game.name):
         return "overloaded"
-    return "" if context.limits.creations.allows(connection.client.address) else "creation_rate"
+    return "" if context.limits.creations.allows(connection.sender) else "creation_rate"
 
 
 def _counted_refusal(game: GameDefinition, code: str) -> Refusal:

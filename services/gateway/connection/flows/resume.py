@@ -46,7 +46,7 @@ async def resume(connection: Connection, pid: str, offset: object) -> None:
         deadline.cancel()
     if points:
         metrics.RECOVERIES.labels("failed").inc()
-        connection.context.limits.wrong_codes.charge(connection.client.address)
+        connection.context.limits.wrong_codes.charge(connection.sender)
     if connection.state is CONNECTING:
         start_afresh(connection)
 
@@ -66,7 +66,7 @@ async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> No
     page = await connection.stream.fetch_first_page(cursor)
     if connection.state is not CONNECTING:
         return None
-    rolled_back = page.lost == "commits"
+    rolled_back = page.lost in ("commits", "trimmed")
     if not rolled_back and not cursor.is_continued_by(page):
         return await connection.leave(cursor)
 

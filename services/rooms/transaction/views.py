@@ -1,0 +1,80 @@
+"""Who is sent a view, and when. No I/O.
+
+At a small table everyone is, after each change. At a large one that would cost the square of its size. So
+there a change is shown at once only to those who have just acted or been given a turn, and to the others at
+the next of some fixed instants. No action moves those, so a hidden one cannot be told from a delay.
+"""
+
+from collections.abc import Sequence
+from zlib import crc32
+
+import msgspec
+
+from salas.engine import views
+from salas.engine.state import RoomState, Seat, View
+from services.rooms.transaction.room import RoomTransaction
+from shared.messages import FetchLog, encode
+from shared.store.records import Unshown
+
+SMALL_TABLE = 12
+MS_PER_VIEWER = 8
+"""From one of those instants to the next, for each player who is sent views."""
+
+_decode_state = msgspec.msgpack.Decoder(RoomState).decode
+
+
+def push(transaction: RoomTransaction, has_changed: bool) -> None:
+    record, runner, room = transaction.record, transaction.runner, transaction.runner.room
+    if not record.unshown and len(room.seats) <= SMALL_TABLE:
+        return views.push_to_all(runner) if has_changed else None
+    viewers = [s for s in room.seats if views.is_pushed_to(s) and (s.spectator or not s.player.away)]
+    players, unshown = sum(not seat.spectator for seat in viewers), record.unshown
+    if unshown is None:
+        if not has_changed:
+            return None
+        if players <= SMALL_TABLE or room.phase != runner.initial.phase:
+            return views.push_to_all(runner)
+        interval = players * MS_PER_VIEWER
+        wait = interval - (transaction.now + crc32(runner.code.encode())) % interval
+        unshown = record.unshown = Unshown(encode(runner.initial), transaction.now + wait)
+    unshown.compared_at = unshown.compared_at or views.earlier_room(runner)[1]
+    if room.phase != runner.initial.phase or (transaction.woken and transaction.now >= unshown.due):
+        record.unshown = None
+    else:
+        involved = _involved(transaction)
+        viewers = [seat for seat in viewers if seat.number in involved]
+    if viewers:
+        earlier = _decode_state(unshown.room), unshown.compared_at
+        unshown.ahead.update(views.push(runner, viewers, earlier, unshown.ahead))
+    return None
+
+
+def for_pages(transaction: RoomTransaction) -> dict[int, View]:
+    """By seat, for the gateways that have missed a view. The log has none."""
+    room, head = transaction.runner.room, transaction.record.log.head
+    bindings = {binding.seat: binding for binding in transaction.record.bindings}
+
+    def is_owed(request: FetchLog, seat: Seat) -> bool:
+        if views.is_pushed_to(seat):
+            return request.is_first or request.position != head or bool(transaction.runner.events)
+        return seat.number in bindings and bindings[seat.number].viewed > request.position.number
+
+    seats: Sequence[Seat] = [
+        seat
+        for _, request in transaction.output.log_requests
+        if (seat := room.seat(request.seat)) and is_owed(request, seat)
+    ]
+    rendered = (
+        (audience, View(parts, True)) for audience, parts, _ in views.render(transaction.runner, seats)
+    )
+    return {seat.number: view for audience, view in rendered for seat in audience}
+
+
+def _involved(transaction: RoomTransaction) -> set[int]:
+    runner, output = transaction.runner, transaction.output
+    involved = {*output.actors, *(request.seat for _, request in output.log_requests)}
+    before, after = runner.initial.turns, runner.room.turns
+    if after and after is not before:
+        given = set(after.active).difference(before.active if before else ())
+        involved.update(seat.number for seat in runner.room.seats if seat.player.id in given)
+    return involved
