@@ -64,6 +64,11 @@ async def spectators(config: RunConfig) -> Figures:
         return await Driver(stack, "spectators", spectators=config.rooms, seconds=config.seconds).measure()
 
 
+async def lobby(config: RunConfig) -> Figures:
+    async with config.start() as stack:
+        return await Driver(stack, "lobby", rooms=config.rooms, seconds=config.seconds).measure()
+
+
 async def scaling(config: RunConfig) -> Figures:
     """A tenth, half and all of the rooms, at one rate of moves, so that fuller batches flatter none.
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bench import loads, queueing, sizing, studio, topologies
+from bench import loads, queueing, sizing, studio, topologies, views
 from bench.loads import THINK_SECONDS, RunConfig
 from bench.stacks import BASELINES, NODE_REDIS, SALAS, Shape
 from bench.targets import Target
@@ -144,6 +144,29 @@ SCENARIOS = {
         rooms=2000,
         seconds=5,
         targets=[Target("stream_messages_per_move", "<=", 3)],
+    ),
+    "views": Scenario(
+        "a studio's quiz, by the size of its view and of its table; in place of rooms, the largest table",
+        views.by_size,
+        rooms=100,
+        seconds=8,
+        targets=[Target("most_bytes_per_client", "<=", 1000), Target("round_growth", "<=", 15)],
+        runs=1,
+    ),
+    "crowd": Scenario(
+        "that quiz for two with a view of 10 KB, and in place of rooms, its spectators",
+        views.crowd,
+        rooms=1000,
+        seconds=8,
+        targets=[Target("cpu_ms", "<=", 20)],
+    ),
+    "lobby": Scenario(
+        "open public rooms in which nothing happens",
+        loads.lobby,
+        rooms=10_000,
+        seconds=120,
+        targets=[],
+        runs=1,
     ),
     "sizing": Scenario(
         "a model of CPU, fitted to some loads and tried on others",

@@ -213,9 +213,9 @@ class Settings(BaseSettings):
     # Limits
     rate_limits: Word[bool] = Field(True, description="off lifts the limits on rates.")
     events_per_second: Amount = Field(300, description="For a connection; bursts may be 5 s worth.")
-    creations_per_minute: Amount = Field(120, description="New rooms for a client; 100 times for an address.")
-    wrong_codes_per_minute: Amount = Field(120, description="For an address; a tenth for a client.")
-    api_requests_per_minute: Amount = Field(600, description="For a client; 100 times for an address.")
+    creations_per_minute: Amount = Field(12_000, description="New rooms for an address, on each gateway.")
+    wrong_codes_per_minute: Amount = Field(120, description="For an address, on each gateway.")
+    api_requests_per_minute: Amount = Field(60_000, description="For an address, on each gateway.")
     max_message_bytes: int = Field(
         65_536, ge=1024, le=1 << 20, description="Size of one event from a client."
     )

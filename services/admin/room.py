@@ -69,7 +69,8 @@ async def describe(store: Store, found: Found, after: int = 0, *, secrets: bool 
     (commits,) = await Rooms(store).log([(room, first, head)])
     players = [seat for seat in state.seats if not seat.spectator]
     bindings = {binding.seat: binding for binding in record.bindings}
-    latest = [(commit.number, event) for commit in commits for event in commit.events][-MAX_EVENTS:]
+    latest = [(commit.number, event) for commit in commits for event in commit.events]
+    latest = [(number, event) for number, event in latest if event.text or event.dismissal][-MAX_EVENTS:]
     return RoomReport(
         str(room),
         state.phase,

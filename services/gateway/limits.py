@@ -1,19 +1,23 @@
 """Limits on how fast a client may send, and all the clients at one address."""
 
 import asyncio
+import contextlib
 import math
 import re
 from itertools import accumulate
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from shared.settings import Settings
 
 EVENT_BURST_SECONDS = 5
 ROOM_LISTS_PER_MINUTE = 120
 RENAMES_PER_MINUTE = 30
-CLIENTS_PER_ADDRESS = 100
-"""That is, clients who each use all their quota. What an address can hold is for the budgets to limit."""
+CREATIONS_PER_MINUTE = 120
+API_REQUESTS_PER_MINUTE = 600
+"""These four are for one client. An address's rates suit a whole school, and `budget` stops a hog."""
 GUESSERS_PER_ADDRESS = 10
+"""It takes so many clients to use up the wrong codes of an address, which may save as many minutes of them."""
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -38,8 +42,8 @@ class Rate:
     def allows(self, full_at: float, now: float) -> bool:
         return full_at - now <= self.slack + self.cost / 2
 
-    def charge(self, full_at: float, now: float) -> float:
-        return max(full_at, now) + self.cost
+    def charge(self, full_at: float, now: float, times: int = 1) -> float:
+        return max(full_at, now) + times * self.cost
 
 
 class Sender(NamedTuple):
@@ -50,10 +54,11 @@ class Sender(NamedTuple):
 
 
 class Quota:
-    """A rate for each client, and `clients` times as much for each address. A burst is `minutes` worth."""
+    """A rate a minute for each address, and one for each client. A burst may be so many `minutes` worth."""
 
-    def __init__(self, per_minute: float, clients: int, minutes: int = 1) -> None:
-        self._rates = Rate(clients * per_minute / 60, minutes * 60), Rate(per_minute / 60, minutes * 60)
+    def __init__(self, for_address: float, for_client: float, minutes: int = 1) -> None:
+        self._rates = [Rate(per_minute / 60, minutes * 60) for per_minute in (for_address, for_client)]
+        self._locks: WeakValueDictionary[Sender, asyncio.Lock] = WeakValueDictionary()
         self._full_at: dict[tuple[str, Rate], float] = {}
         self._now = asyncio.get_running_loop().time
 
@@ -68,6 +73,10 @@ class Quota:
         """For what was charged before its outcome was known, so that a whole burst could not pass."""
         for key in self._buckets(sender):
             self._full_at[key] = self._full_at.get(key, 0) - key[1].cost
+
+    def lock(self, sender: Sender) -> contextlib.AbstractAsyncContextManager[None]:
+        """A client's requests take turns under it, so that those which will be refunded refuse no other."""
+        return self._locks.setdefault(sender, asyncio.Lock()) if sender.address else contextlib.nullcontext()
 
     def forget_idle(self) -> None:
         now = self._now()
@@ -85,13 +94,15 @@ class Limits:
             return rate if settings.rate_limits else math.inf
 
         self.events = Rate(unless_off(settings.events_per_second), EVENT_BURST_SECONDS)
-        self.creations = Quota(unless_off(settings.creations_per_minute), CLIENTS_PER_ADDRESS)
+        self.creations = Quota(unless_off(settings.creations_per_minute), unless_off(CREATIONS_PER_MINUTE))
         # A guesser can be any number of clients, so only the address's rate keeps guessing hopeless.
-        guesses = unless_off(settings.wrong_codes_per_minute) / GUESSERS_PER_ADDRESS
-        self.wrong_codes = Quota(guesses, GUESSERS_PER_ADDRESS, minutes=GUESSERS_PER_ADDRESS)
-        self.api_requests = Quota(unless_off(settings.api_requests_per_minute), CLIENTS_PER_ADDRESS)
-        self.room_lists = Quota(unless_off(ROOM_LISTS_PER_MINUTE), CLIENTS_PER_ADDRESS)
-        self.renames = Quota(unless_off(RENAMES_PER_MINUTE), CLIENTS_PER_ADDRESS)
+        guesses = unless_off(settings.wrong_codes_per_minute)
+        self.wrong_codes = Quota(guesses, guesses / GUESSERS_PER_ADDRESS, minutes=GUESSERS_PER_ADDRESS)
+        self.api_requests = Quota(
+            unless_off(settings.api_requests_per_minute), unless_off(API_REQUESTS_PER_MINUTE)
+        )
+        self.room_lists = Quota(math.inf, unless_off(ROOM_LISTS_PER_MINUTE))
+        self.renames = Quota(math.inf, unless_off(RENAMES_PER_MINUTE))
 
     def forget_idle(self) -> None:
         for quota in (self.creations, self.wrong_codes, self.api_requests, self.room_lists, self.renames):

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from services.gateway.limits import GUESSERS_PER_ADDRESS
 from tests.support import pica
 from tests.support.limits import counted
 from tests.support.stock import Refused
@@ -68,9 +69,9 @@ async def test_after_too_many_wrong_codes_a_right_one_is_refused_alike(proxied, 
     players = clients.on(proxied)
     host = await players.stock(**forwarded("192.0.2.4"))
     code = await pica.create(host)
-    for wrong in ("WRONG1", "WRONG2"):
+    for number in range(GUESSERS_PER_ADDRESS * TIGHT["wrong_codes_per_minute"]):
         guesser = await players.stock(**forwarded("192.0.2.5"))
-        guesser.emit("unirseSala", wrong)
+        guesser.emit("unirseSala", f"WRONG{number}")
         await guesser.expect("error", "Sala no encontrada")
     async with counted(proxied, "wrong_codes", 3):
         guesser.burst([("unirseSala", "WRONG3"), ("unirseSala", code)])
@@ -78,6 +79,49 @@ async def test_after_too_many_wrong_codes_a_right_one_is_refused_alike(proxied, 
         for _ in range(3):
             await guesser.expect("error", TOO_MANY_CODES)
     await host.view()
+
+
+async def test_one_pupils_wrong_codes_do_not_lock_out_a_classmate(players, http, defaults):
+    school = forwarded("192.0.2.30")
+    host, guest, pupil = await players.many(3, **school)
+    code = await pica.create(host)
+    pupil.burst([("unirseSala", f"WRONG{number}") for number in range(200)])
+    await pupil.until("error", TOO_MANY_CODES)
+    statuses = set()
+    for number in range(130):
+        async with http.get(f"{defaults.urls[0]}/api/lookup?code=NOPE{number}", **school) as response:
+            statuses.add(response.status)
+    assert statuses == {200, 429}
+    guest.emit("unirseSala", code)
+    await pica.expect_seated(host, guest, code)
+
+
+async def test_a_burst_of_guesses_from_many_connections_does_not_pass_the_quota(proxied, clients):
+    guessers = [await clients.on(proxied).raw(**forwarded("192.0.2.31")) for _ in range(60)]
+    for number, guesser in enumerate(guessers):
+        guesser.emit("unirseSala", f"WRONG{number}")
+    answers = [await guesser.expect("error") for guesser in guessers]
+    assert answers.count("Sala no encontrada") == GUESSERS_PER_ADDRESS * TIGHT["wrong_codes_per_minute"]
+
+
+async def test_a_code_that_opens_a_room_is_a_guess_too(players):
+    guesser = await players.raw(auth={"codes": True}, **forwarded("192.0.2.32"))
+    for number in range(60):
+        guesser.emit("unirseSala", f"WRONG{number}")
+        guesser.emit("join", {"roomId": f"guess-{number}", "name": "Eva"})
+    for number in range(10):
+        guesser.emit("unirseSala", f"AGAIN{number}")
+    while (await guesser.until("salas:error"))["code"] != "wrong_codes":
+        pass
+
+
+async def test_a_client_cannot_choose_the_code_of_its_room(deploy, clients):
+    codes = set()
+    for _ in range(2):
+        client = await clients.on(await deploy()).raw(auth={"key": "a key of sixteen letters"})
+        client.emit("salas:enter", {"client": "known", "number": 1, "event": "crearSala"})
+        codes.add((await client.until("salaCreada"))["codigo"])
+    assert len(codes) == 2
 
 
 async def test_api_requests_are_limited(proxied, http):

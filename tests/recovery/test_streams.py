@@ -157,4 +157,5 @@ async def test_a_crowd_shares_one_encoding_of_its_view(clients, up, servers):
     [key] = await command(servers.redis, "KEYS", f"*:room:pica:{code}")
     record = decode_record(await command(servers.redis, "HGET", key, "r", decode_responses=False))
     entry = await command(servers.redis, "HGET", key, record.log.head.number, decode_responses=False)
-    assert [len(event.to) for event in decode_commit(entry).events if b"salas:view" in event.text] == [60]
+    # The one view of them all has left only its place in the log.
+    assert [event.text for event in decode_commit(entry).events if not event.to] == [b""]

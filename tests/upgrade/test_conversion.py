@@ -36,7 +36,10 @@ def test_what_has_kept_its_meaning_is_unchanged():
         record = decode_record(written)
         _, version, state, bindings, _, *rest = msgspec.msgpack.decode(written)
         scalars = record.pins, record.due, record.idle_at, record.listed_at, record.in_lobby, record.test
-        assert plain([record.version, record.log, *scalars, record.acted_at]) == [version, *rest[:8]]
+        assert plain([record.version, plain(record.log)[:4], *scalars, record.acted_at]) == [
+            version,
+            *rest[:8],
+        ]
 
         ours = plain(record.state)
         ours[4].pop(FIRST_MOVE_TIMER, None)

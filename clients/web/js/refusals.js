@@ -34,6 +34,10 @@ const REFUSALS = [
   ["Too many new rooms: wait a minute", "Demasiadas salas nuevas: espera un minuto"],
   ["Too many wrong codes: wait a minute", "Demasiados códigos erróneos: espera un minuto"],
   ["Too many messages are waiting", "Hay demasiados mensajes en espera"],
+  [
+    "The server is busy, and you or others at your address are using more than your share",
+    "El servidor está ocupado, y tú u otros en tu dirección están usando más de lo que les toca",
+  ],
   ["The room holds too much data", "La sala tiene demasiados datos"],
   ["The room has too many spectators", "La sala tiene demasiados espectadores"],
   ["Room not found.", "Sala no encontrada."],

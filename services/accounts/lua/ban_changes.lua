@@ -7,4 +7,4 @@ for i = 1, #changes, 2 do
   local banned = string.sub(redis.call('HGET', KEYS[1], changes[i]) or '0', 1, 1)
   found[#found + 1] = {changes[i], tonumber(changes[i + 1]), tonumber(banned)}
 end
-return {found, redis.call('GET', KEYS[3])}
+return {found, redis.call('HGET', KEYS[3], 'secret')}

@@ -1,3 +1,4 @@
 -- KEYS: the gateways' secret. ARGV: one to use if there is none.
-redis.call('SET', KEYS[1], ARGV[1], 'NX')
-return redis.call('GET', KEYS[1])
+local secret = redis.call('HGET', KEYS[1], 'secret') or ARGV[1]
+redis.call('HSET', KEYS[1], 'secret', secret)
+return secret

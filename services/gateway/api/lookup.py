@@ -21,7 +21,7 @@ async def search(registry: ConnectionRegistry, typed: str, sender: Sender) -> tu
     quota = registry.limits.wrong_codes
     # Those who show no credentials count as one client, so they cannot use up their address's quota.
     sender = Sender(sender.address, sender.client or sender.address or "")
-    async with calls.answered_within(calls.QUERY_SECONDS):
+    async with calls.answered_within(calls.QUERY_SECONDS), quota.lock(sender):
         _refuse_if_guessing(registry, sender)
         for guess in _guesses(registry, typed) or [[]]:
             _refuse_if_guessing(registry, sender)

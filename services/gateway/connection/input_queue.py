@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from salas.engine import views
 from salas.engine.encoding import ack_text
 from services.gateway.connection.stream import EventStream
 from services.gateway.limits import Rate, nested_beyond
@@ -11,6 +12,8 @@ from shared.metrics import count_refusal
 from shared.settings import Settings
 
 TIME = "salas:time"
+VIEW_COST = 10
+"""A request for a view counts as so many events, since it is small and its answer may be large."""
 GROUP_EVENTS = 256
 GROUP_BYTES = 128 << 10
 
@@ -85,7 +88,7 @@ class InputQueue:
         if not self._rate.allows(self._bucket, now):
             self._refuse_flood("event_rate", event, now)
             return False
-        self._bucket = self._rate.charge(self._bucket, now)
+        self._bucket = self._rate.charge(self._bucket, now, VIEW_COST if event.name == views.EVENT else 1)
         return True
 
     def _refuse_flood(self, code: str, event: ClientEvent, now: float) -> None:

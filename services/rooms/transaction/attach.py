@@ -7,8 +7,8 @@ Whoever comes back proves their right to the seat, and `_attach` moves it to the
     the seat's user, in a `Join`                a fresh view; `salas.engine.attach` chooses the seat
     the number of a `Join` that has seated it   a fresh view
 
-The latest to ask holds the seat. If Redis has lost the position, the gateway rolls its client back. So it does
-if the position has been trimmed, for a client that takes views. A `Join` with no such proof is a newcomer's.
+The latest to ask holds the seat. If Redis has lost the position, the gateway rolls its client back, as it
+does for one that takes views if the position has been trimmed. A `Join` with no such proof is a newcomer's.
 """
 
 import msgspec

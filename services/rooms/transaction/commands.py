@@ -59,7 +59,6 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     runner = transaction.runner
     if transaction.record.downtime != transaction.health.downtime:
         deadlines.note_outages(transaction)
-    deadlines.note_waits(transaction)
     # A room is closed before any of its rules can run, since they may be why it is closed.
     for gateway, command in commands:
         if type(command) is Close and command.is_for(runner.room):
@@ -71,7 +70,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
         wakes.wait_for_game(transaction)
         return
 
-    for gateway, command in commands:
+    for gateway, command in commands if len(commands) == 1 else _players_first(transaction, commands):
         match command:
             case HandleEvents():
                 _handle_events(transaction, gateway, command)
@@ -105,6 +104,15 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
         _take_faults(transaction, "")
     quarantine.charge_room(transaction)
     wakes.postpone_idleness(transaction)
+
+
+def _players_first(transaction: RoomTransaction, commands: RoomCommands) -> RoomCommands:
+    """A transaction may not reach them all, and however much spectators ask, no move must wait for that."""
+    seats = {seat.number for seat in transaction.runner.room.seats if seat.spectator}
+    if not seats:
+        return commands
+    watching = {binding.connection for binding in transaction.record.bindings if binding.seat in seats}
+    return sorted(commands, key=lambda each: type(each[1]) is HandleEvents and each[1].connection in watching)
 
 
 def _list_action(transaction: RoomTransaction, command: OperatorCommand) -> None:
@@ -166,6 +174,7 @@ def _run_event(
     transaction: RoomTransaction, seat: Seat, name: str, payload: bytes, ack: Callback | None
 ) -> None:
     runner = transaction.runner
+    deadlines.note_waits(transaction)
     if name == VIEW:
         transaction.watchdog.sender = None  # Whoever asks for a view that fails has not caused that.
     runner.may_copy_pins = not (runner.room.pinned_bytes and transaction.log_exceeds(log.PIN_COPIES_SHARE))

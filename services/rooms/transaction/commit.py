@@ -225,7 +225,9 @@ class CommitBuilder:
     def _charge(self, size: int) -> None:
         key, record = self._keys.holdings(self._tag), self._record
         if size != record.charged:
-            self._operations += [("ZINCRBY", key, size - record.charged, each) for each in record.holders]
+            self._operations += [
+                ("ZADD", key, "INCR", size - record.charged, each) for each in record.holders
+            ]
             self._operations.append(("ZREMRANGEBYSCORE", key, "-inf", 0))
         record.charged = size
 

@@ -73,7 +73,7 @@ def end_wait(transaction: RoomTransaction, binding: SeatBinding, *, is_back: boo
 
 
 def note_waits(transaction: RoomTransaction) -> None:
-    """Before any rule runs, or a timer that it starts would gain the part of a wait that came before it."""
+    """Before a player's event, or a timer that it starts would gain the earlier part of a wait."""
     for binding in transaction.record.bindings:
         if binding.awaited_since and transaction.is_playing(binding):
             _give_back(transaction, binding.awaited_since, transaction.now)

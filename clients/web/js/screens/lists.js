@@ -8,14 +8,15 @@ import { matchLine } from "../ui/matches.js";
 import { avatar, nameOf, nameTag, twoLines, waitingDots } from "../ui/parts.js";
 
 const PAGE = 5;
-/** A class behind one address shares 600 requests a minute. At this pace, 40 pages take 240 of them. */
 const REFRESH_MILLISECONDS = 10_000;
 const SLOWEST_MILLISECONDS = 60_000;
 /** A match that has just ended, or a new nickname, takes a moment to reach history. */
 const RECORDING_MILLISECONDS = 2000;
 
 /** A new page has neither, and so reads history only once. */
-const mayBeRecording = () => performance.now() > RECORDING_MILLISECONDS;
+const mayBeRecording = () => hasChangedScreen || performance.now() > RECORDING_MILLISECONDS;
+let hasChangedScreen = false;
+addEventListener("hashchange", () => (hasChangedScreen = true));
 
 export function lists(game, signal) {
   const recorded = game.recorded && isReadable("history") && isOn("identity");
