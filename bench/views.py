@@ -34,7 +34,10 @@ async def by_size(config: RunConfig) -> Figures:
                     figures["most_bytes_per_client"], run["bytes_per_client"]
                 )
                 figures |= {f"{name}_{kb}_kb_{players}_players": value for name, value in run.items()}
-    few, many = (players * figures[f"cpu_ms_1_kb_{players}_players"] for players in (10, largest))
+    few, many = (
+        players * sum(figures[f"cpu_ms_{kb}_kb_{players}_players"] for kb in KILOBYTES[:2])
+        for players in (10, largest)
+    )
     return {"round_growth": many / few, **figures}
 
 

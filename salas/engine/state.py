@@ -183,9 +183,12 @@ class RoomState(Struct, array_like=True, gc=False):
             self.departed = (*self.departed, seat.player)[-max(MAX_DEPARTED, len(self.seating)) :]
 
 
+Parts = tuple[bytes, ...]
+"""JSON objects whose members make up a view: the table's, the seat's own, and the game's."""
+
+
 class View(Struct, array_like=True, gc=False):
-    parts: list[bytes]
-    """JSON objects whose members make up the view: the table's, the seat's own, and the game's."""
+    parts: Parts
     is_whole: bool = False
     """It is sent, and sent whole, whatever the client has already."""
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from salas.engine.encoding import ack_text
 from salas.engine.runner import RuleRunner
-from salas.engine.state import RoomState, Seat, ServerEvent, View
+from salas.engine.state import Parts, RoomState, Seat, ServerEvent, View
 from salas.room import Room, draft_of
 from salas.values import Player
 
@@ -28,7 +28,7 @@ def is_pushed_to(seat: Seat) -> bool:
     return seat.spectator or (FLAG in seat.player.flags and not seat.vacated)
 
 
-def whole_text(parts: Sequence[bytes]) -> bytes:
+def whole_text(parts: Parts) -> bytes:
     """The event that carries a view."""
     return b'["%b",{%b}]' % (EVENT.encode(), b",".join(part[1:-1] for part in parts))
 
@@ -91,7 +91,7 @@ def earlier_room(runner: RuleRunner) -> tuple[RoomState, int]:
     return runner.initial, runner.timer_due and runner.timer_due - 1
 
 
-def render(runner: RuleRunner, seats: Sequence[Seat]) -> Iterator[tuple[list[Seat], list[bytes], bool]]:
+def render(runner: RuleRunner, seats: Sequence[Seat]) -> Iterator[tuple[list[Seat], Parts, bool]]:
     """Each view once: with the seats that it is for, and whether it has read the clock."""
     audiences = [[seat] for seat in seats if not seat.spectator]
     if spectators := [seat for seat in seats if seat.spectator]:
@@ -129,9 +129,9 @@ class _Table:
         self._shown = _of_table(room)
         self._text = _text(self._shown)
 
-    def parts(self, room: Room[Any], seat: Seat) -> list[bytes]:
+    def parts(self, room: Room[Any], seat: Seat) -> Parts:
         own = _text(_of_seat(room, seat, self._shown))
-        return [self._text, own, _text({"state": of_game(room, _playing(seat))})]
+        return self._text, own, _text({"state": of_game(room, _playing(seat))})
 
 
 class _Earlier:
@@ -139,7 +139,7 @@ class _Earlier:
         self._runner, self._earlier = runner, earlier
         self._table: _Table | None = None
 
-    def parts(self, seat: Seat) -> list[bytes] | None:
+    def parts(self, seat: Seat) -> Parts | None:
         runner, (state, at) = self._runner, self._earlier or (RoomState(), 0)
         if before := seat if seat.spectator and state.exists else state.seat(seat.number):
             with contextlib.suppress(Exception):

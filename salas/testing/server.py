@@ -164,7 +164,7 @@ class MemoryServer:
         with self._transaction(self._code_of(connection)) as runner:
             connection.dropped, connection.away_until = False, 0
             connection.events += connection.missed
-            connection.missed, connection.shown = [], []
+            connection.missed, connection.shown = [], ()
             attach.attach(runner, connection.seat, connection.seen)
             if (seat := runner.room.seat(connection.seat)) and views.is_pushed_to(seat):
                 views.push(runner, [seat], None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from salas.engine import binary, views
 from salas.engine.routing import QuickMatch
-from salas.engine.state import Callback, RoomState, View
+from salas.engine.state import Callback, Parts, RoomState, View
 from salas.values import Player
 
 ACK = "(ack)"
@@ -51,7 +51,7 @@ class Connection:
     views: list[Any] = field(default_factory=list)
     """Every view that it could have asked for."""
 
-    shown: list[bytes] = field(default_factory=list)
+    shown: Parts = ()
     """The view that it was last sent."""
 
     def show(self, view: View) -> None:

@@ -76,8 +76,13 @@ class Buffers:
                 holding.drop()
 
     def _share_out(self) -> tuple[int, list[Holding]]:
-        """The smallest are served first. Returns what is then free, and those that are past a share."""
-        holdings = sorted((each for source in self.sources for each in source()), key=lambda each: each.size)
+        """Those who ask for least are served first. Returns what is then free, and what is past a share."""
+        holdings = [each for source in self.sources for each in source()]
+        of_address, of_user = Counter[str | None](), Counter[str]()
+        for size, address, user, _ in holdings:
+            of_address[address] += size
+            of_user[user] += size
+        holdings.sort(key=lambda h: (of_address[h.address], of_user[h.user] if h.user else h.size, h.size))
         free, addresses, users, dropped = self.capacity, Counter[str | None](), Counter[str](), []
         for each in holdings:
             size, address, user, _ = each

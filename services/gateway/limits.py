@@ -17,7 +17,7 @@ CREATIONS_PER_MINUTE = 120
 API_REQUESTS_PER_MINUTE = 600
 """These four are for one client. An address's rates suit a whole school, and `budget` stops a hog."""
 GUESSERS_PER_ADDRESS = 10
-"""It takes so many clients to use up the wrong codes of an address, which may save as many minutes of them."""
+"""It takes so many clients to use up an address's wrong codes, and it may save up as many minutes of them."""
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

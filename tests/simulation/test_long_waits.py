@@ -1,7 +1,9 @@
 """What takes minutes by the clock, with no faults."""
 
 import asyncio
+from unittest.mock import patch
 
+from services.rooms.transaction import decide
 from tests.simulation import promises
 from tests.simulation.world import simulate
 
@@ -60,3 +62,23 @@ def test_a_worker_that_thaws_after_a_room_is_forgotten_does_not_open_it_again():
         assert any("stale batch" in entry["event"] for entry in world.logs)
 
     assert simulate(0, lambda world: world.database.redis.keys("*:room:*"), scenario) == []
+
+
+def test_a_quiet_room_is_seldom_woken_and_still_notices_a_dead_gateway_at_once():
+    async def scenario(world):
+        players = await seat_two(world)
+        await asyncio.sleep(PAST_TRIMMING)
+        with patch.object(decide.commands, "apply", wraps=decide.commands.apply) as transactions:
+            await asyncio.sleep(600)
+        assert 1 <= transactions.call_count <= 3
+        for player in players:
+            player.may_connect = False
+        for gateway in world.alive("gateway"):
+            gateway.kill()
+        world.start("gateway")
+        await asyncio.sleep(8)
+        [record] = world.records.values()
+        assert [seat.player.away for seat in record.state.seats] == [True, True]
+        assert world.database.redis.keys("*:sleeping") == []
+
+    simulate(0, lambda _: None, scenario)

@@ -14,7 +14,10 @@ from salas.engine import binary
 
 SHORT_BYTES = 48
 """A shorter value is simply set."""
+FEW_BYTES = 400
+"""No shorter steps are looked for than these."""
 MAX_DEPTH = 8
+MAX_CHANGED_ITEMS = 500
 
 Path = tuple[str | int, ...]
 
@@ -32,7 +35,7 @@ def _steps(old: bytes, new: bytes, path: Path) -> list[bytes]:
     """Never much longer than the new value."""
     if len(new) > SHORT_BYTES and len(path) < MAX_DEPTH and old[:1] == new[:1]:
         steps = _inner_steps(old, new, path)
-        if steps and sum(map(len, steps)) < len(new):
+        if steps and _size(steps) < len(new):
             return steps
     return [_encode(("set", path, Raw(new)))]
 
@@ -42,7 +45,7 @@ def _inner_steps(old: bytes, new: bytes, path: Path) -> list[bytes]:
     if kind == b'"' and new.startswith(old[:end]):
         return [_encode(("append", path, Raw(kind + new[end:])))]
     if kind == b"[":
-        return list(_list_steps(_items(old), _items(new), path))
+        return _list_steps(_items(old), _items(new), path)
     if kind == b"{":
         before, after = _members(old), _members(new)
         # A page may go by the order of the members, and bytes are one value to it.
@@ -61,32 +64,44 @@ def _object_steps(old: dict[str, Raw], new: dict[str, Raw], path: Path) -> Itera
             yield from _steps(bytes(before) if before else b"", bytes(value), (*path, key))
 
 
-def _list_steps(old: list[Raw], new: list[Raw], path: Path) -> Iterator[bytes]:
-    # A history grows at one end, and may be cut at the other.
-    for start in _overlaps(old, new):
-        if start:
-            yield _encode(("splice", path, 0, start, ()))
-        kept = len(old) - start
-        yield _encode(("splice", path, kept, 0, new[kept:]))
-        return
-    for start in _overlaps(new, old):
-        kept = len(new) - start
-        yield _encode(("splice", path, kept, len(old) - kept, ()))
-        yield _encode(("splice", path, 0, 0, new[:start]))
-        return
-    # Otherwise items have changed in place, and some have come or gone in one stretch.
+def _list_steps(old: list[Raw], new: list[Raw], path: Path) -> list[bytes]:
+    at_ends = _steps_at_ends(old, new, path)
+    if at_ends and _size(at_ends) <= FEW_BYTES:
+        return at_ends
+    return min(filter(None, (at_ends, _steps_in_place(old, new, path))), key=_size, default=[])
+
+
+def _steps_at_ends(old: list[Raw], new: list[Raw], path: Path) -> list[bytes]:
+    """A history grows at one end, and may be cut at the other."""
+    splices: list[tuple[int, int, list[Raw]]] = []
+    if (start := _overlap(old, new)) is not None:
+        splices = [(0, start, []), (len(old) - start, 0, new[len(old) - start :])]
+    elif (start := _overlap(new, old)) is not None:
+        splices = [(len(new) - start, len(old) - len(new) + start, []), (0, 0, new[:start])]
+    return [_encode(("splice", path, at, count, items)) for at, count, items in splices if count or items]
+
+
+def _steps_in_place(old: list[Raw], new: list[Raw], path: Path) -> list[bytes]:
+    """Items have changed where they are, and some have come or gone in one stretch."""
     shorter = min(len(old), len(new))
     tail = next((n for n in range(shorter) if old[-1 - n] != new[-1 - n]), shorter)
     paired = shorter - tail
-    for index in range(paired):
-        if old[index] != new[index]:
-            yield from _steps(bytes(old[index]), bytes(new[index]), (*path, index))
+    changed = [index for index in range(paired) if old[index] != new[index]]
+    if len(changed) > MAX_CHANGED_ITEMS:
+        return []
+    steps = [step for n in changed for step in _steps(bytes(old[n]), bytes(new[n]), (*path, n))]
     if len(old) != len(new):
-        yield _encode(("splice", path, paired, len(old) - shorter, new[paired : len(new) - tail]))
+        steps.append(_encode(("splice", path, paired, len(old) - shorter, new[paired : len(new) - tail])))
+    return steps
 
 
-def _overlaps(first: list[Raw], second: list[Raw]) -> Iterator[int]:
+def _size(steps: list[bytes]) -> int:
+    return sum(map(len, steps))
+
+
+def _overlap(first: list[Raw], second: list[Raw]) -> int | None:
     """The place near the start of `first` from which it is the start of `second`, if there is one."""
     for start in range(min(len(first) // 2, 16) + 1):
         if first[start : start + 1] == second[:1] and first[start:] == second[: len(first) - start]:
-            yield start
+            return start
+    return None

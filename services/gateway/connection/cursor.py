@@ -23,6 +23,23 @@ from shared.sealing import Sealer
 _sealer = lru_cache(maxsize=4)(Sealer)
 
 
+def _offset_at(
+    name: bytes, sealer: Sealer | None, position: Position, skip: int = 0, next_id: int = 0
+) -> bytes:
+    if sealer:
+        return b"%b!%b" % (name, urlsafe_b64encode(sealer.seal(position, skip, next_id)))
+    if skip:
+        return b"%b.%d.%d.%d.%d" % (name, position.number, position.id, skip, next_id)
+    return b"%b.%d.%d" % (name, position.number, position.id)
+
+
+@lru_cache(maxsize=1)
+def _end_of(name: bytes, sealer: Sealer | None, number: int, commit_id: int) -> tuple[Position, bytes]:
+    """The position after a commit, and its offset. A room's listeners take their turns, and share these."""
+    position = Position(number, commit_id)
+    return position, _offset_at(name, sealer, position)
+
+
 class LogCursor:
     def __init__(
         self, game: GameDefinition, point: ResumePoint, seated: Seated, now: int, wants_changes: bool = False
@@ -55,14 +72,7 @@ class LogCursor:
 
     @property
     def offset(self) -> bytes:
-        return self._offset_at(self.position, self._skip, self._next_id)
-
-    def _offset_at(self, position: Position, skip: int, next_id: int) -> bytes:
-        if self.sealer:
-            return b"%b!%b" % (self._name, urlsafe_b64encode(self.sealer.seal(position, skip, next_id)))
-        if skip:
-            return b"%b.%d.%d.%d.%d" % (self._name, position.number, position.id, skip, next_id)
-        return b"%b.%d.%d" % (self._name, position.number, position.id)
+        return _offset_at(self._name, self.sealer, self.position, self._skip, self._next_id)
 
     def is_for(self, room: tuple[str, str], seat: int) -> bool:
         return self.seat == seat and self.room == room
@@ -103,7 +113,8 @@ class LogCursor:
                     own.append((count, event, event.text))
                 elif commit.number > self.view_number and (text := self.view.next_text(event.view)):
                     own.append((count, event, text))
-        self.position, self._skip, self.offset_is_stale = Position(commit.number, commit.id), 0, True
+        self.position, last_offset = _end_of(self._name, self.sealer, commit.number, commit.id)
+        self._skip, self.offset_is_stale = 0, True
         for count, event, text in own:
             if event.dismissal:
                 self.dismissal = event.dismissal
@@ -115,8 +126,9 @@ class LogCursor:
             elif suffix is None:
                 frames.append(peer.event(text, None))
             elif count == own[-1][0]:
-                frames.append(peer.event(text, self._offset_at(self.position, 0, 0) + suffix))
+                frames.append(peer.event(text, last_offset + suffix))
                 self.offset_is_stale = False
             else:
-                frames.append(peer.event(text, self._offset_at(before, count, commit.id) + suffix))
+                offset = _offset_at(self._name, self.sealer, before, count, commit.id)
+                frames.append(peer.event(text, offset + suffix))
         return frames

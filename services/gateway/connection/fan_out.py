@@ -28,7 +28,7 @@ class FanOut:
         for event in update.commit.events if update.commit else ():
             if view := event.view:
                 if last:
-                    view.parts = [part or before for part, before in zip(view.parts, last, strict=True)]
+                    view.parts = tuple(part or before for part, before in zip(view.parts, last, strict=True))
                 last = view.parts
         if len(update.listeners) <= LISTENERS_AT_ONCE and room not in self._pending:
             self._deliver(update)

@@ -115,7 +115,7 @@ class ConnectionRegistry:
             > self.buffers.capacity / 2
         ):
             for view in views:
-                view.parts = []
+                view.parts = ()
         return [each.holding() for each in self.dispatchers.values() if each.busy]
 
     def _expel(self, users: Collection[str]) -> None:

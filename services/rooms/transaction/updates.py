@@ -5,7 +5,7 @@ from typing import cast
 from msgspec import Raw
 from msgspec.structs import replace
 
-from salas.engine.state import ServerEvent, View
+from salas.engine.state import Parts, ServerEvent, View
 from services.rooms.transaction.room import RoomTransaction
 from shared.messages import MESSAGE_BYTES, Commit, Update, encode
 
@@ -59,7 +59,8 @@ def of(transaction: RoomTransaction, with_views: Commit | None, entry: bytes) ->
 
 
 def _for_seats(commit: Commit, seats: set[int]) -> Commit:
-    events, last = [], [b""] * 3
+    events = []
+    last: Parts = (b"", b"", b"")
     for event in commit.events:
         if event.view is None:
             events.append(event)
@@ -67,7 +68,7 @@ def _for_seats(commit: Commit, seats: set[int]) -> Commit:
             parts = [
                 b"" if part == before else part for part, before in zip(event.view.parts, last, strict=True)
             ]
-            events.append(ServerEvent(to, b"", view=View(parts, event.view.is_whole)))
+            events.append(ServerEvent(to, b"", view=View(tuple(parts), event.view.is_whole)))
             last = event.view.parts
         else:
             events.append(_NO_VIEW)
