@@ -1,5 +1,6 @@
 """A seat belongs to its user, on any client, for as long as its game chooses."""
 
+import asyncio
 import signal
 from functools import partial
 
@@ -9,6 +10,7 @@ from salas_cli.launcher import Deployment, start_servers
 from tests.backend.steps import (
     KEYS,
     Backend,
+    auth_of,
     mark,
     play_noughts,
     resume,
@@ -20,6 +22,7 @@ from tests.backend.steps import (
 from tests.conftest import EXAMPLES
 from tests.features.steps import Api, known
 from tests.support import pica
+from tests.support.library import Library
 from tests.support.observe import eventually
 
 
@@ -184,3 +187,18 @@ async def test_a_user_who_resumes_outlasts_the_operators_away_time(deploy, serve
     await eventually(partial(rooms_of, await known(players, "Ben", ben.key)), [])
     again = await known(players, "Ana", ana.key, resume=True)
     assert (await resume(again, {"game": "pica", "code": code}))["phase"] == "waiting"
+
+
+async def test_a_user_with_very_many_seats_can_list_them_all(players, backend, studio):
+    subject, rival = subjects(2)
+    codes = set()
+    for _ in range(11):
+        rooms = await asyncio.gather(*(backend.create(subject, rival) for _ in range(50)))
+        codes |= {room["code"] for room in rooms}
+    async with Library() as library:
+        listed = await library.connect(studio.urls[0], **auth_of(subject)).call("rooms")
+    assert sorted(room["code"] for room in listed) == sorted(codes)
+
+    player = await sign_in(players.stock, subject)
+    player.emit("salas:rooms", {"cursor": "made up"})
+    assert (await player.expect("salas:error"))["code"] == "bad_payload"

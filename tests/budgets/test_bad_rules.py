@@ -237,3 +237,15 @@ async def test_drawing_a_code_hangs_neither_the_gateway_nor_the_matchmaker(deplo
     await expect_refusal(other, "rule_error")
     (tmp_path / "hang").unlink()
     assert (await ana.until("salas:view"))["code"] == (await ben.until("salas:view"))["code"]
+
+
+@pytest.mark.long
+async def test_a_game_that_is_not_in_use_gives_its_process_back(deploy, clients):
+    deployment = await deploy(game=trouble.__file__)
+    worker, (host, _, _) = (
+        psutil.Process(deployment.services[0].pid),
+        await room_of_two(clients.on(deployment)),
+    )
+    assert await move(host) == 1 and len(worker.children()) == 1
+    await eventually(worker.children, [], timeout=60)
+    assert await move(host) == 2

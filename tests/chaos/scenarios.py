@@ -5,7 +5,7 @@ from functools import partial
 from time import monotonic
 
 from salas_cli.launcher import SERVICES
-from tests.chaos import backend, bad_rooms, overload, redis_topologies, sick_servers, streams
+from tests.chaos import backend, bad_rooms, hogs, overload, redis_topologies, sick_servers, streams
 from tests.chaos.scenario import Scenario
 from tests.chaos.system import Setup
 
@@ -88,6 +88,7 @@ SCENARIOS = {
     ),
     **bad_rooms.SCENARIOS,
     **overload.SCENARIOS,
+    **hogs.SCENARIOS,
     **streams.SCENARIOS,
     **backend.SCENARIOS,
     **sick_servers.SCENARIOS,
