@@ -19,29 +19,22 @@ FEW_CONNECTIONS = 16
 class Slots:
     """An address holds one for each transport, and a user one for each connection."""
 
-    def __init__(self, capacity: int, *, is_shared_out: bool) -> None:
-        self.capacity = capacity
+    def __init__(self, *, is_shared_out: bool) -> None:
         self._is_shared_out = is_shared_out
-        self._used = 0
         self._addresses, self._users = Counter[str](), Counter[str]()
 
-    def allows_address(self, address: str) -> bool:
-        return not self._is_shared_out or self._addresses[address] < ADDRESS_SHARE * self._free
+    def allows_address(self, address: str, free: int) -> bool:
+        return not self._is_shared_out or self._addresses[address] < ADDRESS_SHARE * free
 
-    def allows_user(self, user: str) -> bool:
-        return not self._is_shared_out or self._users[user] < max(FEW_CONNECTIONS, USER_SHARE * self._free)
+    def allows_user(self, user: str, free: int) -> bool:
+        return not self._is_shared_out or self._users[user] < max(FEW_CONNECTIONS, USER_SHARE * free)
 
     def count_transport(self, address: str, change: int) -> None:
-        self._used += change
         _add(self._addresses, address, change)
 
     def count_connection(self, user: str, change: int) -> None:
         if user:
             _add(self._users, user, change)
-
-    @property
-    def _free(self) -> int:
-        return self.capacity - self._used
 
 
 class Holding(NamedTuple):

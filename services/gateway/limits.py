@@ -98,6 +98,8 @@ class Limits:
         # A guesser can be any number of clients, so only the address's rate keeps guessing hopeless.
         guesses = unless_off(settings.wrong_codes_per_minute)
         self.wrong_codes = Quota(guesses, guesses / GUESSERS_PER_ADDRESS, minutes=GUESSERS_PER_ADDRESS)
+        # A room that is opened by its name is a wrong guess too, but a school makes many more of those.
+        self.new_names = Quota(guesses, guesses / GUESSERS_PER_ADDRESS, minutes=2 * GUESSERS_PER_ADDRESS)
         self.api_requests = Quota(
             unless_off(settings.api_requests_per_minute), unless_off(API_REQUESTS_PER_MINUTE)
         )
@@ -105,5 +107,6 @@ class Limits:
         self.renames = Quota(math.inf, unless_off(RENAMES_PER_MINUTE))
 
     def forget_idle(self) -> None:
-        for quota in (self.creations, self.wrong_codes, self.api_requests, self.room_lists, self.renames):
-            quota.forget_idle()
+        for quota in vars(self).values():
+            if isinstance(quota, Quota):
+                quota.forget_idle()

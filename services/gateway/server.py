@@ -43,8 +43,6 @@ class Gateway:
         self._socket_io = SocketIOServer(self._registry, self._admit)
         self._max_sockets = files.raise_limit() - SPARE_FILES
         self._plain_sockets = 0
-        slots = self._registry.slots
-        slots.capacity = min(slots.capacity, self._max_sockets - SPARE_SOCKETS)
         self._listening = False
         self._draining = False
 
@@ -134,13 +132,15 @@ class Gateway:
             raise unavailable("This gateway is stopping")
         engine = self._socket_io.eio
         transports = len(engine.sockets) + self._plain_sockets
-        if transports >= self._settings.max_connections:
+        if (free := self._settings.max_connections - transports) <= 0:
             count_refusal("connections")
             raise unavailable("This gateway has too many connections")
         # A transport that polls needs a second socket, for its POSTs.
-        if transports + len(engine.polling) >= self._max_sockets - SPARE_SOCKETS:
+        if (free_files := self._max_sockets - SPARE_SOCKETS - transports - len(engine.polling)) <= 0:
             raise self._http.out_of_files()
-        if not self._registry.slots.allows_address(self._registry.auth.address(request)):
+        if not self._registry.slots.allows_address(
+            self._registry.auth.address(request), min(free, free_files)
+        ):
             count_refusal("fair_share")
             raise unavailable("Your address has its share of this gateway's connections")
 

@@ -25,12 +25,12 @@ ACCEPT_BELOW = 0.82
 WITHHELD_SECONDS = 60
 """How seldom to ask a Redis that does not tell."""
 CAUSE = "nearly_full"
-ROOM_SHARE = 1 / 64
+ROOM_SHARE, HEAVY_ROOM_SHARE = 1 / 64, 1 / 4096
 SHARES = {"u": 1 / 4, "a": 1}
 """Of what is spare: for a user, and for an address."""
 LEAST_SHARE = 1 / 200
 """Of all the memory. Whoever holds less has not filled Redis."""
-LEAST_ROOM_BYTES = 64 << 10
+LEAST_ROOM_BYTES, LEAST_HEAVY_ROOM_BYTES = 64 << 10, 2 << 10
 HOLDERS_PER_TAG = 16
 
 log = structlog.get_logger()
@@ -49,6 +49,8 @@ class Memory(NamedTuple):
     """Whether all new rooms must be refused."""
     room_bytes: int = 1 << 40
     """A room's share."""
+    heavy_room_bytes: int = 1 << 40
+    """That of a heavy holder's room, for its log and for its state."""
     is_counted: bool = False
     heavy: frozenset[str] = frozenset()
     """The holders who are past their share."""
@@ -57,7 +59,7 @@ class Memory(NamedTuple):
         return not self.heavy.isdisjoint(holders)
 
     def log_cap(self, holders: tuple[str, ...], most: int) -> int:
-        return min(most, LEAST_ROOM_BYTES if self.heavy and self.is_heavy(holders) else self.room_bytes)
+        return min(most, self.heavy_room_bytes if self.heavy and self.is_heavy(holders) else self.room_bytes)
 
 
 class MemoryWatch:
@@ -89,7 +91,9 @@ class MemoryWatch:
             return
         spare, is_counted = max(0, REFUSE_ABOVE - fullness) * limit, fullness > COUNT_ABOVE
         heavy = await self._heavy(spare, LEAST_SHARE * limit) if is_counted else frozenset()
-        self.current = Memory(is_short, max(LEAST_ROOM_BYTES, round(spare * ROOM_SHARE)), is_counted, heavy)
+        room_bytes = max(LEAST_ROOM_BYTES, round(spare * ROOM_SHARE))
+        heavy_room_bytes = max(LEAST_HEAVY_ROOM_BYTES, round(spare * HEAVY_ROOM_SHARE))
+        self.current = Memory(is_short, room_bytes, heavy_room_bytes, is_counted, heavy)
 
     async def _heavy(self, spare: float, least: float) -> frozenset[str]:
         found, held = await self._read_holdings(0, HOLDERS_PER_TAG - 1, "REV", "WITHSCORES"), Counter[str]()

@@ -104,15 +104,16 @@ async def test_a_burst_of_guesses_from_many_connections_does_not_pass_the_quota(
     assert answers.count("Sala no encontrada") == GUESSERS_PER_ADDRESS * TIGHT["wrong_codes_per_minute"]
 
 
-async def test_a_code_that_opens_a_room_is_a_guess_too(players):
-    guesser = await players.raw(auth={"codes": True}, **forwarded("192.0.2.32"))
-    for number in range(60):
-        guesser.emit("unirseSala", f"WRONG{number}")
-        guesser.emit("join", {"roomId": f"guess-{number}", "name": "Eva"})
-    for number in range(10):
-        guesser.emit("unirseSala", f"AGAIN{number}")
-    while (await guesser.until("salas:error"))["code"] != "wrong_codes":
-        pass
+@pytest.mark.parametrize("name", ["Eva", None], ids=["and opens it", "and is refused"])
+async def test_a_name_that_finds_no_room_is_a_guess_but_locks_out_no_code(proxied, clients, name):
+    place = forwarded("192.0.2.32" if name else "192.0.2.33")
+    guesser = await clients.on(proxied).raw(auth={"codes": True}, **place)
+    for number in range(2 * TIGHT["wrong_codes_per_minute"] + 1):
+        guesser.emit("join", {"roomId": f"guess-{name}-{number}", "name": name or "x" * 100}, ack=True)
+        answer = await guesser.until("(ack)")
+    assert answer["code"] == "wrong_codes"
+    guesser.emit("unirseSala", "NOSUCH")
+    assert (await guesser.until("salas:error"))["code"] == "no_room"
 
 
 async def test_a_client_cannot_choose_the_code_of_its_room(deploy, clients):

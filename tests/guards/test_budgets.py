@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gzip
 import json
 import secrets
 
@@ -104,6 +105,11 @@ async def test_nor_with_frames_that_never_end(deploy_behind_proxy, clients):
     await pica.play(*innocents)
 
 
+async def test_a_compressed_body_is_not_inflated(players):
+    poller = await players.poller()
+    assert await poller.post(gzip.compress(b"40"), headers={"Content-Encoding": "gzip"}) == 400
+
+
 async def test_one_address_cannot_hold_all_the_connections_nor_one_user_its_schools(
     deploy_behind_proxy, clients
 ):
@@ -171,6 +177,10 @@ async def test_nor_can_rooms_with_a_large_state(small_redis, clients):
     assert await used_share(redis) < 0.85
     rooms[0].emit("fill", 600)
     assert (await rooms[0].until("salas:error"))["code"] == "room_bytes"
+    # Nor can a small room of theirs grow, since they may have thousands.
+    rooms[1].emit("fill", 0)
+    rooms[1].emit("fill", 20)
+    assert (await rooms[1].until("salas:error"))["code"] == "room_bytes"
     await pica.play(*await two_at(players, HOME))
 
 

@@ -53,6 +53,11 @@ def shout(room: Room, player: Player, line: str) -> None:
     room.broadcast("shouted", line)
 
 
+@game.on("pin")
+def pin(room: Room, player: Player, line: str) -> None:
+    room.broadcast("pinned", line, pin=True)
+
+
 @game.on("hide")
 def hide(room: Room, player: Player, secret: int) -> None:
     room.state.secrets[player.id] = secret

@@ -242,6 +242,7 @@ def test_a_full_log_resets_the_client_that_lags_and_refuses_no_move():
     async def scenario(world):
         world.settings = Settings.model_construct(**dict(world.settings) | {"max_log_bytes": 50_000})
         stayer, leaver = clients = await table(world, 2)
+        stayer.send("pin", "a stroke")
         await settle(clients)
         leaver.drop()
         for _ in range(40):
@@ -254,7 +255,39 @@ def test_a_full_log_resets_the_client_that_lags_and_refuses_no_move():
         leaver.connect()
         await asyncio.sleep(1)
         assert leaver.recovered and leaver.view["state"]["history"] == ["still here"]
-        assert leaver.view["you"] and leaver.names() == ["salas:rollback", "salas:view"]
+        assert leaver.view["you"] and leaver.names() == ["salas:rollback", "salas:view", "pinned"]
+
+    run(scenario)
+
+
+def test_a_spectator_who_keeps_asking_for_the_canvas_does_not_cost_a_player_theirs():
+    async def scenario(world):
+        world.settings = Settings.model_construct(**dict(world.settings) | {"max_log_bytes": 50_000})
+        player, _, spectator = clients = await table(world, 2, spectators=1)
+        player.send("pin", "x" * 2000)
+        for _ in range(30):
+            await asyncio.sleep(0.1)
+            spectator.transport.emit("salas:view", None)
+        await settle(clients)
+        player.transport.emit("salas:view", None)
+        await asyncio.sleep(1)
+        assert player.names() == ["salas:view", "pinned"]
+
+    run(scenario)
+
+
+def test_a_lost_update_of_a_hidden_action_is_repaired_unseen():
+    async def scenario(world):
+        actor, other = clients = await table(world, 2, changes=True)
+        await settle(clients)
+        bus = list(world.registries.values())[1].bus_client
+        deliver, bus._on_notice = bus._on_notice, lambda _: None
+        actor.send("hide", 1)
+        await asyncio.sleep(0.5)
+        bus._on_notice = deliver
+        await asyncio.sleep(10)
+        [record], [connection] = world.records.values(), list(world.registries.values())[1].connections
+        assert connection.cursor.position == record.log.head and other.names() == []
 
     run(scenario)
 

@@ -14,7 +14,7 @@ import { Seat } from "./room.js";
 const RETRY_MS = 1000;
 /** A seat that is refused for one of these is still there. */
 const BUSY = ["overloaded", "room_bytes"];
-/** A room answers these, and so their callbacks end with the seat. */
+/** A room answers these, and so their callbacks end with the seat, or with a part of its log. */
 const IN_ROOM = ["salas:send", "salas:view"];
 /** The gateway's own events, which are about no room. */
 const OUTSIDE = ["salas:hello", "salas:rooms", "salas:queued", "salas:bot-offer", "salas:cancelled"];
@@ -207,7 +207,7 @@ export class Session {
     this.#place = place === "-" ? this.#place : place;
 
     if (event === "salas:displaced") return this.#onDisplaced();
-    if (event === "salas:left") this.connection.giveUp(IN_ROOM);
+    if (event === "salas:left" || event === "salas:rollback") this.connection.giveUp(IN_ROOM);
     if (event === "salas:hello") this.user = payload.user;
     if (event === "salas:view") this.#onView(this.#latestView.set(payload));
     else if (event === "salas:changes") this.#onView(this.#latestView.change(payload));

@@ -26,17 +26,19 @@ class SharedQueries:
         """An address of None is exempt."""
         key = name, frozenset(parameters.items())
         async with calls.answered_within(calls.QUERY_SECONDS):
-            if address is None or key in self._next:
-                return await self._share(key)
-            async with self._by_address.setdefault(address, asyncio.Semaphore(PER_ADDRESS)):
-                return await self._share(key)
+            if address is not None and key not in self._next:
+                turn = self._by_address.setdefault(address, asyncio.Semaphore(PER_ADDRESS))
+                await turn.acquire()
+                # The query goes on even if this request is given up.
+                self._share(key).add_done_callback(lambda _: turn.release())
+            return await asyncio.shield(self._share(key))
 
-    async def _share(self, key: Key) -> Document:
+    def _share(self, key: Key) -> asyncio.Task[Document]:
         if key not in self._next:
             self._next[key] = task = asyncio.create_task(self._send(key))
             # All who wait for it may have given up.
             task.add_done_callback(lambda _: task.cancelled() or task.exception())
-        return await asyncio.shield(self._next[key])
+        return self._next[key]
 
     async def _send(self, key: Key) -> Document:
         async with self._one_at_a_time.setdefault(key, asyncio.Lock()):

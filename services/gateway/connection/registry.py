@@ -44,7 +44,7 @@ class ConnectionRegistry:
         self.now = asyncio.get_running_loop().time
         self.auth = Authenticator(settings)
         self.limits = Limits(settings)
-        self.slots = Slots(settings.max_connections, is_shared_out=settings.rate_limits)
+        self.slots = Slots(is_shared_out=settings.rate_limits)
         self.buffers = Buffers(settings.max_buffer_bytes, settings.max_queued_bytes)
         self.buffers.sources.append(self._holdings)
         self.bus_client = BusClient(
@@ -90,7 +90,7 @@ class ConnectionRegistry:
         if client.user in self.bans.users:
             count_refusal("banned")
             raise Denied(ENGLISH["banned"])
-        if not self.slots.allows_user(client.user):
+        if not self.slots.allows_user(client.user, self.settings.max_connections - len(self.dispatchers)):
             count_refusal("fair_share")
             raise Denied(ENGLISH["fair_share"])
         self.slots.count_connection(client.user, 1)

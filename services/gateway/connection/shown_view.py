@@ -32,10 +32,10 @@ class ShownView:
         self._hash = 0
         self._wants_changes = wants_changes
 
-    def next_text(self, view: View) -> bytes:
+    def next_text(self, view: View, *, even_if_same: bool = False) -> bytes:
         """The event that takes the client to this view. Empty if it is there."""
         before, digest = () if view.is_whole else self.parts, hash(view.parts)
-        if digest == self._hash and not view.is_whole:
+        if digest == self._hash and not (view.is_whole or even_if_same):
             return b""
         self._hash = digest
         if self._wants_changes:

@@ -125,14 +125,20 @@ class EventStream:
         """A view goes first, since an answer must follow one that shows it, and again after the events."""
         view = page.view if cursor.position.number <= page.head.number else None
         missed = (commit for commit in page.commits or () if commit.number > cursor.position.number)
-        if view and any(cursor.seat in event.to for commit in missed for event in commit.events):
-            self._send_text(cursor.view.next_text(view))
+        has_events = any(
+            cursor.seat in event.to and (event.ack is None or event.ack[0] == self._connection)
+            for commit in (missed if view else ())
+            for event in commit.events
+        )
+        if view and has_events and (text := cursor.view.next_text(view)):
+            self._send_text(text)
         for commit in page.commits or ():
             if cursor is self.cursor and cursor.follows(commit):
                 self._deliver(cursor, commit, self._context.clock.read())
         if view and cursor is self.cursor:
             cursor.view_number = page.head.number
-            self._send_text(cursor.view.next_text(view))
+            if text := cursor.view.next_text(view, even_if_same=has_events):
+                self._send_text(text)
         furthest, self._furthest = self._furthest, 0
         if cursor.position != page.head or cursor.position.number < furthest:
             self.catch_up()

@@ -21,6 +21,7 @@ from shared.metrics import count_refusal
 HEADER_BYTES = 16 << 10
 HANDLER_OPTIONS: dict[str, Any] = {
     "access_log": None,
+    "auto_decompress": False,  # A body would take more memory than the bytes that are counted for it.
     "max_line_size": HEADER_BYTES,
     "max_field_size": HEADER_BYTES,
 }

@@ -15,7 +15,7 @@ import msgspec
 
 from salas import Refusal
 from salas.engine import absence, attach, play, views
-from salas.engine.routing import RESUME
+from salas.engine.routing import RESUME, WATCH
 from services.rooms.incidents import Incident
 from services.rooms.transaction import log, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
@@ -86,7 +86,7 @@ def _join(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
     """Returns whether it has opened the room."""
     runner, event, own = transaction.runner, command.event, transaction.binding_of(command.connection)
     transaction.watchdog.sender = (command.connection, command.number)
-    runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
+    runner.may_copy_pins = log.may_copy_pins(transaction, own, spectator=event.name == WATCH)
     if (binding := _held(transaction, command, own)) is None:
         return _admit(transaction, gateway, command)
     if binding is not own:

@@ -164,20 +164,25 @@ def _handle_event(transaction: RoomTransaction, binding: SeatBinding, event: Cli
     if event.name == CONFIRM:
         deadlines.confirm(transaction, binding, event.payload)
     elif event.name == SEND:
-        sends.handle(transaction, seat, event.payload, ack, partial(_run_event, transaction, seat))
+        sends.handle(transaction, seat, event.payload, ack, partial(_run_event, transaction, binding, seat))
     else:
-        _run_event(transaction, seat, event.name, event.payload, ack)
+        _run_event(transaction, binding, seat, event.name, event.payload, ack)
     return True
 
 
 def _run_event(
-    transaction: RoomTransaction, seat: Seat, name: str, payload: bytes, ack: Callback | None
+    transaction: RoomTransaction,
+    binding: SeatBinding,
+    seat: Seat,
+    name: str,
+    payload: bytes,
+    ack: Callback | None,
 ) -> None:
     runner = transaction.runner
     deadlines.note_waits(transaction)
     if name == VIEW:
         transaction.watchdog.sender = None  # Whoever asks for a view that fails has not caused that.
-    runner.may_copy_pins = not (runner.room.pinned_bytes and transaction.log_exceeds(log.PIN_COPIES_SHARE))
+    runner.may_copy_pins = log.may_copy_pins(transaction, binding, spectator=seat.spectator)
     play.handle_event(runner, seat, name, payload, ack)
     transaction.count_event(name, seat)
 

@@ -228,7 +228,8 @@ class CommitBuilder:
             self._operations += [
                 ("ZADD", key, "INCR", size - record.charged, each) for each in record.holders
             ]
-            self._operations.append(("ZREMRANGEBYSCORE", key, "-inf", 0))
+            # A room that Redis has lost is never taken off, so the whole index lapses when it is not in use.
+            self._operations += [("ZREMRANGEBYSCORE", key, "-inf", 0), ("PEXPIRE", key, ROOM_TTL_MS)]
         record.charged = size
 
     def _leave_tombstone(self) -> None:

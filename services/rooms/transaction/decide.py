@@ -104,8 +104,9 @@ class Decider:
         if game.is_known and not versions.is_current(game, record.state):
             _upgrade(game, record.state, job.commands, watchdog)
         revision = record.log.head.number + 1
-        is_heavy = request.health.memory.heavy and request.health.memory.is_heavy(record.holders)
-        config = self._policy.tight_config if is_heavy else self._policy.config
+        config, memory = self._policy.config, request.health.memory
+        if memory.heavy and memory.is_heavy(record.holders):
+            config = replace(config, max_room_bytes=min(config.max_room_bytes, memory.heavy_room_bytes))
         runner = RuleRunner(game, job.room.code, record.state, job.now, config, job.pinned, revision)
         runner.before_rule = watchdog.before_rule
         transaction = RoomTransaction(

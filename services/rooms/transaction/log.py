@@ -10,6 +10,7 @@ from itertools import chain
 import msgspec
 
 from salas.engine.state import View
+from services.rooms.transaction.room import RoomTransaction
 from shared.messages import Commit, FetchLog, LogPage, Position, encode
 from shared.store.records import Log, SeatBinding
 
@@ -29,6 +30,16 @@ UNNOTICED_MS = 65_000
 """How old an offset can be when its client drops: a missed heartbeat (45 s) and its refresh (20 s)."""
 
 _decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
+
+
+def may_copy_pins(transaction: RoomTransaction, binding: SeatBinding | None, *, spectator: bool) -> bool:
+    """A player may always have one copy in the log, since one who has been reset needs it."""
+    if not transaction.runner.room.pinned_bytes:
+        return True
+    if spectator:
+        return not transaction.log_exceeds(SPECTATORS_SHARE)
+    has_copy = binding is not None and binding.viewed > transaction.record.log.trimmed
+    return not (has_copy and transaction.log_exceeds(PIN_COPIES_SHARE))
 
 
 def append(log: Log, commit: Commit) -> bytes:

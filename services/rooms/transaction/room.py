@@ -4,7 +4,7 @@ Nothing in a transaction reaches anyone unless the commit that follows it succee
 """
 
 import hmac
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 from typing import Self
 
@@ -21,7 +21,6 @@ from shared.catalogue import Catalogue
 from shared.messages import FetchLog, Notice, RoomId
 from shared.settings import Settings
 from shared.store.heartbeats import ClusterHealth
-from shared.store.memory import LEAST_ROOM_BYTES
 from shared.store.records import Record, SeatBinding
 
 COMMIT_BYTES = 2 << 20
@@ -34,8 +33,6 @@ class Policy:
     """The operator's settings, as a room needs them."""
 
     config: EngineConfig
-    tight_config: EngineConfig
-    """For the rooms of someone who holds more than their share of Redis."""
     away_ms: int
     retention_ms: int
     idle_ms: int
@@ -45,10 +42,8 @@ class Policy:
 
     @classmethod
     def of(cls, settings: Settings, catalogue: Catalogue, random: Random) -> Self:
-        config = catalogue.config(settings, random)
         return cls(
-            config,
-            replace(config, max_room_bytes=min(config.max_room_bytes, LEAST_ROOM_BYTES)),
+            catalogue.config(settings, random),
             away_ms=round(settings.away_seconds * 1000),
             retention_ms=round(settings.retention_seconds * 1000),
             idle_ms=round(settings.idle_room_seconds * 1000),

@@ -5,15 +5,14 @@ there a change is shown at once only to those who have just acted or been given 
 the next of some fixed instants. No action moves those, so a hidden one cannot be told from a delay.
 """
 
-from collections.abc import Sequence
 from zlib import crc32
 
 import msgspec
 
-from salas.engine import views
-from salas.engine.state import RoomState, Seat, View
+from salas.engine import turns, views
+from salas.engine.state import RoomState, View
 from services.rooms.transaction.room import RoomTransaction
-from shared.messages import FetchLog, encode
+from shared.messages import encode
 from shared.store.records import Unshown
 
 SMALL_TABLE = 12
@@ -37,7 +36,8 @@ def push(transaction: RoomTransaction, has_changed: bool) -> None:
         interval = players * MS_PER_VIEWER
         wait = interval - (transaction.now + crc32(runner.code.encode())) % interval
         unshown = record.unshown = Unshown(encode(runner.initial), transaction.now + wait)
-    unshown.compared_at = unshown.compared_at or views.earlier_room(runner)[1]
+    if has_changed and not unshown.compared_at:
+        unshown.compared_at = views.earlier_room(runner)[1]
     if room.phase != runner.initial.phase or (transaction.woken and transaction.now >= unshown.due):
         record.unshown = None
     else:
@@ -52,22 +52,21 @@ def push(transaction: RoomTransaction, has_changed: bool) -> None:
 def for_pages(transaction: RoomTransaction) -> dict[int, View]:
     """By seat, for the gateways that have missed a view. The log has none."""
     room, head = transaction.runner.room, transaction.record.log.head
-    bindings = {binding.seat: binding for binding in transaction.record.bindings}
-
-    def is_owed(request: FetchLog, seat: Seat) -> bool:
-        if views.is_pushed_to(seat):
-            return request.is_first or request.position != head or bool(transaction.runner.events)
-        return seat.number in bindings and bindings[seat.number].viewed > request.position.number
-
-    seats: Sequence[Seat] = [
-        seat
-        for _, request in transaction.output.log_requests
-        if (seat := room.seat(request.seat)) and is_owed(request, seat)
-    ]
-    rendered = (
-        (audience, View(parts, True)) for audience, parts, _ in views.render(transaction.runner, seats)
-    )
-    return {seat.number: view for audience, view in rendered for seat in audience}
+    viewed = {binding.seat: binding.viewed for binding in transaction.record.bindings}
+    seats, whole = [], set()
+    for _, request in transaction.output.log_requests:
+        if (seat := room.seat(request.seat)) is None:
+            continue
+        is_pushed = views.is_pushed_to(seat)
+        if (is_pushed and request.is_first) or viewed.get(seat.number, 0) > request.position.number:
+            whole.add(seat.number)
+        if seat.number in whole or (is_pushed and (request.position != head or transaction.runner.events)):
+            seats.append(seat)
+    return {
+        seat.number: View(parts, seat.number in whole)
+        for audience, parts, _ in views.render(transaction.runner, seats)
+        for seat in audience
+    }
 
 
 def _involved(transaction: RoomTransaction) -> set[int]:
@@ -75,6 +74,11 @@ def _involved(transaction: RoomTransaction) -> set[int]:
     involved = {*output.actors, *(request.seat for _, request in output.log_requests)}
     before, after = runner.initial.turns, runner.room.turns
     if after and after is not before:
-        given = set(after.active).difference(before.active if before else ())
+        was_active, timers, old = before.active if before else (), runner.room.timers, runner.initial.timers
+        given = {
+            player
+            for player in after.active
+            if player not in was_active or timers.get(timer := turns.timer_of(player)) != old.get(timer)
+        }
         involved.update(seat.number for seat in runner.room.seats if seat.player.id in given)
     return involved

@@ -6,7 +6,7 @@ room is woken again each second. If no such worker turns up, the deploy has remo
 
 from salas.engine import play
 from services.rooms.incidents import Incident
-from services.rooms.transaction import deadlines, log, repeats, seats
+from services.rooms.transaction import deadlines, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
 
 IDLE_DEADLINES = 11
@@ -20,7 +20,7 @@ IDLE_AFTER_LOST_TIMER_MS = 120_000
 
 def wake(transaction: RoomTransaction) -> None:
     runner = transaction.runner
-    runner.may_copy_pins = not transaction.log_exceeds(log.PIN_COPIES_SHARE)
+    runner.may_copy_pins = True
     seats.sweep(transaction)
     repeats.forget_old(transaction)
     runner.close_if_empty()

@@ -57,33 +57,33 @@ async def join_room(
     may_create: bool,
     unfolded: str,
 ) -> None:
-    """A code that finds no room is a wrong one, even if it then opens that room."""
     limits, sender = connection.context.limits, connection.sender
+    guesses = limits.new_names if may_create else limits.wrong_codes
     is_own = connection.cursor is not None and connection.cursor.room in (
         (game.name, code),
         (game.name, unfolded),
     )
     # A classmate's guessing must not cost a user their seat.
     is_resume = event.name == routing.RESUME and bool(connection.client.user)
-    is_guessing = not is_own and not limits.wrong_codes.allows(sender)
+    is_guessing = not is_own and not guesses.allows(sender)
     if is_guessing and not is_resume:
         raise _counted_refusal(game, "wrong_codes")
     if not is_own and event.name == routing.WATCH:
         refuse_if_overloaded(connection, game)
     if_missing = _why_no_new_room(connection, game) if may_create else "no_room"
     if not is_guessing:
-        limits.wrong_codes.charge(sender)
+        guesses.charge(sender)
     answer = await request_seat(connection, game, unfolded, event, "existing") if unfolded else None
     if answer is None or (isinstance(answer, Refused) and answer.code in ("no_room", "no_seat")):
         room: Literal["existing", "any"] = "existing" if if_missing else "any"
         answer = await request_seat(connection, game, code, event, room, if_missing)
     if isinstance(answer, Seated) and answer.created:
         limits.creations.charge(sender)
-    elif isinstance(answer, Refused) and answer.code in ("no_room", "no_seat", if_missing):
+    elif isinstance(answer, Refused) and (may_create or answer.code in ("no_room", "no_seat")):
         if is_guessing:
             raise _counted_refusal(game, "wrong_codes")
     elif not is_guessing:
-        limits.wrong_codes.refund(sender)
+        guesses.refund(sender)
     raise_if_refused(answer)
 
 
