@@ -15,9 +15,9 @@ KEY = "salas:bytes"
 MAX_ATTACHMENTS = 10
 """socket.io-client drops its connection on receiving an event with more."""
 
-_MARK = f'{{"{KEY}":"'.encode()
+MARK = f'{{"{KEY}":"'.encode()
 _BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
-_NOTATION = re.compile(re.escape(_MARK) + f'({_BASE64})"}}'.encode())
+_NOTATION = re.compile(re.escape(MARK) + f'({_BASE64})"}}'.encode())
 _BYTES = (bytes, bytearray, memoryview)
 
 _BYTES_MARKS = b"\xc4\xc5\xc6"
@@ -48,7 +48,7 @@ def decode(text: bytes) -> Any:
 
 
 def holds_bytes(text: bytes) -> bool:
-    return text.find(_MARK) >= 0  # Quicker than `in`, which first tries to read it as a number.
+    return text.find(MARK) >= 0  # Quicker than `in`, which first tries to read it as a number.
 
 
 def as_base64(text: bytes) -> bytes:
@@ -59,7 +59,7 @@ def as_base64(text: bytes) -> bytes:
 def fits_attachments(text: bytes) -> bool:
     """Whether a client can read this as a binary packet, in which Socket.IO reserves a key."""
     plain = _to_json(msgspec.json.decode(text))
-    return plain.count(_MARK) <= MAX_ATTACHMENTS and b'"_placeholder":' not in plain
+    return plain.count(MARK) <= MAX_ATTACHMENTS and b'"_placeholder":' not in plain
 
 
 def _with_notation(value: object) -> object:

@@ -25,11 +25,13 @@ _MAYBE_NOT_FINITE = re.compile(rb'"[+-]?(?:nan|inf|[\d.]+e)|\\u00', re.IGNORECAS
 def event_text(event: str, payload: object = NOTHING) -> bytes:
     if event in RESERVED_EVENTS:
         raise ValueError(f"the event name {event!r} is reserved")
-    return _arguments_text((event,) if payload is NOTHING else (event, payload))
+    text = binary.encode((event,) if payload is NOTHING else (event, payload))
+    return text if text.find(binary.MARK) < 0 else _if_it_fits(text)
 
 
 def ack_text(payload: object) -> bytes:
-    return _arguments_text((payload,))
+    text = binary.encode((payload,))
+    return _if_it_fits(text) if binary.holds_bytes(text) else text
 
 
 def refusal_texts(
@@ -70,9 +72,8 @@ def payload_decoder(schema: Any) -> Callable[[bytes], Any]:
     return decode if schema is object else decode_finite
 
 
-def _arguments_text(arguments: tuple[object, ...]) -> bytes:
-    text = binary.encode(arguments)
-    if binary.holds_bytes(text) and not binary.fits_attachments(text):
+def _if_it_fits(text: bytes) -> bytes:
+    if not binary.fits_attachments(text):
         why = (
             f"an event holds at most {binary.MAX_ATTACHMENTS} binary values, and no `_placeholder` with them"
         )

@@ -43,7 +43,7 @@ class Rate:
         return full_at - now <= self.slack + self.cost / 2
 
     def charge(self, full_at: float, now: float, times: int = 1) -> float:
-        return max(full_at, now) + times * self.cost
+        return (full_at if full_at > now else now) + times * self.cost
 
 
 class Sender(NamedTuple):

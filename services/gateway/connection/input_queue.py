@@ -85,7 +85,7 @@ class InputQueue:
         self.size = self.held_since = 0
 
     def _within_rate(self, event: ClientEvent, now: float) -> bool:
-        if not self._rate.allows(self._bucket, now):
+        if self._bucket > now and not self._rate.allows(self._bucket, now):
             self._refuse_flood("event_rate", event, now)
             return False
         self._bucket = self._rate.charge(self._bucket, now, VIEW_COST if event.name == views.EVENT else 1)

@@ -68,7 +68,7 @@ class SocketIOPeer:
     def event(self, text: bytes, offset: bytes | None) -> bytes:
         if offset is not None:
             text = b'%b,"%b"]' % (text[:-1], offset)
-        if binary.holds_bytes(text):
+        if text.find(binary.MARK) >= 0:
             return make_binary_frame(packet.EVENT, self._namespace, text)
         return b"42" + self._prefix + text
 

@@ -88,7 +88,8 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
                 _list_action(transaction, command)
                 quarantine.forget_failures(transaction)
         transaction.watchdog.sender = None
-        play.close_if_done(runner)
+        if runner.closes or runner.room.seats is not runner.initial.seats:
+            play.close_if_done(runner)
         if runner.faults:
             sender = transaction.binding_of(getattr(command, "connection", "-"))
             _take_faults(transaction, sender.player if sender else "")
@@ -102,7 +103,8 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
         sends.add_answers(transaction)
     if runner.faults:
         _take_faults(transaction, "")
-    quarantine.charge_room(transaction)
+    if transaction.watchdog.failed_rule or runner.failed_timer:
+        quarantine.charge_room(transaction)
     wakes.postpone_idleness(transaction)
 
 
@@ -182,7 +184,8 @@ def _run_event(
     deadlines.note_waits(transaction)
     if name == VIEW:
         transaction.watchdog.sender = None  # Whoever asks for a view that fails has not caused that.
-    runner.may_copy_pins = log.may_copy_pins(transaction, binding, spectator=seat.spectator)
+    if runner.room.pinned_bytes:
+        runner.may_copy_pins = log.may_copy_pins(transaction, binding, spectator=seat.spectator)
     play.handle_event(runner, seat, name, payload, ack)
     transaction.count_event(name, seat)
 

@@ -72,7 +72,7 @@ class CommitBuilder:
             encode(record) != stored if stored else bool(record.bindings)
         )
         write = self._write(len(stored or b"")) if dirty else Write(self._room, record.version)
-        notices = [(gateway, encode(notice)) for gateway, notice in output.notices]
+        notices = output.notices
         # A page of the log says where the log stands. To tell the others too would only make them ask.
         if notices or dirty or not output.log_requests:
             notices += updates.of(transaction, self._commit, self._entry)
@@ -109,7 +109,9 @@ class CommitBuilder:
                 self._commit = None
         if transaction.runner.unpinned or transaction.runner.new_pins:
             self._store_pins()
-        self._update_indexes()
+        state, before = record.state, self._before
+        if state.phase != before.phase or state.listing or before.listing or state.seats is not before.seats:
+            self._update_indexes()
         if record.state.seats is not self._before.seats or record.format != ROOM_FORMAT:
             self._index_users()
             seats.shorten_needless_waits(transaction)

@@ -34,8 +34,6 @@ _decode_pins = msgspec.msgpack.Decoder(list[bytes]).decode
 
 def may_copy_pins(transaction: RoomTransaction, binding: SeatBinding | None, *, spectator: bool) -> bool:
     """A player may always have one copy in the log, since one who has been reset needs it."""
-    if not transaction.runner.room.pinned_bytes:
-        return True
     if spectator:
         return not transaction.log_exceeds(SPECTATORS_SHARE)
     has_copy = binding is not None and binding.viewed > transaction.record.log.trimmed

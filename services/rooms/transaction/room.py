@@ -18,7 +18,7 @@ from services.rooms.incidents import Incident
 from services.rooms.watchdog import Watchdog
 from shared.actions import Action
 from shared.catalogue import Catalogue
-from shared.messages import FetchLog, Notice, RoomId
+from shared.messages import FetchLog, Notice, RoomId, encode
 from shared.settings import Settings
 from shared.store.heartbeats import ClusterHealth
 from shared.store.records import Record, SeatBinding
@@ -56,7 +56,7 @@ class Policy:
 class Output(Struct, gc=False):
     """What a transaction has produced, besides what the runner holds."""
 
-    notices: list[tuple[str, Notice]] = []
+    notices: list[tuple[str, bytes]] = []
     log_requests: list[tuple[str, FetchLog]] = []
     """Both have the gateway that each is for."""
     to_confirm: dict[str, int] = {}
@@ -137,7 +137,7 @@ class RoomTransaction(Struct, gc=False):
         return hmac.digest(self.health.offset_key, name.encode(), "sha256")[:12].hex()
 
     def notify(self, gateway: str, notice: Notice) -> None:
-        self.output.notices.append((gateway, notice))
+        self.output.notices.append((gateway, encode(notice)))
 
     def count_event(self, name: str, seat: Seat) -> None:
         self.output.handled.append(name)

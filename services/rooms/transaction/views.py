@@ -25,7 +25,10 @@ _decode_state = msgspec.msgpack.Decoder(RoomState).decode
 def push(transaction: RoomTransaction, has_changed: bool) -> None:
     record, runner, room = transaction.record, transaction.runner, transaction.runner.room
     if not record.unshown and len(room.seats) <= SMALL_TABLE:
-        return views.push_to_all(runner) if has_changed else None
+        for seat in room.seats if has_changed else ():
+            if seat.spectator or seat.player.flags:
+                return views.push_to_all(runner)
+        return None
     viewers = [s for s in room.seats if views.is_pushed_to(s) and (s.spectator or not s.player.away)]
     players, unshown = sum(not seat.spectator for seat in viewers), record.unshown
     if unshown is None:
