@@ -394,7 +394,8 @@ class Document(Reply, tag=62):
     body: bytes
 
 
-RoomNotice = Done | Seated | Refused | Report | Update | LogPage | Unseated
+RoomNotice = Update | Done | Seated | Refused | Report | LogPage | Unseated
+"""The commonest first, since `isinstance` tries them in order."""
 Notice = RoomNotice | CatchUp | Invitation | Overloaded | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode

@@ -12,6 +12,17 @@ from shared.messages import Answer, HandleEvents, Join, NumberedCommand, Refused
 
 
 class Commands:
+    __slots__ = (
+        "_connection",
+        "_context",
+        "_last_number",
+        "_request",
+        "_sent_at",
+        "_stream",
+        "in_flight",
+        "size",
+    )
+
     def __init__(self, context: Context, connection: str, stream: EventStream) -> None:
         self.in_flight: NumberedCommand | None = None
         self.size = 0

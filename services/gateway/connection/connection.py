@@ -54,6 +54,22 @@ class Search(NamedTuple):
 
 
 class Connection:
+    __slots__ = (
+        "_is_sent_away",
+        "client",
+        "commands",
+        "context",
+        "id",
+        "input",
+        "namespace",
+        "player",
+        "quick_match",
+        "schedule",
+        "search",
+        "state",
+        "stream",
+    )
+
     schedule: Callable[[Operation], None]
     """Has its dispatcher run an operation of the gateway's own, ahead of the client's waiting events."""
 

@@ -41,6 +41,26 @@ def _end_of(name: bytes, sealer: Sealer | None, number: int, commit_id: int) -> 
 
 
 class LogCursor:
+    __slots__ = (
+        "_name",
+        "_next_id",
+        "_skip",
+        "delay",
+        "delivered",
+        "dismissal",
+        "due",
+        "game",
+        "offset_is_stale",
+        "position",
+        "room",
+        "sealer",
+        "seat",
+        "seated_by",
+        "to_confirm",
+        "view",
+        "view_number",
+    )
+
     def __init__(
         self, game: GameDefinition, point: ResumePoint, seated: Seated, now: int, wants_changes: bool = False
     ) -> None:

@@ -31,6 +31,8 @@ class RunningClock:
 class Delay:
     """For one seat. A lag is our clock when something came, less the room's clock when it left."""
 
+    __slots__ = ("_latest", "_latest_at", "_seated_at", "_worst", "_worst_at")
+
     def __init__(self, seated_at: int, now: int) -> None:
         self._seated_at = self._latest_at = self._worst_at = seated_at
         self._latest = self._worst = now - seated_at

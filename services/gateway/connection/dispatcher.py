@@ -30,6 +30,8 @@ log = structlog.get_logger()
 
 
 class Dispatcher:
+    __slots__ = ("_dropped", "_giving_up", "_on_closed", "_operation", "_scheduled", "connection")
+
     def __init__(self, connection: Connection, on_closed: Callable[[str], object]) -> None:
         self.connection = connection
         connection.schedule = self._schedule

@@ -19,6 +19,18 @@ GROUP_BYTES = 128 << 10
 
 
 class InputQueue:
+    __slots__ = (
+        "_bucket",
+        "_rate",
+        "_settings",
+        "_stream",
+        "_warned_at",
+        "held_since",
+        "last_arrival",
+        "size",
+        "waiting",
+    )
+
     def __init__(self, settings: Settings, rate: Rate, stream: EventStream) -> None:
         self.waiting: list[ClientEvent] = []
         self.last_arrival = 0.0

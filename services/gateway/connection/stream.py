@@ -30,6 +30,25 @@ EMPTY_ACK = ack_text(None)
 
 
 class EventStream:
+    __slots__ = (
+        "_commits_sent",
+        "_connection",
+        "_context",
+        "_fetching",
+        "_first_page",
+        "_furthest",
+        "_namespace",
+        "_offset_sent_at",
+        "_receipt_asked_at",
+        "_suffix",
+        "_wants_changes",
+        "_wants_codes",
+        "cursor",
+        "dismissed",
+        "muted",
+        "peer",
+    )
+
     def __init__(
         self, context: Context, connection: str, peer: Peer, namespace: Namespace, client: ClientInfo
     ) -> None:

@@ -44,9 +44,9 @@ class Handler(web.RequestHandler):
     """The bytes of a request or a frame that aiohttp still holds."""
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        self.unread += len(data)
-        self.buffers.note(len(data))
+        web.RequestHandler.data_received(self, data)  # Quicker than `super()`.
+        self.unread += (size := len(data))
+        self.buffers.note(size)
 
 
 class HttpServer(web.Server):

@@ -91,6 +91,18 @@ class SocketIOPeer:
 
 
 class Session:
+    __slots__ = (
+        "_browser",
+        "_deadline",
+        "_registry",
+        "address",
+        "awaits_attachments",
+        "connections",
+        "connects",
+        "packet_size",
+        "socket",
+    )
+
     def __init__(self, registry: ConnectionRegistry, socket: Socket, request: web.Request) -> None:
         self.socket = socket
         self.connections: dict[str, tuple[SocketIOPeer, Dispatcher]] = {}

@@ -62,7 +62,8 @@ class WebSocket:
         if message.type is WSMsgType.TEXT or message.type is WSMsgType.BINARY:
             frame: str | bytes = message.data
             size = len(frame) if isinstance(frame, bytes) or frame.isascii() else len(frame.encode())
-            self._handler.unread = max(0, self._handler.unread - size - MOST_HEADER_BYTES)
+            unread = self._handler.unread - size - MOST_HEADER_BYTES
+            self._handler.unread = unread if unread > 0 else 0
             return frame
         if isinstance(message.data, WebSocketError) and message.data.code == WSCloseCode.MESSAGE_TOO_BIG:
             count_refusal("message_size")

@@ -30,6 +30,10 @@ from shared.store.records import Record, UnknownFormat, decode_record
 SLICE_SECONDS = 0.1
 """No further room is begun after this long, so that the results so far can be published."""
 
+CROWDED = 32
+"""With fewer seats, decoding a record costs no more than fetching a decoded one from cold memory."""
+MAX_DECODED, MAX_DECODED_BYTES = 16, 1 << 20
+
 _UNKNOWN_GAME = replace(definition_of(Game("unknown", Struct)), is_known=False)
 
 
@@ -68,6 +72,8 @@ class Decider:
         self._games = catalogue.games
         self._policy = policy
         self._keys = keys
+        self._decoded: dict[RoomId, tuple[bytes, Record]] = {}
+        """Crowded rooms as they were last written here. One is used only if it is still what is stored."""
 
     def decide(self, request: DecideRequest, watchdog: Watchdog) -> list[Decision]:
         """A decision for each job in order, as far as the time slice reaches."""
@@ -96,7 +102,11 @@ class Decider:
         return decisions
 
     def _run_room(self, job: Job, request: DecideRequest, watchdog: Watchdog) -> Decision:
-        record = decode_record(job.stored) if job.stored else Record()
+        kept = self._decoded.pop(job.room, None)
+        if kept and kept[0] == job.stored:
+            record = kept[1]
+        else:
+            record = decode_record(job.stored) if job.stored else Record()
         has_slow_queue = request.suspects is not None and watchdog.seconds
         if has_slow_queue and quarantine.is_suspect(record, job.now):
             return Deferred("suspect")
@@ -115,7 +125,12 @@ class Decider:
         if job.failures and sum(not failure.sender for failure in job.failures) >= quarantine.MAX_FAILURES:
             quarantine.close(transaction, job.failures[-1].rule)
         commands.apply(transaction, job.commands)
-        return CommitBuilder(transaction, self._keys, request.version).build(job.stored)
+        commit = CommitBuilder(transaction, self._keys, request.version).build(job.stored)
+        if len(record.bindings) >= CROWDED and 0 < len(commit.write.record) < MAX_DECODED_BYTES:
+            self._decoded[job.room] = commit.write.record, record
+            if len(self._decoded) > MAX_DECODED:
+                del self._decoded[next(iter(self._decoded))]
+        return commit
 
 
 def _upgrade(game: GameDefinition, room: RoomState, commands: RoomCommands, watchdog: Watchdog) -> None:
