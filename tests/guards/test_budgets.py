@@ -105,9 +105,20 @@ async def test_nor_with_frames_that_never_end(deploy_behind_proxy, clients):
     await pica.play(*innocents)
 
 
-async def test_a_compressed_body_is_not_inflated(players):
-    poller = await players.poller()
-    assert await poller.post(gzip.compress(b"40"), headers={"Content-Encoding": "gzip"}) == 400
+async def test_nor_with_compressed_bodies_that_never_end(deploy_behind_proxy, clients):
+    deployment = await deploy_behind_proxy(max_buffer_bytes=128 * MB)
+    players, [gateway] = clients.on(deployment), deployment.services
+    body, before, writers = gzip.compress(b"x" * (2 * MB - 100))[:-8], peak_bytes(gateway), []
+    for _ in range(150):
+        path = (await players.poller()).url.removeprefix(gateway.url)
+        _, writer = await asyncio.open_connection("127.0.0.1", gateway.port)
+        head = f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Encoding: gzip\r\nContent-Length: 9000\r\n\r\n"
+        writer.write(head.encode() + body)
+        writers.append(writer)
+    await pica.play(*await two_at(players, HOME))
+    assert peak_bytes(gateway) - before < 200 * MB and await refusals(deployment, "fair_share")
+    for writer in writers:
+        writer.close()
 
 
 async def test_one_address_cannot_hold_all_the_connections_nor_one_user_its_schools(

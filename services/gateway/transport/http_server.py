@@ -21,7 +21,6 @@ from shared.metrics import count_refusal
 HEADER_BYTES = 16 << 10
 HANDLER_OPTIONS: dict[str, Any] = {
     "access_log": None,
-    "auto_decompress": False,  # A body would take more memory than the bytes that are counted for it.
     "max_line_size": HEADER_BYTES,
     "max_field_size": HEADER_BYTES,
 }
@@ -101,6 +100,10 @@ class HttpServer(web.Server):
         handler.address = self._address_of(cast(web.Request, request))
         if not request.body_exists:
             handler.unread = 0
+        elif "Content-Encoding" in request.headers:
+            # A few bytes may inflate to the largest body, and aiohttp buffers as much again.
+            handler.unread += 2 * request.client_max_size
+            self._buffers.note(2 * request.client_max_size)
         self._idle.pop(handler, None)
         self._busy += 1
         try:
