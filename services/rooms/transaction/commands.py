@@ -103,8 +103,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
         sends.add_answers(transaction)
     if runner.faults:
         _take_faults(transaction, "")
-    if transaction.watchdog.failed_rule or runner.failed_timer:
-        quarantine.charge_room(transaction)
+    quarantine.charge_room(transaction)
     wakes.postpone_idleness(transaction)
 
 

@@ -35,7 +35,7 @@ def charge_room(transaction: RoomTransaction) -> None:
     """After a transaction's commands. All its timers, hooks and views that failed count as one."""
     runner, record = transaction.runner, transaction.record
     rule = transaction.watchdog.failed_rule or runner.failed_timer
-    if runner.room.exists and not transaction.watchdog.failed_sender:
+    if rule and runner.room.exists and not transaction.watchdog.failed_sender:
         record.failures = (*recent(record.failures, transaction.now), transaction.now)
         if len(record.failures) >= MAX_FAILURES:
             close(transaction, rule)
