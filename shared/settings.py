@@ -225,7 +225,7 @@ class Settings(BaseSettings):
     max_connections: PositiveInt = Field(20_000, description="Connections on one gateway.")
     max_waiting_commands: PositiveInt = Field(5000, description="Unanswered events of one connection.")
     max_queued_bytes: PositiveInt = Field(4 << 20, description="Bytes waiting from, or for, one connection.")
-    max_buffer_bytes: PositiveInt = Field(256 << 20, description="The same for all of a gateway's clients.")
+    max_buffer_bytes: PositiveInt = Field(128 << 20, description="The same for all of a gateway's clients.")
     max_log_bytes: PositiveInt = Field(16 << 20, description="A room's recent events, kept for recovery.")
     max_room_bytes: PositiveInt = Field(2 << 20, description="A room's state and pinned events (its canvas).")
     rule_seconds: float = Field(

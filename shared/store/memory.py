@@ -28,8 +28,8 @@ CAUSE = "nearly_full"
 ROOM_SHARE, HEAVY_ROOM_SHARE = 1 / 64, 1 / 4096
 SHARES = {"u": 1 / 4, "a": 1}
 """Of what is spare: for a user, and for an address."""
-LEAST_SHARE = 1 / 200
-"""Of all the memory. Whoever holds less has not filled Redis."""
+LEAST_SHARE = 1 / 16
+"""Of the memory in use. An address that holds less has not filled Redis, and its matches must go on."""
 LEAST_ROOM_BYTES, LEAST_HEAVY_ROOM_BYTES = 64 << 10, 2 << 10
 HOLDERS_PER_TAG = 16
 
@@ -90,13 +90,13 @@ class MemoryWatch:
             self.current = Memory(is_short)
             return
         spare, is_counted = max(0, REFUSE_ABOVE - fullness) * limit, fullness > COUNT_ABOVE
-        heavy = await self._heavy(spare, LEAST_SHARE * limit) if is_counted else frozenset()
+        heavy = await self._heavy(max(spare, LEAST_SHARE * fullness * limit)) if is_counted else frozenset()
         room_bytes = max(LEAST_ROOM_BYTES, round(spare * ROOM_SHARE))
         heavy_room_bytes = max(LEAST_HEAVY_ROOM_BYTES, round(spare * HEAVY_ROOM_SHARE))
         self.current = Memory(is_short, room_bytes, heavy_room_bytes, is_counted, heavy)
 
-    async def _heavy(self, spare: float, least: float) -> frozenset[str]:
+    async def _heavy(self, spare: float) -> frozenset[str]:
         found, held = await self._read_holdings(0, HOLDERS_PER_TAG - 1, "REV", "WITHSCORES"), Counter[str]()
         for holder, size in zip(found[::2], found[1::2], strict=True):
             held[holder.decode()] += int(float(size))
-        return frozenset(each for each, size in held.items() if size > max(least, SHARES[each[0]] * spare))
+        return frozenset(each for each, size in held.items() if size > SHARES[each[0]] * spare)

@@ -218,3 +218,23 @@ async def test_a_school_opens_the_page_and_plays_with_no_refusal(
     await asyncio.gather(*(arrive() for _ in range(pupils)))
     for limit in ("api_rate", "creation_rate", "fair_share", "overloaded"):
         assert await refusals(deployment, limit) == 0
+
+
+async def test_a_match_goes_on_in_a_redis_that_others_have_filled(small_redis, clients):
+    redis, deployment = small_redis
+    players = clients.on(deployment)
+    pupil = await players.raw(**SCHOOL)
+    pupil.emit("salas:create", {"game": "table"}, ack=True)
+    await pupil.until("(ack)")
+    await command(redis, "SETRANGE", "ballast", 41 * MB, "x")
+
+    async def is_refused():
+        newcomer = await players.raw(**HOME)
+        newcomer.emit("salas:create", {"game": "table"}, ack=True)
+        return bool(await newcomer.until("(ack)"))
+
+    # Each refusal takes a moment, in which the worker reads who holds what.
+    for kilobytes in range(300, 400, 5):
+        await eventually(is_refused)
+        pupil.emit("fill", kilobytes, ack=True)
+        assert not await pupil.until("(ack)")

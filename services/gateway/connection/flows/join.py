@@ -144,7 +144,7 @@ async def request_seat(
         if_missing=if_missing,
         issued=time.time(),
         send=send,
-        address=client.address or "",
+        address=(connection.context.settings.rate_limits and client.address) or "",
     )
     answer = await _send_join(connection, game, command, point)
     if isinstance(answer, Seated) and not (before and before.is_for(point.room, answer.seat)):
