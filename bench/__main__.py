@@ -118,7 +118,7 @@ def main(
         typer.Option("--json", dir_okay=False, callback=writable, help="Write every figure here."),
     ] = None,
 ) -> None:
-    """Measure Salas and two Node.js servers on loopback. SALAS_ variables reach Salas's services.
+    """Measure Salas and its baselines on loopback. SALAS_ variables reach Salas's services.
 
     Exits with 1 if a run failed or an answer was wrong. A missed target is only reported.
     """

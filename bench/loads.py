@@ -1,16 +1,20 @@
 """The loads. Each starts a server, drives it, and returns what it measured."""
 
 import asyncio
+import math
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
 from bench import churn
 from bench.run_driver import OPENING_SECONDS, Driver
-from bench.stacks import Shape, Stack, Stacks
+from bench.stacks import BASELINES, FOLDER, Shape, Stack, Stacks
 from bench.usage import Figures
 
 THINK_SECONDS = 2
 MOVES_IN_A_GAME = 12
+DUEL = FOLDER / "duel.py"
+P99_LIMIT_MS = 100
+CAPACITY_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -27,23 +31,41 @@ class RunConfig:
         )
 
 
-async def games(config: RunConfig, *, think: float) -> Figures:
+def _game(config: RunConfig, studio: bool) -> tuple[str, dict[str, object]]:
+    """What to play, and the settings for that. A baseline has only Pica."""
+    return ("duel", {"game": DUEL}) if studio and config.server not in BASELINES else ("pica", {})
+
+
+async def games(config: RunConfig, *, think: float, studio: bool = False) -> Figures:
+    game, settings = _game(config, studio)
     # These players are not the load tester's, and all have one address.
-    async with config.start(creations_per_minute=1e6, api_requests_per_minute=1e6) as stack:
+    async with config.start(**settings, creations_per_minute=1e6, api_requests_per_minute=1e6) as stack:
         warm_up_ms = 1000 * (2 + 1.25 * MOVES_IN_A_GAME * think)
-        driver = Driver(
-            stack, "games", rooms=config.rooms, seconds=config.seconds, think=think, warm_up_ms=warm_up_ms
-        )
-        return await driver.measure()
+        options = {"rooms": config.rooms, "think": think, "warm_up_ms": warm_up_ms}
+        return await Driver(stack, "games", game=game, seconds=config.seconds, **options).measure()
+
+
+async def capacity(config: RunConfig) -> Figures:
+    """Searches for the most players in whole games whose moves stay within the limit, from `config.rooms`."""
+    held, failed, rooms = 0, 0, config.rooms
+    best: Figures = {"faults": 0}
+    for _ in range(CAPACITY_STEPS):
+        run = await games(replace(config, rooms=rooms), think=1, studio=True)
+        if run["faults"] or run.get("p99_ms", math.inf) > P99_LIMIT_MS:
+            failed = rooms
+        else:
+            held, best = rooms, run
+        rooms = max(1, (held + failed) // 2) if failed else 3 * rooms // 2
+    return {"players": 2 * held, "players_too_many": 2 * failed, **best}
 
 
 async def moves(
-    config: RunConfig, *, think: float, compression: bool = False, memory: bool = False
+    config: RunConfig, *, think: float, compression: bool = False, memory: bool = False, studio: bool = False
 ) -> Figures:
-    async with config.start() as stack:
-        driver = Driver(
-            stack, "moves", rooms=config.rooms, seconds=config.seconds, think=think, compression=compression
-        )
+    game, settings = _game(config, studio)
+    async with config.start(**settings) as stack:
+        options = {"rooms": config.rooms, "think": think, "compression": compression}
+        driver = Driver(stack, "moves", game=game, seconds=config.seconds, **options)
         return await driver.measure(rooms=config.rooms if memory else 0)
 
 

@@ -15,7 +15,7 @@ THREADS = max(2, (os.cpu_count() or 1) // 2)
 
 
 class Driver:
-    def __init__(self, stack: Stack, script: str, *, seconds: float, **options: float) -> None:
+    def __init__(self, stack: Stack, script: str, *, seconds: float, **options: float | str) -> None:
         self._stack = stack
         self._seconds = seconds
         where = {"urls": stack.urls, "deployments": stack.deployments, "token": TOKEN}

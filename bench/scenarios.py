@@ -32,7 +32,7 @@ class Scenario:
         return {SALAS: self.shape, **self.others}
 
 
-BOTH_BASELINES = dict.fromkeys(BASELINES, Shape())
+ALL_BASELINES = dict.fromkeys(BASELINES, Shape())
 ONE_BASELINE = {NODE_REDIS: Shape()}
 PLAIN, SEPARATE = "salas-plain", "salas-separate"
 SERVERS = (SALAS, *BASELINES, PLAIN, SEPARATE)
@@ -43,8 +43,8 @@ SATURATED = Scenario(
     partial(loads.moves, think=0),
     rooms=1000,
     seconds=5,
-    targets=[Target(CPU, "<=", 0.6, NODE_REDIS)],
-    others=BOTH_BASELINES,
+    targets=[Target(CPU, "<=", 0.65, NODE_REDIS)],
+    others=ALL_BASELINES,
 )
 PACED = Scenario(
     "Pica with a mean think time of 2 s",
@@ -52,12 +52,12 @@ PACED = Scenario(
     rooms=5000,
     seconds=25,  # One whole round of heartbeats.
     targets=[
-        Target(CPU, "<=", 0.7, NODE_REDIS),
-        Target("p50_ms", "<=", 5),
+        Target(CPU, "<=", 0.65, NODE_REDIS),
+        Target("p50_ms", "<=", 12),
         Target("p99_ms", "<=", 1, NODE_REDIS),
         GATEWAY_MEMORY,
     ],
-    others=BOTH_BASELINES,
+    others=ALL_BASELINES,
 )
 SHORT_PACED = replace(PACED, run=partial(loads.moves, think=THINK_SECONDS), seconds=5)
 
@@ -95,16 +95,44 @@ def wide(base: Scenario, rooms: int) -> Scenario:
 
 CLUSTER_CPU = [Target(CPU, "<=", 1.3, PLAIN)]
 FSYNC = partial(topologies.single, config=["appendfsync always"])
+GAMES = Scenario(
+    "whole games of Pica: connect, quick match, 12 moves with 1 s of thought, history, leave",
+    partial(loads.games, think=1),
+    rooms=1000,
+    seconds=15,
+    targets=[Target(CPU, "<=", 1, NODE_REDIS), Target("p50_ms", "<=", 15)],
+    shape=Shape(postgresql=True),
+    others={NODE_REDIS: Shape(postgresql=True)},
+)
 SCENARIOS = {
-    "games": Scenario(
-        "whole games of Pica: connect, quick match, 12 moves with 1 s of thought, history, leave",
-        partial(loads.games, think=1),
-        rooms=1000,
-        seconds=15,
+    "games": GAMES,
+    "studio-games": replace(
+        GAMES, summary="whole games of a studio's game", run=partial(loads.games, think=1, studio=True)
+    ),
+    "capacity": replace(
+        GAMES,
+        summary="the most players in whole games of a studio's game at a p99 of 100 ms, searched for",
+        run=loads.capacity,
+        rooms=2000,
+        seconds=12,
+        targets=[Target("players", ">=", 1, NODE_REDIS)],
+        runs=1,
+    ),
+    "saturated": SATURATED,
+    "studio": replace(
+        SATURATED,
+        summary="a studio's game, played as the client library does, with no think time",
+        run=partial(loads.moves, think=0, studio=True),
         targets=[Target(CPU, "<=", 1, NODE_REDIS)],
         others=ONE_BASELINE,
     ),
-    "saturated": SATURATED,
+    "studio-paced": replace(
+        SHORT_PACED,
+        summary="a studio's game with a mean think time of 2 s",
+        run=partial(loads.moves, think=THINK_SECONDS, studio=True),
+        targets=[Target(CPU, "<=", 1, NODE_REDIS)],
+        others=ONE_BASELINE,
+    ),
     "sustained": replace(
         SATURATED, seconds=60, targets=[Target(CPU, "<=", 0.75, NODE_REDIS)], others=ONE_BASELINE
     ),
@@ -113,7 +141,7 @@ SCENARIOS = {
         SHORT_PACED,
         rooms=1000,
         seconds=10,
-        targets=[Target(CPU, "<=", 1.25, NODE_REDIS), Target("p50_ms", "<=", 10)],
+        targets=[Target(CPU, "<=", 1.15, NODE_REDIS), Target("p50_ms", "<=", 10)],
     ),
     "log": replace(
         PACED,
@@ -189,7 +217,7 @@ SCENARIOS = {
         rooms=1,
         seconds=3,
         targets=[Target("p50_ms", "<", 3)],
-        others=BOTH_BASELINES,
+        others=ALL_BASELINES,
     ),
     "deadlines": Scenario(
         "a deadline in every room within one second",

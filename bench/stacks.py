@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import subprocess
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from salas_cli.launcher import (
     Service,
     find_program,
     free_port,
+    start_postgres,
     start_redis,
 )
 from salas_cli.launcher.deployment import Program
@@ -30,8 +32,8 @@ from shared.errors import StartupError
 from shared.settings import Settings, variable
 
 FOLDER = Path(__file__).parent
-SALAS, NODE_REDIS, NODE_MEMORY = "salas", "node-redis", "node-memory"
-BASELINES = (NODE_REDIS, NODE_MEMORY)
+SALAS, NODE_REDIS, NODE_MEMORY, FLOOR = "salas", "node-redis", "node-memory", "floor"
+BASELINES = (NODE_REDIS, NODE_MEMORY, FLOOR)
 TOKEN = secrets.token_hex(16)
 """It lifts only the limits for an address: those for a connection stay on, and their cost is counted."""
 OUR_SETTINGS = {
@@ -61,6 +63,8 @@ class Shape:
     delay_ms: int = 0
     """In each direction, on the links to Redis, to RabbitMQ, and from gateways to the one worker."""
     tls: bool = False
+    postgresql: bool = False
+    """Whether history is kept there, by Salas or by the baseline with Redis."""
 
 
 @dataclass
@@ -114,17 +118,29 @@ class Stacks:
     @asynccontextmanager
     async def start(self, server: str, shape: Shape | None = None) -> AsyncIterator[Stack]:
         """Any server that is not a baseline is Salas."""
+        shape = shape or Shape()
         async with Launcher() as launcher:
-            if server in BASELINES:
-                yield await baseline(launcher, server)
+            databases = [await start_postgres(launcher)] if shape.postgresql else []
+            url = databases[0].url if databases else None
+            if server == FLOOR:
+                stack = await _floor(launcher, (await self._broker())[0])
+            elif server in BASELINES:
+                stack = await baseline(launcher, server, url)
             else:
                 program = self.revision.program if self.revision and server == self.revision.commit else None
-                yield await self._salas(launcher, shape or Shape(), program)
+                stack = await self._salas(launcher, shape, program, url)
+            stack.processes += databases
+            yield stack
 
-    async def _salas(self, launcher: Launcher, shape: Shape, program: Program | None) -> Stack:
-        # RabbitMQ alone is kept between runs: it takes longer to start than most of them last.
+    async def _broker(self) -> tuple[RabbitMQ, str]:
+        """RabbitMQ alone is kept between runs: it takes longer to start than most of them last."""
         self._rabbitmq = self._rabbitmq or await tls.start_secure_rabbitmq(self._launcher, self._certificate)
-        (rabbitmq, rabbitmq_tls), certificate = self._rabbitmq, self._certificate
+        return self._rabbitmq
+
+    async def _salas(
+        self, launcher: Launcher, shape: Shape, program: Program | None, database_url: str | None
+    ) -> Stack:
+        (rabbitmq, rabbitmq_tls), certificate = await self._broker(), self._certificate
         if shape.tls:
             server, address = await tls.start_secure_redis(launcher, certificate)
             redis = Topology({"redis_url": f"rediss://{address}?ssl_ca_certs={certificate}"}, [server])
@@ -132,6 +148,8 @@ class Stacks:
         else:
             redis, amqp_url = await shape.redis(launcher), rabbitmq.url
         settings = {**shape.settings, **operator_settings(), **redis.settings, "amqp_url": amqp_url}
+        if database_url:
+            settings["database_url"] = database_url
         if shape.delay_ms:
             settings |= await _delay_links(launcher, shape.delay_ms, redis.nodes[0], rabbitmq)
 
@@ -168,13 +186,30 @@ async def _delay_links(launcher: Launcher, ms: int, redis: Redis, rabbitmq: Rabb
     }
 
 
-async def baseline(launcher: Launcher, server: str) -> Stack:
+async def _floor(launcher: Launcher, rabbitmq: RabbitMQ) -> Stack:
+    redis, ports = await start_redis(launcher), [free_port(), free_port()]
+    env = os.environ | {"REDIS_URL": redis.url, "AMQP_URL": rabbitmq.url, "STREAM_PORT": str(free_port())}
+
+    async def start(kind: str, module: str, port: int = 0) -> Process:
+        folder, command = launcher.new_folder(kind), [sys.executable, "-m", f"bench.baselines.floor.{module}"]
+        variables = env | {"PORT": str(port)}
+        return await launcher.start(
+            Process(folder.name, command, folder, env=variables, cwd=FOLDER.parent, ready_text="listening")
+        )
+
+    worker = await start("rooms", "worker")
+    gateways = [await start("gateway", "gateway", port) for port in ports]
+    urls = [f"http://127.0.0.1:{port}" for port in ports]
+    return Stack(launcher, urls, [*gateways, worker, redis, rabbitmq], gateways, [redis])
+
+
+async def baseline(launcher: Launcher, server: str, database_url: str | None = None) -> Stack:
     redis = [await start_redis(launcher)] if server == NODE_REDIS else []
     ports = [free_port() for _ in range(2 if redis else 1)]
     script = FOLDER / "baselines" / ("redis.js" if redis else "memory.js")
-    redis_url = redis[0].url if redis else ""
+    urls = {"REDIS_URL": redis[0].url if redis else "", "DATABASE_URL": database_url or ""}
     nodes = await asyncio.gather(
-        *(_start_node(launcher, "node", [script], PORT=str(port), REDIS_URL=redis_url) for port in ports)
+        *(_start_node(launcher, "node", [script], PORT=str(port), **urls) for port in ports)
     )
     return Stack(launcher, [f"http://127.0.0.1:{port}" for port in ports], [*nodes, *redis], nodes, redis)
 

@@ -3,7 +3,7 @@ const Redis = require('ioredis');
 const matches = require('./matches');
 const rules = require('./rules');
 const store = new Redis(process.env.REDIS_URL, { enableAutoPipelining: true });
-const server = require('http').createServer(matches.serve(store)).listen({ port: process.env.PORT, host: '127.0.0.1', backlog: 4096 }, () => console.log('listening'));
+const server = require('http').createServer(matches.serve).listen({ port: process.env.PORT, host: '127.0.0.1', backlog: 4096 }, () => console.log('listening'));
 const adapter = require('@socket.io/redis-adapter').createAdapter(store.duplicate(), store.duplicate());
 const io = require('socket.io')(server, { adapter });
 
@@ -22,7 +22,7 @@ async function apply(code, rule, me, argument) {
     rule(room, me, argument, (...event) => events.push(event));
     if (!(await store.swap(code, 'deadlines', before, JSON.stringify(room), Date.now() + room.seconds * 1000))) continue;
     for (const [p, ...event] of events) (io.sockets.sockets.get(room.ids[p]) ?? io.to(room.ids[p])).emit(...event);
-    if (room.users && events.at(-1)?.[1] === 'salas:result') await matches.record(store, room);
+    if (room.users && events.at(-1)?.[1] === 'salas:result') await matches.record(room);
     return;
   }
 }

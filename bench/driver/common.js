@@ -45,6 +45,7 @@ const connect = (url, auth, onEvent) => new Promise((ready) => {
       else onEvent(ws, event, payload);
     } else if (text[0] === '0') ws.send(`40${JSON.stringify({ ...auth, recovery: true })}`);
     else if (text === '2') ws.send('3');
+    else if (text.startsWith('43')) text.includes('"success":false') && fault(text);
     else if (text.startsWith('40')) ready(ws);
     else fault(text);
   });
@@ -100,5 +101,5 @@ const finish = (figures, faultsOfThreads = 0) => mark('done', { ...figures, faul
 const faultCount = () => faults;
 
 module.exports = {
-  options, now, sleep, fault, faultCount, noteOpened, connect, gatewayOf, inBatches, seatPica, settle, percentiles, mark, finish,
+  options, now, sleep, fault, faultCount, noteOpened, connect, gatewayOf, gatewaysOfRoom, inBatches, seatPica, settle, percentiles, mark, finish,
 };

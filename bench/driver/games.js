@@ -1,8 +1,9 @@
-// Whole games of Pica y Fija. Each player connects, asks for a quick match, plays, reads their history, leaves,
+// Whole games. Each player connects, asks for a quick match, plays, reads their history, leaves,
 // and starts again. A game has twelve moves. A move's latency runs until its own player has the result.
-// Options: rooms (half the players), think (mean, in seconds), seconds, threads.
+// Options: game, rooms (half the players), think (mean, in seconds), seconds, threads.
 const http = require('http');
-const { options, now, sleep, fault, connect, settle } = require('./common');
+const { options, now, sleep, fault, settle } = require('./common');
+const { game } = require('./tables');
 const { run } = require('./threads');
 
 const MOVES_EACH = 6;
@@ -21,34 +22,31 @@ const history = (url, user) => new Promise((resolve) => {
 
 async function playGame(number) {
   const url = options.urls[number % options.urls.length];
-  let user, side, sentAt, end;
+  let sentAt, end;
   let guesses = 0;
   const ended = new Promise((resolve) => { end = resolve; });
   const guess = (ws) => {
     if (!playing) return;
     underWay++;
     sentAt = now();
-    ws.event('guess', ++guesses === MOVES_EACH && side === 1 ? '1234' : '1325');
+    game.guess(ws, ++guesses === MOVES_EACH && ws.side === 1 ? '1234' : '1325');
   };
   // Not as the load tester, whose matches do not enter history.
-  const ws = await connect(url, { key: `the key of player ${number}`, name: `Player ${number}` }, (ws, event, data) => {
-    if (event === 'salas:hello') user = data.user;
-    else if (event === 'salaLista') {
-      side = data.jugador - 1;
-      ws.event('secret', '1234');
-    } else if (event === 'turn' && data.yourTurn) setTimeout(guess, longestThinkMs * Math.random(), ws);
-    else if (event === 'result' && data.jugadorId === side) {
+  const ws = await game.connect(url, { key: `the key of player ${number}`, name: `Player ${number}` }, {
+    onTurn: (ws) => setTimeout(guess, longestThinkMs * Math.random(), ws),
+    onEnd: (_, winner) => end(winner),
+    onResult(ws, side) {
+      if (side !== ws.side) return;
       underWay--;
       if (!load.measuring) return;
       load.latencies.push(now() - sentAt);
       load.counts.moves++;
-    } else if (event === 'salas:result') end(data);
+    },
   });
-  ws.event('salas:quick-match', { game: 'pica' });
-  const result = await ended;
-  if (result.winner !== 1) fault(`a wrong result: ${JSON.stringify(result)}`);
-  if (side === 1 && load.measuring) load.counts.games++;
-  await history(url, user);
+  ws.event('salas:quick-match', { game: game.name });
+  if ((await ended) !== 1) fault('the wrong player has won');
+  if (ws.side === 1 && load.measuring) load.counts.games++;
+  await history(url, ws.user);
   ws.leave();
 }
 

@@ -1,6 +1,7 @@
-// Endless games of Pica y Fija. A move's latency runs until the opponent has its result.
-// Options: rooms, think (mean, in seconds), seconds, threads, compression.
-const { options, now, fault, inBatches, seatPica, settle } = require('./common');
+// Endless games. A move's latency runs until the opponent has its result.
+// Options: game, rooms, think (mean, in seconds), seconds, threads, compression.
+const { options, now, fault, inBatches, settle } = require('./common');
+const { game, seat } = require('./tables');
 const { run } = require('./threads');
 
 const longestThinkMs = 2000 * options.think;
@@ -14,7 +15,7 @@ function move(room, ws, delayMs) {
     if (!playing) return;
     underWay += 2; // The opponent's result, and their turn.
     room.sentAt = now();
-    ws.event('guess', '1325');
+    game.guess(ws, '1325');
   };
   if (delayMs) setTimeout(guess, delayMs); else guess();
 }
@@ -23,21 +24,21 @@ async function openRoom(number) {
   const room = {};
   let started;
   const onTurn = new Promise((resolve) => { started = resolve; });
-  const players = await seatPica(number, 3600, (ws, event, data) => {
-    if (event === 'turn' && data.yourTurn) {
+  await seat(number, {
+    onTurn(ws) {
       if (room.sentAt) underWay--;
       if (playing) move(room, ws, longestThinkMs * Math.random()); else started(ws);
-    } else if (event === 'result') {
-      if (data.fijas !== 1 || data.picas !== 2) fault(`a wrong result: ${JSON.stringify(data)}`);
-      if (data.jugadorId === ws.side) return;
+    },
+    onResult(ws, side, fijas, picas) {
+      if (fijas !== 1 || picas !== 2) fault(`a wrong result: ${fijas} and ${picas}`);
+      if (side === ws.side) return;
       underWay--;
       if (!load.measuring) return;
       load.latencies.push(now() - room.sentAt);
       load.counts.moves++;
-    }
+    },
   });
-  players.forEach((ws) => ws.event('secret', '1234'));
-  // Not awaited here: the next batch of rooms need not sit through the pause that follows `start`.
+  // Not awaited here: the next batch of rooms need not sit through the pause that follows Pica's `start`.
   return { room, onTurn };
 }
 

@@ -1,0 +1,1 @@
+"""The servers that Salas is compared with."""
