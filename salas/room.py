@@ -1,7 +1,7 @@
 """The room that a rule is handed."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from operator import index
 from random import Random
 from typing import Any, Generic, TypeVar
@@ -66,11 +66,14 @@ class Room(Generic[S]):
     @property
     def seating(self) -> list[str]:
         """The ids in order of play, in which teams alternate. Once Salas has started a match, it is fixed."""
+        state, players = self._draft.room, self.players
+        if players.keys() <= set(state.seating):
+            return list(state.seating)
         teams: dict[int, list[str]] = {}
-        for player in self.players.values():
+        for player in players.values():
             teams.setdefault(player.team or 0, []).append(player.id)
         by_turns = chain(*zip_longest(*(teams[n] for n in sorted(teams))))
-        return [each for each in dict.fromkeys([*self._draft.room.seating, *by_turns]) if each]
+        return [each for each in dict.fromkeys([*state.seating, *by_turns]) if each]
 
     @property
     def mode(self) -> str:
@@ -181,10 +184,12 @@ class Room(Generic[S]):
 
     def give_turn(self, to: str | Iterable[str], seconds: float | None = None) -> None:
         """End every turn, and give one to these players. Each has `seconds`, or their chess clock."""
-        draft, players = self._draft, self.players
+        self._give_turn(filter(self.players.__contains__, (to,) if isinstance(to, str) else to), seconds)
+
+    def _give_turn(self, ids: Iterable[str], seconds: float | None) -> None:
+        draft = self._draft
         if seconds is not None:
             self._require_timeout_rule()
-        ids = [each for each in ((to,) if isinstance(to, str) else to) if each in players]
         turns.give(draft.room, draft.now, ids, None if seconds is None else _milliseconds(seconds))
 
     def next_turn(self, seconds: float | None = None) -> None:
@@ -192,7 +197,7 @@ class Room(Generic[S]):
         order, players, state = self.seating, self.players, self._draft.room
         last = state.turns.last if state.turns else ""
         start = order.index(last) + 1 if last in order else 0
-        self.give_turn([each for each in order[start:] + order[:start] if each in players][:1], seconds)
+        self._give_turn(islice(filter(players.__contains__, order[start:] + order[:start]), 1), seconds)
         if not self._draft.game.table:
             # So that the order is still known if the player on turn leaves.
             state.seating = tuple(each for each in order if each in players)

@@ -67,7 +67,7 @@ async def _write(settings: Settings, start: int, end: int) -> None:
                 # A match may be trimmed between the two reads.
                 replays = await reads.replays(connection, [m.id for m in matches if m.ended < end])
             output.write(
-                encoder.encode_lines(m.with_replay(replays[m.id], {}) for m in matches if m.id in replays)
+                encoder.encode_lines(m.with_replay(replays[m.id]) for m in matches if m.id in replays)
             )
         output.flush()
     finally:

@@ -266,8 +266,11 @@ ROUTES = (
 )
 
 
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
 def moment(milliseconds: int) -> datetime:
-    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
+    return EPOCH + timedelta(milliseconds=milliseconds)
 
 
 def write_cursor(position: object) -> str | None:

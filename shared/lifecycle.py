@@ -17,6 +17,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from shared.errors import StartupError
 from shared.metrics import BUILD_INFO, LOOP_LAG, TASKS
 from shared.settings import Settings
+from shared.ticks import tick
 
 ADMIN_PORTS = {"up": 9100, "gateway": 9101, "rooms": 9102, "matchmaker": 9103, "timer": 9104}
 DRAIN_LIMIT_SECONDS = 14
@@ -93,7 +94,7 @@ async def serve(
     async def probe() -> None:
         """The log and the metrics follow the servers' state even if nobody asks /readyz."""
         while True:
-            await asyncio.sleep(PROBE_SECONDS)
+            await tick(PROBE_SECONDS)
             for service in services:
                 await service.not_ready_reason()
 

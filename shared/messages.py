@@ -16,7 +16,7 @@ from salas import Player
 from salas.engine.state import Callback, RoomState, ServerEvent, View
 from shared.actions import Action
 
-FORMAT = 4
+FORMAT = 5
 MESSAGE_BYTES = 1 << 20
 """Past this a message is split, to stay well under RabbitMQ's cap of 16 MiB."""
 
@@ -306,11 +306,11 @@ class Update(ArrayStruct, tag=43):
 
     game: str
     code: str
-    listeners: list[tuple[str, int]]
-    """Connections of this gateway, and their seats."""
+    listeners: list[tuple[str, int, int]]
+    """Connections of this gateway, each with its seat and the number of a `HandleEvents` now done, or 0."""
     head: Position
     commit: Commit | None
-    """A part of a view is empty if it is the same as in the view before."""
+    """With several listeners, a part of a view is empty if it is the same as in the view before."""
     at: int
     due: int = 0
     """When the room is next woken, and so will be heard again."""
@@ -414,7 +414,7 @@ def pack(items: Sequence[bytes] = (), *, gateway: str = "") -> bytes:
 def pack_all(items: Sequence[bytes], gateway: str = "") -> Iterator[bytes]:
     """As many envelopes as these items need."""
     start = size = 0
-    for end, item in enumerate(items):
+    for end, item in enumerate(items if sum(map(len, items)) > MESSAGE_BYTES else ()):
         size += len(item)
         if size > MESSAGE_BYTES and end > start:
             yield pack(items[start:end], gateway=gateway)

@@ -12,6 +12,7 @@ from shared.bus import Bus, ReplyBatch
 from shared.messages import Document, Query
 from shared.store import StoreError
 from shared.store.records import UnknownFormat
+from shared.ticks import TICK_SECONDS
 from shared.timing import RESEND_SECONDS
 
 CONCURRENCY = 4
@@ -33,6 +34,8 @@ class QueryServer:
         self._handlers = handlers
         self._waiting: asyncio.Queue[tuple[float, str, Query]] = asyncio.Queue(MAX_WAITING)
         self._running: set[tuple[str, int]] = set()
+        self._replies = ReplyBatch(bus)
+        self._has_replies = asyncio.Event()
         self._now = asyncio.get_running_loop().time
 
     def accept(self, gateway: str, query: Query) -> None:
@@ -41,7 +44,15 @@ class QueryServer:
                 self._waiting.put_nowait((self._now() + RESEND_SECONDS, gateway, query))
 
     async def run(self) -> None:
-        await asyncio.gather(*(self._serve() for _ in range(CONCURRENCY)))
+        await asyncio.gather(self._send_replies(), *(self._serve() for _ in range(CONCURRENCY)))
+
+    async def _send_replies(self) -> None:
+        """A message costs as much as a query, so a reply waits a moment for those that are under way."""
+        while await self._has_replies.wait():
+            if self._running:
+                await asyncio.sleep(TICK_SECONDS)
+            self._has_replies.clear()
+            await self._replies.send()
 
     async def _serve(self) -> None:
         while True:
@@ -50,9 +61,8 @@ class QueryServer:
                 continue
             self._running.add((gateway, query.id))
             try:
-                replies = ReplyBatch(self._bus)
-                replies.add(gateway, await self._answer(query))
-                await replies.send()
+                self._replies.add(gateway, await self._answer(query))
+                self._has_replies.set()
             except (StoreError, UnknownFormat):
                 pass
             except Exception:

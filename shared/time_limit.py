@@ -4,6 +4,7 @@ Python code, regular expressions and long arithmetic all heed a signal. Some oth
 why a studio's rules run in a child process (`services/rooms/scheduling/executors.py`).
 """
 
+import gc
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,10 +30,15 @@ def _install_handler() -> None:
 
 @contextmanager
 def cpu_time_limit(seconds: float) -> Iterator[None]:
-    """Raise OutOfTime in the body once it has computed for this long. 0 is no limit."""
+    """Raise OutOfTime in the body once it has computed for this long. 0 is no limit.
+
+    The cycle collector waits meanwhile: a pass over all that the process holds is not the body's time.
+    """
     _install_handler()
+    gc.disable()
     signal.setitimer(CPU_TIMER, seconds)
     try:
         yield
     finally:
+        gc.enable()
         signal.setitimer(CPU_TIMER, 0)

@@ -31,7 +31,10 @@ def event_text(event: str, payload: object = NOTHING) -> bytes:
 
 def ack_text(payload: object) -> bytes:
     text = binary.encode((payload,))
-    return _if_it_fits(text) if binary.holds_bytes(text) else text
+    return text if text.find(binary.MARK) < 0 else _if_it_fits(text)
+
+
+EMPTY_ACK = ack_text(None)
 
 
 def refusal_texts(

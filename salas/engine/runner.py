@@ -7,7 +7,7 @@ Invariants:
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -67,55 +67,48 @@ def _allow(_rule: str) -> None:
     pass
 
 
-class RuleRunner:
+class RuleRunner(msgspec.Struct):
     """Takes a room, and after any number of calls holds its new state and all that the rules produced."""
 
-    def __init__(
-        self,
-        game: GameDefinition,
-        code: str,
-        room: RoomState,
-        now: int,
-        config: EngineConfig,
-        pinned: list[bytes] | None,
-        revision: int = 0,
-    ) -> None:
-        self.game = game
-        self.code = code
-        self.room = room
-        self.initial = replace(room, timers=room.timers.copy())
-        """The room as it was before any of these rules."""
-        self.now = now
-        self.revision = revision
-        """The number that the commit of these rules' events will have."""
-        self.config = config
-        self.pinned = pinned
-        """All pinned events, or None if the caller has not loaded them."""
-        self.may_copy_pins = True
-        """The caller clears this while the room's log has no space for copies of the pinned events."""
-        self.before_rule: Callable[[str], None] = _allow
-        """Is told the name of each rule that is about to run. If it raises, that is the rule's fault."""
+    game: GameDefinition
+    code: str
+    room: RoomState
+    now: int
+    config: EngineConfig
+    pinned: list[bytes] | None
+    """All pinned events, or None if the caller has not loaded them."""
+    revision: int = 0
+    """The number that the commit of these rules' events will have."""
+    before_rule: Callable[[str], None] = _allow
+    """Is told the name of each rule that is about to run. If it raises, that is the rule's fault."""
+    may_copy_pins: bool = True
+    """The caller clears this while the room's log has no space for copies of the pinned events."""
+    initial: RoomState = cast(RoomState, None)
+    """The room as it was before any of these rules."""
 
-        self.events: list[ServerEvent] = []
-        self.results: list[Result] = []
-        self.notifications: list[Notification] = []
-        self.new_pins: list[bytes] = []
-        self.unpinned = False
-        self.refusal_codes: list[str] = []
-        self.last_refused: tuple[Callback | None, Refusal] | None = None
-        """The latest refusal to be sent, with the callback that it answered."""
-        self.faults: list[tuple[str, Exception]] = []
-        """The exceptions that rules have raised, each with the rule's name."""
-        self.failed_timer = ""
-        """A timer whose rule has failed, and which will fire again."""
-        self.changed = False
-        """Whether someone's view may be different now."""
-        self.closes = False
-        """Whether a rule has asked for the room to be closed."""
-        self.timer_due = 0
-        """When the first of the game's timers that have fired was due."""
-        self._forfeits: list[int] = []
-        """The positions of the results that came from someone's leaving."""
+    events: list[ServerEvent] = []
+    results: list[Result] = []
+    notifications: list[Notification] = []
+    new_pins: list[bytes] = []
+    unpinned: bool = False
+    refusal_codes: list[str] = []
+    last_refused: tuple[Callback | None, Refusal] | None = None
+    """The latest refusal to be sent, with the callback that it answered."""
+    faults: list[tuple[str, Exception]] = []
+    """The exceptions that rules have raised, each with the rule's name."""
+    failed_timer: str = ""
+    """A timer whose rule has failed, and which will fire again."""
+    changed: bool = False
+    """Whether someone's view may be different now."""
+    closes: bool = False
+    """Whether a rule has asked for the room to be closed."""
+    timer_due: int = 0
+    """When the first of the game's timers that have fired was due."""
+    _forfeits: list[int] = []
+    """The positions of the results that came from someone's leaving."""
+
+    def __post_init__(self) -> None:
+        self.initial = replace(self.room, timers=self.room.timers.copy())
 
     # Running rules
 
@@ -204,22 +197,23 @@ class RuleRunner:
             # A state that does not match its type must fail now, and not on every move to come.
             self.game.decode_state(after.game_state)
         # Moves get twice the space that relayed input does, so that a full canvas does not end the game.
-        if after.size > limit * (1 if relay else 2) and after.size > before.size:
+        if (size := after.size) > (limit if relay else 2 * limit) and size > before.size:
             raise self.game.refusal("room_bytes")
         output = 0
         for event in draft.events:
             output += len(event.text)
         # A rule may send a copy of all that is pinned, and as much again.
-        if output > max(4 * limit, 1 << 20) or len(after.timers) > MAX_TIMERS:
+        if (output > 1 << 20 and output > 4 * limit) or len(after.timers) > MAX_TIMERS:
             raise self.game.refusal("room_bytes")
 
     def _keep(self, draft: Draft, relay: bool) -> None:
         before, after = self.room, draft.room
         self.room = after
         self.events += draft.events
-        self.results += draft.results
-        self.faults += draft.faults
-        self.notifications += draft.notifications
+        if draft.results or draft.faults or draft.notifications:
+            self.results += draft.results
+            self.faults += draft.faults
+            self.notifications += draft.notifications
         if not self.changed and not relay:
             self.changed = after.game_state != before.game_state or self._shown(after) != self._shown(before)
         if draft.pins_refused:

@@ -138,9 +138,13 @@ class RoomState(Struct, array_like=True, gc=False):
 
     def seat(self, number: int) -> Seat | None:
         """None for one that has ended, or is vacated."""
-        index = bisect_left(self.seats, number, key=_number_of)
-        seat = self.seats[index] if index < len(self.seats) else None
-        return seat if seat and seat.number == number and not seat.vacated else None
+        seats = self.seats
+        # Until someone leaves, a seat's number is its index.
+        if not (0 <= number < len(seats) and (seat := seats[number]).number == number):
+            index = bisect_left(seats, number, key=_number_of)
+            if index == len(seats) or (seat := seats[index]).number != number:
+                return None
+        return None if seat.vacated else seat
 
     def player(self, player_id: str) -> Player | None:
         return next((s.player for s in self.seats if s.player.id == player_id and not s.spectator), None)

@@ -20,9 +20,9 @@ def is_on_turn(room: RoomState, player: str) -> bool:
 def give(room: RoomState, now: int, players: Iterable[str], milliseconds: int | None) -> None:
     """End every turn, and begin these. A chess clock counts in place of `milliseconds`."""
     active = tuple(dict.fromkeys(players))
-    end(room, now, room.turns.active if room.turns else ())
     turns = room.turns or Turns()
-    room.turns = replace(turns, active=active, last=active[-1] if active else turns.last)
+    clocks = _stop_clocks(room, now, turns, turns.active)
+    turns = room.turns = Turns(active, active[-1] if active else turns.last, clocks, turns.increment)
     if room.matched and room.matched.first_move_ms and any(map(room.is_unmoved, active)):
         room.timers[FIRST_MOVE_TIMER] = now + room.matched.first_move_ms
     for player in active:
@@ -33,15 +33,19 @@ def give(room: RoomState, now: int, players: Iterable[str], milliseconds: int | 
 def end(room: RoomState, now: int, players: Iterable[str]) -> None:
     if (turns := room.turns) is None:
         return
-    ended, clocks = set(players).intersection(turns.active), turns.clocks.copy()
-    for player in ended:
+    ended = set(players).intersection(turns.active)
+    active = tuple(each for each in turns.active if each not in ended)
+    room.turns = replace(turns, active=active, clocks=_stop_clocks(room, now, turns, ended))
+
+
+def _stop_clocks(room: RoomState, now: int, turns: Turns, players: Iterable[str]) -> dict[str, int]:
+    clocks = turns.clocks.copy()
+    for player in players:
         due = room.timers.pop(timer_of(player), None)
         if player in clocks:
             # A clock that has run out earns no increment.
             clocks[player] = 0 if due is None else max(0, due - now) + turns.increment
-    room.turns = replace(
-        turns, active=tuple(each for each in turns.active if each not in ended), clocks=clocks
-    )
+    return clocks
 
 
 def set_clocks(room: RoomState, now: int, players: Iterable[str], milliseconds: int, increment: int) -> None:

@@ -7,7 +7,10 @@ each time, so it is compared here instead, with that of the earlier room at the 
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
+
+import msgspec
 
 from salas.engine.encoding import ack_text
 from salas.engine.runner import RuleRunner
@@ -22,6 +25,10 @@ FEW_SPECTATORS = 20
 """The host is shown this many by name. A larger crowd is counted only now and then, by `CROWD_TIMER`."""
 CROWD_TIMER = "salas:crowd"
 CROWD_MS = 1000
+
+_number_of = attrgetter("number")
+_encode = msgspec.json.Encoder().encode
+"""For Salas's own parts of a view, which hold no bytes."""
 
 
 def is_pushed_to(seat: Seat) -> bool:
@@ -41,7 +48,8 @@ def of_game(room: Room[Any], player: Player | None) -> object:
 def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
     """The view for a seat. With no seat, it holds only what is public."""
     table = _of_table(room)
-    return table | _of_seat(room, seat, table) | {"state": of_game(room, _playing(seat))}
+    playing = seat.player if seat and not seat.spectator else None
+    return table | _of_seat(room, playing, table) | {"state": of_game(room, playing)}
 
 
 def is_host(room: Room[Any], player: Player) -> bool:
@@ -69,14 +77,16 @@ def push(
     The seats that are `ahead` have been shown a later one.
     """
     sent = {event.to[0]: event.view.parts for event in runner.events if event.view}
-    before, changed = _Earlier(runner, earlier), []
+    before, changed = None, list[int]()
     for audience, parts, reads_clock in render(runner, seats):
-        numbers = [seat.number for seat in audience]
-        if reads_clock and not any(n in ahead for n in numbers) and before.parts(audience[0]) == parts:
-            continue
+        numbers = list(map(_number_of, audience))
+        if reads_clock and not any(n in ahead for n in numbers):
+            before = before or _Earlier(runner, earlier)
+            if before.parts(audience[0]) == parts:
+                continue
         changed += numbers
-        if to := [number for number in numbers if sent.get(number) != parts]:
-            runner.events.append(ServerEvent(to, b"", view=View(parts)))
+        if to := [number for number in numbers if sent.get(number) != parts] if sent else numbers:
+            runner.events.append(ServerEvent(to, b"", None, "", View(parts)))
     return changed
 
 
@@ -127,11 +137,12 @@ class _Table:
 
     def __init__(self, room: Room[Any]) -> None:
         self._shown = _of_table(room)
-        self._text = _text(self._shown)
+        self._text = _encode(self._shown)
 
     def parts(self, room: Room[Any], seat: Seat) -> Parts:
-        own = _text(_of_seat(room, seat, self._shown))
-        return self._text, own, _text({"state": of_game(room, _playing(seat))})
+        playing = None if seat.spectator else seat.player
+        own = _encode(_of_seat(room, playing, self._shown))
+        return self._text, own, b'{"state":%b}' % ack_text(of_game(room, playing))[1:-1]
 
 
 class _Earlier:
@@ -152,32 +163,24 @@ class _Earlier:
         return None
 
 
-def _text(part: dict[str, object]) -> bytes:
-    return ack_text(part)[1:-1]
-
-
-def _playing(seat: Seat | None) -> Player | None:
-    return seat.player if seat and not seat.spectator else None
-
-
 def _of_table(room: Room[Any]) -> dict[str, object]:
     draft = draft_of(room)
-    state, players = draft.room, room.players.values()
+    state = draft.room
+    players = [_of_player(seat.player, state) for seat in state.seats if not seat.spectator]
     view: dict[str, object] = {
         "game": draft.game.name,
         "code": room.code,
         "phase": room.phase,
-        "players": [_of_player(player, state) for player in players],
+        "players": players,
         "spectators": state.crowd or len(state.seats) - len(players),
-        "rematch": [player_id for player_id, agreed in state.rematch.items() if agreed],
+        "rematch": list(filter(state.rematch.get, state.rematch)),
     }
     if state.last_match:
         view["result"] = state.last_match
     return view
 
 
-def _of_seat(room: Room[Any], seat: Seat | None, table: dict[str, object]) -> dict[str, object]:
-    playing = _playing(seat)
+def _of_seat(room: Room[Any], playing: Player | None, table: dict[str, object]) -> dict[str, object]:
     view: dict[str, object] = {"you": playing.id if playing else None}
     if table["spectators"] and playing and is_host(room, playing):
         spectators = [other.player for other in draft_of(room).room.seats if other.spectator]

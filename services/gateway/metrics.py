@@ -1,16 +1,15 @@
 """The gateway's metrics."""
 
-from prometheus_client import Counter, Gauge, Histogram
+import prometheus_client
+from prometheus_client import Counter, Gauge
 
 from salas.engine.definition import GameDefinition
-from shared.metrics import RULE_ERRORS, SECONDS
+from shared.metrics import RULE_ERRORS, SECONDS, Histogram
 
 CONNECTIONS = Gauge("salas_connections", "Clients connected to this gateway.")
 PLAYERS = Gauge("salas_players", "Clients of this gateway that are in a room.", ["game"])
 LATENCY = Histogram(
-    "salas_command_latency_seconds",
-    "From forwarding a player's events to delivering the result.",
-    buckets=SECONDS,
+    "salas_command_latency_seconds", "From forwarding a player's events to delivering the result."
 )
 RESENDS = Counter("salas_resends_total", "Commands and questions sent again for want of an answer.")
 BATCHES = Counter("salas_batches_total", "Messages of commands or questions that were sent to RabbitMQ.")
@@ -27,7 +26,7 @@ RECOVERIES = Counter("salas_recoveries_total", "Attempts to resume a connection.
 MATCHMAKING = Counter(
     "salas_matchmaking_total", "Searches for a room or a rival.", ["game", "kind", "outcome"]
 )
-MATCHMAKING_WAIT = Histogram(
+MATCHMAKING_WAIT = prometheus_client.Histogram(
     "salas_matchmaking_wait_seconds",
     "From the start of a search to a seat.",
     ["game", "kind"],

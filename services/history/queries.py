@@ -1,7 +1,7 @@
 """Answers the HTTP API's queries about history and the lobby."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import TypeVar
 
@@ -88,19 +88,17 @@ class Queries:
 
 async def _matches(connection: AsyncConnection, parameters: Parameters) -> api.Body:
     page = await reads.list_matches(connection, _filter(parameters), *_paging(parameters), backwards=True)
-    names = await _latest_names(connection, page.entries)
-    return api.Page([match.public(names) for match in page.entries], api.write_cursor(page.next))
+    return api.Page([match.public() for match in page.entries], api.write_cursor(page.next))
 
 
 async def _match(connection: AsyncConnection, parameters: Parameters) -> api.Body:
-    match = await _find_match(connection, parameters)
-    return match.public(await _latest_names(connection, [match]))
+    return (await _find_match(connection, parameters)).public()
 
 
 async def _replay(connection: AsyncConnection, parameters: Parameters) -> api.Body:
     match = await _find_match(connection, parameters)
     replay = _found(await reads.replays(connection, [match.id]), match.id, NO_MATCH)
-    return match.with_replay(replay, await _latest_names(connection, [match]))
+    return match.with_replay(replay)
 
 
 async def _player(connection: AsyncConnection, parameters: Parameters) -> api.Body:
@@ -141,12 +139,6 @@ async def _leaderboard(connection: AsyncConnection, parameters: Parameters) -> a
         for place, each in enumerate(page.entries, start=page.before + 1)
     ]
     return api.Page(leaders, api.write_cursor(page.next))
-
-
-async def _latest_names(connection: AsyncConnection, matches: Sequence[MatchSummary]) -> dict[str, str]:
-    users = schema.users_of(matches)
-    profiles = await reads.profiles(connection, users) if users else {}
-    return {user: profile.name for user, profile in profiles.items()}
 
 
 async def _find_match(connection: AsyncConnection, parameters: Parameters) -> MatchSummary:

@@ -24,6 +24,7 @@ from services.history.sql.database import Database
 from shared.catalogue import Catalogue
 from shared.store import Store, StoreError
 from shared.store.records import Match, UnknownFormat
+from shared.ticks import tick
 
 POLL_SECONDS = 0.5
 TRIM_SECONDS = 60
@@ -57,7 +58,7 @@ class HistoryRecorder:
                 self._warn_of_format()
             except Exception:
                 log.exception("history could not be updated")
-            await asyncio.sleep(POLL_SECONDS)
+            await tick(POLL_SECONDS)
 
     async def catch_up(self) -> None:
         """Work until little is left, or another recorder gets ahead."""

@@ -1,6 +1,6 @@
 """Matches and players' profiles, as history works on them and as the API shows them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -35,6 +35,8 @@ class Participant(msgspec.Struct):
     bot: str
     rank: int
     team: int | None = None
+    latest_name: str | None = None
+    """Their user's name now, if that is another. It is read with the match, and not stored."""
 
     def against(self, rival: "Participant") -> Outcome | None:
         """None for a partner."""
@@ -42,9 +44,9 @@ class Participant(msgspec.Struct):
             return None
         return "won" if self.rank < rival.rank else "lost" if self.rank > rival.rank else "drawn"
 
-    def public(self, latest_name: str | None) -> api.Participant:
-        changed = latest_name if latest_name and latest_name != self.name else None
-        return api.Participant(self.user or None, self.name, self.bot or None, self.rank, self.team, changed)
+    def public(self) -> api.Participant:
+        user, bot = self.user or None, self.bot or None
+        return api.Participant(user, self.name, bot, self.rank, self.team, self.latest_name)
 
 
 class MatchSummary(msgspec.Struct):
@@ -75,17 +77,15 @@ class MatchSummary(msgspec.Struct):
         others = [replace(p, user="", name="") if p.user == user else p for p in self.participants]
         return replace(self, participants=others)
 
-    def public(self, latest_names: Mapping[str, str]) -> api.FinishedMatch:
-        players = [each.public(latest_names.get(each.user)) for each in self.participants]
+    def public(self) -> api.FinishedMatch:
+        players = [each.public() for each in self.participants]
         started, ended = api.moment(self.started), api.moment(self.ended)
         return api.FinishedMatch(
             self.id, self.game, started, ended, self.reason, self.rated, players, self.mode
         )
 
-    def with_replay(self, replay: bytes, latest_names: Mapping[str, str]) -> api.ReplayedMatch:
-        return api.ReplayedMatch(
-            **msgspec.structs.asdict(self.public(latest_names)), replay=msgspec.Raw(replay)
-        )
+    def with_replay(self, replay: bytes) -> api.ReplayedMatch:
+        return api.ReplayedMatch(**msgspec.structs.asdict(self.public()), replay=msgspec.Raw(replay))
 
 
 class PlayerStats(msgspec.Struct):

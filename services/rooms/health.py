@@ -45,8 +45,9 @@ class HealthMonitor:
             self.current = self.current._replace(memory=memory)
 
     def _needs_fresh_health(self, envelope: Envelope) -> bool:
-        """True of a heartbeat, of a gateway not known to be alive, and of wakes, which have no gateway."""
-        return not envelope.items or self.current.silence(envelope.gateway) > LATE_MS
+        """True of a heartbeat, and of a gateway that is not known to be alive."""
+        gateway = envelope.gateway
+        return not envelope.items or (gateway != "" and self.current.silence(gateway) > LATE_MS)
 
     async def _record(self, gateways: set[str]) -> None:
         asked_at, before = self._now(), self.current

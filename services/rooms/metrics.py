@@ -2,14 +2,14 @@
 
 from functools import cache
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge
 
-from shared.metrics import RULE_ERRORS, SECONDS
+from shared.metrics import RULE_ERRORS, Histogram
 
 COMMANDS = Counter(
     "salas_commands_total", "Players' events that took effect or were refused.", ["game", "event"]
 )
-QUEUE_WAIT = Histogram("salas_queue_wait_seconds", "From a batch's sending to a worker.", buckets=SECONDS)
+QUEUE_WAIT = Histogram("salas_queue_wait_seconds", "From a batch's sending to a worker.")
 BATCH_SIZE = Histogram(
     "salas_batch_size",
     "Commands that a worker took at once.",
@@ -27,7 +27,7 @@ GATEWAY_MESSAGES = Counter("salas_gateway_messages_total", "Messages sent to gat
 STREAM_MESSAGES, BUS_MESSAGES = GATEWAY_MESSAGES.labels("stream"), GATEWAY_MESSAGES.labels("rabbitmq")
 SILENT_STREAMS = Counter("salas_silent_streams_total", "Direct streams that were given up for their silence.")
 SKIPPED = Counter("salas_skipped_commands_total", "Commands left unanswered.", ["reason"])
-LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.", buckets=SECONDS)
+LATENESS = Histogram("salas_timer_lateness_seconds", "From a deadline to its rule.")
 HELD = Gauge("salas_deadlines_held", "1 for 10 s after an outage, which has put off all deadlines.")
 STALLS = Counter("salas_room_stalls_total", "Times that a room was given back time that Salas had lost.")
 OUTAGES = Counter("salas_outages_total", "Times that this worker saw all deadlines put off.")

@@ -21,6 +21,7 @@ from shared.bus.stream import GOODBYE, PROOF_BYTES, SILENT_TICKS, Stream, new_se
 from shared.lifecycle import explain_listen_error
 from shared.messages import CatchUp, Invitation
 from shared.settings import Settings
+from shared.ticks import tick
 from shared.timing import GRACE_SECONDS, HEARTBEAT_SECONDS
 
 WILDCARDS = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}
@@ -88,7 +89,7 @@ class StreamServer:
         port = listener.sockets[0].getsockname()[1]
         try:
             while True:
-                await asyncio.sleep(HEARTBEAT_SECONDS)
+                await tick(HEARTBEAT_SECONDS)
                 self._follow_own_queue()
                 if self._queue:
                     self._invite(Invitation(self._queue, address, port, self.secret, certificate))

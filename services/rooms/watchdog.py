@@ -75,8 +75,9 @@ class Watchdog:
         if job == 0 or now - self._armed > REARM_SECONDS:
             self._armed = now
             signal.setitimer(self._timer, self.seconds)
-        self._job, self._failures, self._suspects, self.sender = job, failures, suspects, None
-        self.failed_sender, self.failed_rule = None, ""
+        self._job, self._failures, self._suspects = job, failures, suspects
+        self.sender = self.failed_sender = None
+        self.failed_rule = ""
         self._write("")
         return now
 

@@ -140,7 +140,7 @@ def _by_room(envelopes: list[Envelope], now: float) -> dict[RoomId, Work]:
     rooms: dict[RoomId, Work] = {}
     for envelope in envelopes:
         for command in items(envelope, COMMANDS):
-            room = RoomId(command.game, command.code)
+            room = tuple.__new__(RoomId, (command.game, command.code))  # Its own constructor is Python.
             if work := rooms.get(room):
                 work.commands.append((envelope.gateway, command))
             else:

@@ -9,14 +9,15 @@ from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
 from shared.messages import RoomId, Wake, encode, pack
 from shared.store import Script, Store, StoreError
+from shared.ticks import tick, until_next
 from shared.timing import RESEND_MS, RESEND_SECONDS, SILENT_MS, STALE_SECONDS
 
 CLAIMS_PER_TAG = 64
 WAKES_PER_BATCH = 500
 LONGEST_SLEEP = 0.1
 """A deadline that is set for sooner than this may be noticed late by the difference."""
-SHORTEST_SLEEP = 0.02
-"""Deadlines this close together travel in one batch."""
+BATCH_SECONDS = LONGEST_SLEEP / 2
+"""While rooms keep coming due, their wakes travel in one batch this often."""
 
 _CLAIM = Script("claim", __package__)
 _GATEWAYS = Script("gateways", __package__)
@@ -45,12 +46,12 @@ class Timer:
 
     async def _watch(self) -> None:
         while True:
-            delay = LONGEST_SLEEP
+            woken, delay = 0, LONGEST_SLEEP
             if self._bus.ready:
                 async with self._busy:
                     with contextlib.suppress(StoreError):
-                        delay = await self._wake_due_rooms()
-            await asyncio.sleep(min(LONGEST_SLEEP, max(SHORTEST_SLEEP, delay)))
+                        woken, delay = await self._wake_due_rooms()
+            await asyncio.sleep(until_next(BATCH_SECONDS) if woken else min(delay, until_next(LONGEST_SLEEP)))
 
     async def _watch_gateways(self) -> None:
         """Wake the sleeping rooms of a silent gateway, and now and then those of one that is forgotten."""
@@ -64,13 +65,13 @@ class Timer:
                 silent, alive = await store.run_one(_GATEWAYS, [keys.gateways], SILENT_MS)
                 if silent or seconds % STALE_SECONDS == 0:
                     await store.run(_WAKE_SLEEPING, [(each, (WAKES_PER_BATCH, *alive)) for each in indexes])
-            await asyncio.sleep(RESEND_SECONDS)
+            await tick(RESEND_SECONDS)
 
-    async def _wake_due_rooms(self) -> float:
-        """Returns the seconds until the next room is due."""
+    async def _wake_due_rooms(self) -> tuple[int, float]:
+        """Returns how many there were, and the seconds until the next is due."""
         replies = await self._store.run(_CLAIM, self._claims)
         wakes = [encode(Wake(*RoomId.parse(room.decode()))) for rooms, _ in replies for room in rooms]
         for start in range(0, len(wakes), WAKES_PER_BATCH):
             await self._bus.send(ROOMS, pack(wakes[start : start + WAKES_PER_BATCH]))
         wait_ms: int = min(wait for _, wait in replies)
-        return wait_ms / 1000
+        return len(wakes), wait_ms / 1000

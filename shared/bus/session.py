@@ -13,6 +13,7 @@ from aiormq.abc import AbstractChannel, DeliveredMessage
 from aiormq.exceptions import ChannelNotFoundEntity
 from yarl import URL
 
+from shared import ticks
 from shared.bus.causes import Silence
 from shared.timing import HEARTBEAT_SECONDS, RESEND_MS, RESEND_SECONDS, SILENT_SECONDS
 
@@ -122,7 +123,7 @@ class Session:
     async def tick(self, limit: int) -> None:
         """Wait for a tick or a change. The session fails once a connection is silent for `limit` ticks."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(HEARTBEAT_SECONDS):
+            async with asyncio.timeout(ticks.until_next(HEARTBEAT_SECONDS)):
                 await self._changed.wait()
         self._changed.clear()
         self.blocked = self.is_open and await is_blocked(self.publisher)
@@ -163,7 +164,7 @@ async def publish(
 async def _keep_probing(probe: Probe, watchdog: Watchdog) -> None:
     while True:
         watchdog.reset()
-        await asyncio.sleep(2 * HEARTBEAT_SECONDS)
+        await ticks.tick(2 * HEARTBEAT_SECONDS)
         await probe()
 
 

@@ -22,6 +22,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, cast
 
 from shared.messages import MESSAGE_BYTES
+from shared.ticks import until_next
 from shared.timing import HEARTBEAT_MS, HEARTBEAT_SECONDS, RESEND_MS
 
 LENGTH_BYTES = 4
@@ -58,7 +59,7 @@ class Stream(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._tick)
+        self._schedule_tick()
 
     def data_received(self, data: bytes) -> None:
         buffer = self._buffer
@@ -89,7 +90,10 @@ class Stream(asyncio.Protocol):
             self.transport.abort()
         elif self.is_proven:
             self.send_frame(b"")
-        asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._tick)
+        self._schedule_tick()
+
+    def _schedule_tick(self) -> None:
+        asyncio.get_running_loop().call_later(until_next(HEARTBEAT_SECONDS), self._tick)
 
 
 def new_server_tls() -> tuple[ssl.SSLContext, bytes]:

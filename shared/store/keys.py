@@ -17,7 +17,8 @@ class Keys:
 
     def room(self, room: RoomId) -> str:
         """A hash: `r` the record, `v` its version, `c` a claim, `N` log entries, `pN` pinned events."""
-        return f"{self.prefix}:{{{self.tag(room)}}}:room:{room.game}:{room.code}"
+        game, code = room
+        return f"{self.prefix}:{{{self.tag(room)}}}:room:{game}:{code}"
 
     def due(self, tag: int) -> str:
         """A sorted set of rooms, by when each is next to be woken."""

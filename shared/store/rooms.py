@@ -82,15 +82,16 @@ class Rooms:
         return self._clocks[self._keys.tag(room) if self._store.is_cluster else 0]
 
     def _call(self, writes: Sequence[Write], version: int) -> Call:
-        keys = {self._keys.room(write.room): n for n, write in enumerate(writes, start=1)}
+        rooms, others, key_of = [], dict[str, int](), self._keys.room
         arguments: list[Argument] = [version, len(writes)]
         for write in writes:
+            rooms.append(room := key_of(write.room))
             numbers = b"%d %d %d" % (write.expected, write.number, len(write.operations))
             arguments += (numbers, write.record, write.entry)
             for name, key, *rest in write.operations:
-                index = keys.setdefault(str(key), len(keys) + 1)
-                arguments += (f"{name!s} {index} {len(rest)}", *rest)
-        return list(keys), arguments
+                index = len(rooms) if key == room else others.setdefault(key, len(writes) + len(others) + 1)
+                arguments += (f"{name} {index} {len(rest)}", *rest)
+        return [*rooms, *others], arguments
 
     async def log(self, spans: Sequence[tuple[RoomId, int, int]]) -> list[list[Commit]]:
         """For each room, a page of the commits from one number up to another. It stops short at a hole."""

@@ -8,6 +8,7 @@ import msgspec
 
 from services.gateway.bus.client import BusClient
 from shared.accounts import BanChanges
+from shared.ticks import tick
 
 POLL_SECONDS = 1
 
@@ -24,7 +25,7 @@ class BanList:
     async def run(self) -> None:
         while True:
             await self.update()
-            await asyncio.sleep(POLL_SECONDS)
+            await tick(POLL_SECONDS)
 
     async def wait_until_loaded(self) -> bool:
         """Returns False if that takes too long."""

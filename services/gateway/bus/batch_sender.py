@@ -5,8 +5,6 @@ room prefers one of those, its shard, where it is likely to be cached. But any w
 """
 
 import asyncio
-import math
-import time
 from collections import defaultdict
 from collections.abc import Hashable
 from zlib import crc32
@@ -15,15 +13,13 @@ from services.gateway import metrics
 from services.gateway.bus.credit import LITTLE, SIZE_CREDITS, SMALL_BYTES, Lane, Pending, Stall, size_class
 from shared.bus import Bus
 from shared.messages import ArrayStruct, FetchLog, HandleEvents, Join, Leave, RoomCommand, encode, pack_all
+from shared.ticks import TICK_SECONDS, tick
 from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
 
 ITEMS_PER_SHARD = 16
 """With fewer, a message to each worker would cost more than the loads that their caches save."""
-TICK_SECONDS = 0.008
-"""Waking a process costs several times what a command does. So busy gateways send on a common tick, by the
-time of day, and their batches reach a worker together."""
-IDLE_SECONDS = 4 * TICK_SECONDS
-"""A gateway that has sent nothing for this long sends at once."""
+BURST = 16
+"""A gateway sends at once until it is so many commands ahead of one a tick. Then it sends on the tick."""
 
 
 class BatchSender:
@@ -108,18 +104,18 @@ class BatchSender:
         return [self._lane(game, HandleEvents), *filter(None, larger)]
 
     async def _send_batches(self) -> None:
-        sent_at = -math.inf
+        busy_until, burst = 0.0, BURST * self._period
         while await self._has_work.wait():
-            if self._now() - sent_at < IDLE_SECONDS:
-                await asyncio.sleep(self._period - time.time() % self._period)
+            if busy_until > self._now() + burst:
+                await tick(self._period)
             self._has_work.clear()
-            lanes = self._lanes.values() if self._bus.ready else ()
-            if batch := [pending for lane in lanes if lane.waiting for pending in lane.take(self._now())]:
+            lanes, now = self._lanes.values() if self._bus.ready else (), self._now()
+            if batch := [pending for lane in lanes if lane.waiting for pending in lane.take(now)]:
+                busy_until = min(max(busy_until, now) + len(batch) * self._period, now + 2 * burst)
                 for queue, items in self._by_queue(batch).items():
                     for body in pack_all(items, self._gateway):
                         metrics.BATCHES.inc()
                         await self._bus.send(queue, body)
-                sent_at = self._now()
 
     def _by_queue(self, batch: list[Pending]) -> dict[str, list[bytes]]:
         """A resend takes the shared queue, because its shard's worker may be stuck, or lack its rules.
@@ -141,7 +137,7 @@ class BatchSender:
 
     async def _resend_overdue(self) -> None:
         while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS / 5 if self._lane_of else HEARTBEAT_SECONDS)
+            await tick(HEARTBEAT_SECONDS / 5 if self._lane_of else HEARTBEAT_SECONDS)
             for lane in self._lanes.values():
                 lane.review(self._now())
             self.resend(older_than=RESEND_SECONDS)

@@ -28,9 +28,10 @@ from shared.messages import (
     open_envelope,
     pack,
 )
+from shared.ticks import tick
 from shared.timing import HEARTBEAT_SECONDS
 
-QUESTION_TICKS = 3
+QUESTION_TICKS = 5
 """A search or a page of history is in less of a hurry than a move."""
 
 log = structlog.get_logger()
@@ -153,4 +154,4 @@ class BusClient:
     async def _send_heartbeats(self) -> None:
         while True:
             await self._bus.send(ROOMS, pack(gateway=self._gateway))
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await tick(HEARTBEAT_SECONDS)

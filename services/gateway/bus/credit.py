@@ -77,7 +77,8 @@ class Lane:
         else:
             taken = {key: self.waiting.pop(key) for key in self._by_turns(free)}
         for key, pending in taken.items():
-            pending.sends, pending.sent_at = pending.sends + 1, now
+            pending.sends += 1
+            pending.sent_at = now
             if pending.needs_answer:
                 self._in_flight[key] = pending
         return list(taken.values())

@@ -5,8 +5,6 @@
 Values are compared as text, and only those that differ are taken apart, one level at a time.
 """
 
-from collections.abc import Iterator
-
 import msgspec
 from msgspec import Raw
 
@@ -28,12 +26,16 @@ _items = msgspec.json.Decoder(list[Raw]).decode
 
 def of_members(old: bytes, new: bytes) -> list[bytes]:
     """For two objects, in which the order of the members does not matter."""
-    return list(_object_steps(_members(old), _members(new), ()))
+    return _object_steps(_members(old), _members(new), ())
 
 
 def _steps(old: bytes, new: bytes, path: Path) -> list[bytes]:
     """Never much longer than the new value."""
-    if len(new) > SHORT_BYTES and len(path) < MAX_DEPTH and old[:1] == new[:1]:
+    if (
+        len(new) > (SHORT_BYTES if len(path) > 1 else FEW_BYTES)
+        and len(path) < MAX_DEPTH
+        and old[:1] == new[:1]
+    ):
         steps = _inner_steps(old, new, path)
         if steps and _size(steps) < len(new):
             return steps
@@ -51,17 +53,19 @@ def _inner_steps(old: bytes, new: bytes, path: Path) -> list[bytes]:
         # A page may go by the order of the members, and bytes are one value to it.
         order = [key for key in before if key in after] + [key for key in after if key not in before]
         if order == list(after) and binary.KEY not in before and binary.KEY not in after:
-            return list(_object_steps(before, after, path))
+            return _object_steps(before, after, path)
     return []
 
 
-def _object_steps(old: dict[str, Raw], new: dict[str, Raw], path: Path) -> Iterator[bytes]:
+def _object_steps(old: dict[str, Raw], new: dict[str, Raw], path: Path) -> list[bytes]:
+    steps = []
     for key in old:
         if key not in new:
-            yield _encode(("delete", (*path, key)))
+            steps.append(_encode(("delete", (*path, key))))
     for key, value in new.items():
         if (before := old.get(key)) != value:
-            yield from _steps(bytes(before) if before else b"", bytes(value), (*path, key))
+            steps += _steps(bytes(before) if before else b"", bytes(value), (*path, key))
+    return steps
 
 
 def _list_steps(old: list[Raw], new: list[Raw], path: Path) -> list[bytes]:

@@ -5,10 +5,9 @@ import asyncio
 from services.gateway import metrics
 from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
-from services.gateway.connection.input_queue import InputQueue
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.connection.stream import EventStream
-from shared.messages import Answer, HandleEvents, Join, NumberedCommand, Refused, Seated
+from shared.messages import Answer, ClientEvent, HandleEvents, Join, NumberedCommand, Refused, Seated
 
 
 class Commands:
@@ -39,15 +38,16 @@ class Commands:
         self._last_number += 1
         return self._last_number
 
-    def forward(self, cursor: LogCursor, queue: InputQueue) -> None:
-        held_since, size, events = queue.held_since, queue.size, queue.take(cursor.accepts)
-        self._last_number += len(events)
-        sent, late = cursor.delay.report(self._context.clock)
-        seen, delivered, number = cursor.position.number, cursor.delivered, self._last_number
+    def forward(
+        self, cursor: LogCursor, events: list[ClientEvent], size: int, arrival: float, held_since: int = 0
+    ) -> None:
+        number = self._last_number = self._last_number + len(events)
+        (game, code), (sent, late) = cursor.room, cursor.delay.report(self._context.clock)
+        seen, delivered = cursor.position.number, cursor.delivered
         command = HandleEvents(
-            *cursor.room, self._connection, number, events, seen, delivered, held_since or sent, late
+            game, code, self._connection, number, events, seen, delivered, held_since or sent, late
         )
-        self._post(command, queue.last_arrival, size - queue.size)
+        self._post(command, arrival, size)
 
     def request(self, command: NumberedCommand, point: ResumePoint | None = None) -> asyncio.Future[Answer]:
         """Send a command until it is answered. If it seats us, the stream starts at `point`."""
@@ -60,20 +60,26 @@ class Commands:
         command, request, stream = self.in_flight, self._request, self._stream
         if command is None or command.number != answer.number:
             return
-        self.cancel()
         if request is None:
-            metrics.LATENCY.observe(self._context.now() - self._sent_at)
+            self.on_done(answer.number)
             if isinstance(answer, Refused) and isinstance(command, HandleEvents):
                 stream.refuse_with(answer.code)
                 for event in command.events:
                     stream.acknowledge(event)
             return
+        self.cancel()
         future, point = request
         stream.join_answered()
         if isinstance(answer, Seated) and point:
             # Now, and not in the operation: the room's first update follows in this same message.
             stream.follow_seat(point, answer)
         future.set_result(answer)
+
+    def on_done(self, number: int) -> None:
+        """The room has dealt with the forwarded events up to this one."""
+        if self.in_flight and self.in_flight.number == number:
+            self.cancel()
+            metrics.LATENCY.observe(self._context.now() - self._sent_at)
 
     def cancel(self) -> None:
         self._context.bus.to_rooms.cancel(self._connection)

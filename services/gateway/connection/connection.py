@@ -134,7 +134,7 @@ class Connection:
     def roll_back(self, cursor: LogCursor, page: LogPage) -> None:
         """The log does not go on from what the client has seen. It starts again from a view."""
         self.stream.report_rollback(cursor, page)
-        self.input.add_own(ClientEvent(views.EVENT, b"null", None), place=0)
+        self.input.add(ClientEvent(views.EVENT, b"null", None), place=0)
 
     async def leave(self, cursor: LogCursor | None, *, for_good: bool = False) -> None:
         if cursor:

@@ -11,7 +11,6 @@ from functools import lru_cache
 
 from salas.engine import play
 from salas.engine.definition import GameDefinition
-from salas.engine.state import ServerEvent
 from services.gateway.connection import offsets
 from services.gateway.connection.delay import Delay
 from services.gateway.connection.offsets import ResumePoint
@@ -33,11 +32,8 @@ def _offset_at(
     return b"%b.%d.%d" % (name, position.number, position.id)
 
 
-@lru_cache(maxsize=1)
-def _end_of(name: bytes, sealer: Sealer | None, number: int, commit_id: int) -> tuple[Position, bytes]:
-    """The position after a commit, and its offset. A room's listeners take their turns, and share these."""
-    position = Position(number, commit_id)
-    return position, _offset_at(name, sealer, position)
+_end_of = lru_cache(maxsize=1)(_offset_at)
+"""A room's listeners take their turns, and share the offset that follows a commit."""
 
 
 class LogCursor:
@@ -99,7 +95,7 @@ class LogCursor:
 
     def accepts(self, event: str) -> bool:
         """Whether this is an event for the room, and not one that leads elsewhere or is unknown."""
-        return play.knows_event(self.game, event) or event in (SEND, CONFIRM)
+        return event in (SEND, CONFIRM) or play.knows_event(self.game, event)
 
     def follows(self, commit: Commit) -> bool:
         """Whether this commit is the next one."""
@@ -125,17 +121,22 @@ class LogCursor:
 
     def advance(self, commit: Commit, peer: Peer, connection: str, suffix: bytes | None) -> list[bytes]:
         """Move past the next commit, and return this seat's frames. With no `suffix` they have no offsets."""
-        seat, before, frames = self.seat, self.position, []
-        own: list[tuple[int, ServerEvent, bytes]] = []
-        for count, event in enumerate(commit.events, start=1):
-            if seat in event.to and count > self._skip:
-                if event.view is None:
-                    own.append((count, event, event.text))
-                elif commit.number > self.view_number and (text := self.view.next_text(event.view)):
-                    own.append((count, event, text))
-        self.position, last_offset = _end_of(self._name, self.sealer, commit.number, commit.id)
-        self._skip, self.offset_is_stale = 0, True
-        for count, event, text in own:
+        seat, before, count, ending = self.seat, self.position, self._skip, suffix or b""
+        self.position, self._skip, self.offset_is_stale = Position(commit.number, commit.id), 0, True
+        frames: list[bytes] = []
+        held, held_count = b"", 0  # An event's offset depends on whether anything follows it.
+        for event in commit.events[count:] if count else commit.events:
+            count += 1
+            if seat not in event.to:
+                continue
+            if event.view is None:
+                text = event.text
+            elif commit.number <= self.view_number or not (text := self.view.next_text(event.view)):
+                continue
+            if held:
+                offset = _offset_at(self._name, self.sealer, before, held_count, commit.id)
+                frames.append(peer.event(held, offset + ending))
+                held = b""
             if event.dismissal:
                 self.dismissal = event.dismissal
                 break
@@ -145,10 +146,9 @@ class LogCursor:
                     frames.append(peer.ack(event.ack[1], text))
             elif suffix is None:
                 frames.append(peer.event(text, None))
-            elif count == own[-1][0]:
-                frames.append(peer.event(text, last_offset + suffix))
-                self.offset_is_stale = False
             else:
-                offset = _offset_at(self._name, self.sealer, before, count, commit.id)
-                frames.append(peer.event(text, offset + suffix))
+                held, held_count = text, count
+        if held:
+            frames.append(peer.event(held, _end_of(self._name, self.sealer, self.position) + ending))
+            self.offset_is_stale = False
         return frames

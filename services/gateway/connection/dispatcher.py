@@ -30,10 +30,11 @@ log = structlog.get_logger()
 
 
 class Dispatcher:
-    __slots__ = ("_dropped", "_giving_up", "_on_closed", "_operation", "_scheduled", "connection")
+    __slots__ = ("_dropped", "_giving_up", "_on_closed", "_operation", "_scheduled", "connection", "stream")
 
     def __init__(self, connection: Connection, on_closed: Callable[[str], object]) -> None:
         self.connection = connection
+        self.stream = connection.stream
         connection.schedule = self._schedule
         self._on_closed = on_closed
         self._dropped = False
@@ -50,17 +51,23 @@ class Dispatcher:
 
     def receive(self, event: ClientEvent, size: int) -> None:
         connection = self.connection
-        if connection.state is OPEN:
-            queue, context = connection.input, connection.context
-            was_empty = not queue.waiting
-            queue.add(event, size, context.now())
-            if connection.commands.in_flight or self._operation:
-                context.bus.to_rooms.note_input(connection.id)
-                context.buffers.note(EVENT_BYTES)
-                # Only the first, or a client could earn time by keeping itself waiting.
-                if was_empty and queue.waiting and (cursor := connection.cursor):
-                    queue.held_since = cursor.delay.room_time(context.clock)
-            self._advance()
+        if connection.state is not OPEN:
+            return
+        queue, context, cursor = connection.input, connection.context, self.stream.cursor
+        if not queue.admits(event, size, context.now()):
+            return
+        if connection.commands.in_flight or self._operation:
+            context.bus.to_rooms.note_input(connection.id)
+            context.buffers.note(EVENT_BYTES)
+            # Only the first, or a client could earn time by keeping itself waiting.
+            if cursor and not queue.waiting:
+                queue.held_since = cursor.delay.room_time(context.clock)
+        elif cursor and not cursor.to_confirm and cursor.accepts(event.name):
+            # While nothing is under way nothing waits, so the queue would only hand the event back.
+            connection.commands.forward(cursor, [event], len(event.payload), queue.last_arrival)
+            return
+        queue.add(event, len(queue.waiting))
+        self._advance()
 
     def reject(self, code: str, event: ClientEvent) -> None:
         """Refuse a packet that the transport could not read."""
@@ -121,12 +128,14 @@ class Dispatcher:
         self.connection.commands.on_answer(answer)
         self._advance()
 
-    def on_update(self, cursor: LogCursor, update: Update, now: int) -> None:
+    def on_update(self, cursor: LogCursor, update: Update, now: int, done: int) -> None:
         connection = self.connection
-        connection.stream.on_update(cursor, update, now)
+        self.stream.on_update(cursor, update, now)
         if update.to_confirm and (deadline := update.to_confirm.get(connection.id)):
             cursor.to_confirm = deadline
-        if cursor.to_confirm or cursor.dismissal:
+        if done:
+            connection.commands.on_done(done)
+        if done or cursor.to_confirm or cursor.dismissal:
             self._advance()
 
     def on_log_page(self, page: LogPage) -> None:
@@ -177,7 +186,9 @@ class Dispatcher:
             elif self._scheduled:
                 self._start(self._scheduled.pop(0))
             elif waiting and cursor and cursor.accepts(waiting[0].name):
-                commands.forward(cursor, connection.input)
+                queue = connection.input
+                held_since, size, events = queue.held_since, queue.size, queue.take(cursor.accepts)
+                commands.forward(cursor, events, size - queue.size, queue.last_arrival, held_since)
             elif waiting:
                 self._route(connection.input.take()[0])
             elif connection.state is not LEAVING:
@@ -193,7 +204,7 @@ class Dispatcher:
         command, queue = self.connection.commands.in_flight, self.connection.input
         if event not in (*queue.waiting, *(command.events if isinstance(command, HandleEvents) else ())):
             others = (place for place, each in enumerate(queue.waiting) if not cursor.accepts(each.name))
-            queue.add_own(event, next(islice(others, OTHERS_BEFORE_CONFIRM, None), len(queue.waiting)))
+            queue.add(event, next(islice(others, OTHERS_BEFORE_CONFIRM, None), len(queue.waiting)))
 
     def _route(self, event: ClientEvent) -> None:
         connection = self.connection

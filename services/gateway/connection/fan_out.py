@@ -8,7 +8,7 @@ from typing import cast
 import structlog
 from msgspec.structs import replace
 
-from shared.messages import Update
+from shared.messages import Commit, Update
 
 LISTENERS_AT_ONCE = 50
 MAX_PENDING_UPDATES = 1000
@@ -24,13 +24,10 @@ class FanOut:
         self._has_work = asyncio.Event()
 
     def add(self, update: Update) -> None:
-        room, last = (update.game, update.code), None
-        for event in update.commit.events if update.commit else ():
-            if view := event.view:
-                if last:
-                    view.parts = tuple(part or before for part, before in zip(view.parts, last, strict=True))
-                last = view.parts
-        if len(update.listeners) <= LISTENERS_AT_ONCE and room not in self._pending:
+        room, listeners = (update.game, update.code), len(update.listeners)
+        if listeners > 1 and update.commit:
+            _fill_in_parts(update.commit)
+        if listeners <= LISTENERS_AT_ONCE and room not in self._pending:
             self._deliver(update)
         else:
             self._pending.setdefault(room, deque(maxlen=MAX_PENDING_UPDATES)).append(update)
@@ -55,3 +52,16 @@ class FanOut:
             except Exception:
                 log.exception("could not deliver an update")
             await asyncio.sleep(0)
+
+
+def _fill_in_parts(commit: Commit) -> None:
+    last = None
+    for event in commit.events:
+        if view := event.view:
+            if last:
+                view.parts = tuple(map(_either, view.parts, last))
+            last = view.parts
+
+
+def _either(part: bytes, before: bytes) -> bytes:
+    return part or before

@@ -43,10 +43,11 @@ class InputQueue:
         self._bucket = 0.0
         self._warned_at = -1.0
 
-    def add(self, event: ClientEvent, size: int, now: float) -> None:
+    def admits(self, event: ClientEvent, size: int, now: float) -> bool:
+        """Whether an event of the client's may go on. If not, it has been answered."""
         settings = self._settings
         if not self._within_rate(event, now):
-            return
+            return False
         if event.name == TIME:
             # It waits for no room, so a client can tell a silent gateway from slow servers behind it.
             self._stream.acknowledge(event, ack_text(round(time.time() * 1000)))
@@ -59,12 +60,11 @@ class InputQueue:
         elif len(self.waiting) >= settings.max_waiting_commands or self.size > settings.max_queued_bytes:
             self._refuse_flood("waiting_commands", event, now)
         else:
-            self.waiting.append(event)
             self.last_arrival = now
-            self.size += len(event.payload) + len(event.name)
+            return True
+        return False
 
-    def add_own(self, event: ClientEvent, place: int) -> None:
-        """An event of the gateway's own, which passes no limit."""
+    def add(self, event: ClientEvent, place: int) -> None:
         self.waiting.insert(place, event)
         self.size += len(event.payload) + len(event.name)
 
@@ -76,9 +76,6 @@ class InputQueue:
     def take(self, belongs: Callable[[str], bool] | None = None) -> list[ClientEvent]:
         """The first event, and as many that follow and `belong` with it as make a group."""
         self.held_since = 0
-        if len(self.waiting) == 1:
-            self.size = 0
-            return [self.waiting.pop()]
         count = size = 0
         for event in self.waiting:
             if count and (

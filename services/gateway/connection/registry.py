@@ -23,9 +23,10 @@ from services.gateway.limits import Limits
 from services.gateway.peer import Handshake, Peer
 from shared.bus import Bus
 from shared.catalogue import Catalogue
-from shared.messages import Answer, Leave, LogPage, RoomNotice, Update
+from shared.messages import Answer, Done, Leave, LogPage, RoomNotice, Update
 from shared.metrics import count_refusal
 from shared.settings import Settings
+from shared.ticks import tick
 from shared.timing import HEARTBEAT_SECONDS, SILENT_SECONDS, gateway_wait_ms
 
 QUIET_ROOM_SECONDS = 3 * SILENT_SECONDS
@@ -136,11 +137,14 @@ class ConnectionRegistry:
 
     def _deliver_update(self, update: Update) -> None:
         room, now = (update.game, update.code), self.context.clock.read()
-        for connection_id, seat in update.listeners:
+        for connection_id, seat, done in update.listeners:
             dispatcher = self.dispatchers.get(connection_id)
-            if dispatcher and (cursor := dispatcher.connection.stream.cursor) and cursor.is_for(room, seat):
-                dispatcher.on_update(cursor, update, now)
-            elif not (dispatcher and dispatcher.busy):
+            if dispatcher and (cursor := dispatcher.stream.cursor) and cursor.is_for(room, seat):
+                dispatcher.on_update(cursor, update, now, done)
+                continue
+            if dispatcher and done:
+                dispatcher.on_answer(Done(connection_id, done))
+            if not (dispatcher and dispatcher.busy):
                 # A seat that nobody here holds. Number 0 is no command's, so its answer changes nothing.
                 leave = Leave(*room, connection_id, 0, seat, dropped=dispatcher is None)
                 self.bus_client.to_rooms.post_once(leave)
@@ -165,7 +169,7 @@ class ConnectionRegistry:
         patience = gateway_wait_ms(round(self.settings.away_seconds * 1000)) / 1000 * 2 / 3
         heard_at = self.now()
         while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await tick(HEARTBEAT_SECONDS)
             self.context.clock.read()
             if not self.bus.is_silent:
                 heard_at = self.now()
@@ -178,5 +182,5 @@ class ConnectionRegistry:
 
     async def _clean_up_quotas(self) -> None:
         while True:
-            await asyncio.sleep(1)
+            await tick(1)
             self.limits.forget_idle()

@@ -5,7 +5,7 @@ from functools import partial
 
 from salas import Refusal
 from salas.engine.definition import GameDefinition
-from salas.engine.encoding import CODES_FLAG, NOTHING, ack_text, event_text, refusal_texts
+from salas.engine.encoding import CODES_FLAG, EMPTY_ACK, NOTHING, event_text, refusal_texts
 from salas.engine.routing import Namespace
 from salas.refusal import ENGLISH
 from services.gateway import metrics
@@ -26,7 +26,6 @@ RECEIPT_SECONDS = 3
 """A client with recovery is asked what it has received after so many commits, and no more often than this."""
 
 NO_EVENT = ClientEvent("", b"", None)
-EMPTY_ACK = ack_text(None)
 
 
 class EventStream:

@@ -39,6 +39,7 @@ UPGRADE_SECONDS = 10
 LAST_POLL_SECONDS = 2
 PACKETS_AT_A_TIME = 256
 CLOSE, PING, NOOP = b"1", b"2", b"6"
+PONG = "3"
 
 log = structlog.get_logger()
 
@@ -150,13 +151,18 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     def _move_to(self, state: TransportState) -> None:
         self.state = check_transition(TRANSITIONS, self.state, state)
 
+    def _take(self, text: str) -> bool:
+        """Deal with a packet that needs no waiting, if it is one."""
+        if text != PONG:
+            return self.fast_path is not None and self.fast_path(text)
+        if self._pings and (received := self._pings.pop(0)):
+            received()
+        if not self._pings:
+            self.schedule_ping()
+        return True
+
     async def _receive(self, frame: str | bytes) -> bool:
         """Give the library a packet. An invalid one closes the transport, and the result is False."""
-        if frame == "3" and self._pings and (received := self._pings.pop(0)):
-            received()
-            if not self._pings:
-                self.schedule_ping()
-            return True
         decoded = _decode(frame)
         if decoded is None:
             self.close_now()
@@ -233,7 +239,7 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self._posting = True
         try:
             for count, text in enumerate(await read_post(environ), start=1):
-                if not (self.fast_path and self.fast_path(text)) and not await self._receive(text):
+                if not self._take(text) and not await self._receive(text):
                     raise EngineIOError("an invalid packet")
                 if count % PACKETS_AT_A_TIME == 0:
                     await asyncio.sleep(0)
@@ -292,9 +298,8 @@ class Socket(AsyncSocket):  # type: ignore[misc]
         self.server.polling.discard(self.sid)
         websocket.send(self._queue.take())
         self._queue.end_poll()
-        while (frame := await websocket.receive()) is not None:
-            if not (type(frame) is str and self.fast_path and self.fast_path(frame)):
-                await self._receive(frame)
+        while (frame := await websocket.receive(self._take)) is not None:
+            await self._receive(frame)
 
 
 def _decode(frame: str | bytes) -> packet.Packet | None:

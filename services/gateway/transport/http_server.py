@@ -43,8 +43,8 @@ class Handler(web.RequestHandler):
     """The bytes of a request or a frame that aiohttp still holds."""
 
     def data_received(self, data: bytes) -> None:
-        web.RequestHandler.data_received(self, data)  # Quicker than `super()`.
         self.unread += (size := len(data))
+        web.RequestHandler.data_received(self, data)  # Quicker than `super()`.
         self.buffers.note(size)
 
 

@@ -1,6 +1,7 @@
 """/ws: the same events as JSON frames, for clients with no Socket.IO library."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -79,18 +80,19 @@ async def serve(registry: ConnectionRegistry, request: web.Request) -> web.Strea
         peer.say("connect_error", {"message": str(denial)})
         return websocket.response
     try:
-        while (frame := await websocket.receive()) is not None:
-            _receive(connection, frame if isinstance(frame, str) else "")
+        while await websocket.receive(partial(_receive, connection)) is not None:
+            _receive(connection, "")  # A binary frame is refused as unreadable.
     finally:
         # This matters only to a client that has said it will resume, and so leaves with `salas:leave`.
         connection.close(dropped=True)
     return websocket.response
 
 
-def _receive(connection: Dispatcher, text: str) -> None:
+def _receive(connection: Dispatcher, text: str) -> bool:
     try:
         frame = decode_mending(_decode_frame, text)
     except UNREADABLE as error:
         connection.reject(refusal_code(error), ClientEvent("", b"", None))
     else:
         connection.receive(ClientEvent(frame.event, bytes(frame.data), frame.ack), size_of(text))
+    return True

@@ -52,13 +52,14 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 class SocketIOPeer:
     """The client of one connection. Its transport can outlive it, and carry others."""
 
-    __slots__ = ("_namespace", "_prefix", "accepted", "socket")
+    __slots__ = ("_event", "_namespace", "_prefix", "accepted", "socket")
 
     def __init__(self, socket: Socket, namespace: str) -> None:
         self.socket: Socket | None = socket
         self.accepted = False
         self._namespace = namespace
         self._prefix = b"" if namespace == "/" else f"{namespace},".encode()
+        self._event = b"42" + self._prefix
 
     def accept(self, socket_id: str, pid: str | None) -> None:
         self.accepted = True
@@ -66,11 +67,12 @@ class SocketIOPeer:
         self.send([make_frame(packet.CONNECT, self._namespace, reply)])
 
     def event(self, text: bytes, offset: bytes | None) -> bytes:
-        if offset is not None:
-            text = b'%b,"%b"]' % (text[:-1], offset)
         if text.find(binary.MARK) >= 0:
-            return make_binary_frame(packet.EVENT, self._namespace, text)
-        return b"42" + self._prefix + text
+            with_offset = text if offset is None else b'%b,"%b"]' % (text[:-1], offset)
+            return make_binary_frame(packet.EVENT, self._namespace, with_offset)
+        return (
+            self._event + text if offset is None else b"".join((self._event, text[:-1], b',"', offset, b'"]'))
+        )
 
     def ack(self, callback: int, text: bytes) -> bytes:
         if binary.holds_bytes(text):

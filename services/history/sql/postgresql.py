@@ -43,12 +43,16 @@ class Address(NamedTuple):
         return await self._connect()
 
     async def _connect(self, **more: Any) -> Connection:
-        # A prepared statement would stay behind on one of a pooler's connections.
-        connection = await Connection.connect(prepare_threshold=None, **self.parameters, **more)
+        connection = await Connection.connect(**self.parameters, **more)
+        # A prepared statement would stay behind on one of a pooler's connections. A pooler makes up its pid.
+        if await (await connection.execute("SELECT pg_backend_pid()")).fetchone() != (
+            connection.info.backend_pid,
+        ):
+            connection.prepare_threshold = None
         if not (connection.info.parameter_status("DateStyle") or "").startswith("ISO"):
             # psycopg reads times in no other style.
             await connection.execute("SET DateStyle = ISO")
-            await connection.commit()
+        await connection.commit()
         return connection
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -23,6 +24,25 @@ TOP = 10**12
 """A leaderboard's order counts down from here, so that the best comes first."""
 
 E = TypeVar("E", MatchSummary, Profile)
+Parameter = sa.BindParameter[Any]
+
+_MATCHES = (
+    sa.select(
+        *tables.matches.c["id", "game", "started_at", "ended_at", "reason", "rated", "private", "mode"],
+        *match_players.c["user_id", "name", "bot", "rank", "team"],
+        players.c.name,
+    )
+    .outerjoin_from(tables.matches, match_players)
+    .outerjoin(players, players.c.user_id == match_players.c.user_id)
+    .order_by(match_players.c.seat)
+)
+_MATCHES_BY_ID = _MATCHES.where(tables.matches.c.id.in_(sa.bindparam("ids", expanding=True)))
+_PROFILES = (
+    sa.select(ratings, players.c.name, players.c.last_played_at)
+    .join(players)
+    .where(ratings.c.user_id.in_(sa.bindparam("users", expanding=True)))
+    .order_by(ratings.c.game, ratings.c.mode)
+)
 
 
 class Page(NamedTuple, Generic[E]):
@@ -45,63 +65,75 @@ class MatchFilter(NamedTuple):
 async def list_matches(
     connection: AsyncConnection, wanted: MatchFilter, limit: int, after: Position | None, *, backwards: bool
 ) -> Page[MatchSummary]:
+    values = {name: value for name, value in wanted._asdict().items() if value}
+    values |= after._asdict() if after else {}
+    found = await _read_matches(connection, _page(frozenset(values), limit, backwards), values)
+    entries = sorted(found.values(), key=lambda match: (match.ended, match.id), reverse=backwards)
+    following = Position(entries[limit - 1].ended, entries[limit - 1].id) if len(entries) > limit else None
+    return Page(entries[:limit], 0, following)
+
+
+@lru_cache(maxsize=256)
+def _page(given: frozenset[str], limit: int, backwards: bool) -> sa.Executable:
+    """For the fields of a filter and a position that are `given`, since building costs more than running.
+
+    The limit is in the statement's text, or PostgreSQL would plan it anew each time.
+    """
+    user, game, viewer = (
+        sa.bindparam(name, type_=sa.Text) if name in given else None for name in ("user", "game", "viewer")
+    )
     # No one index has both the public matches and a viewer's own, so each kind is read apart.
-    queries = [_matches_of(wanted.user, wanted.game)]
-    if wanted.public_only:
+    queries = [_matches_of(user, game)]
+    if "public_only" in given:
         queries = [queries[0].where(tables.matches.c.private == sa.false())]
-        if wanted.viewer:
-            own = _matches_of(wanted.viewer, wanted.game)
-            queries.append(own.where(_was_played_by(wanted.user)) if wanted.user else own)
-    places: set[tuple[int, str]] = set()
+        if viewer is not None:
+            own = _matches_of(viewer, game)
+            queries.append(own if user is None else own.where(_was_played_by(user)))
+    pages = []
     for query in queries:
         order = sa.tuple_(*query.selected_columns)
         page = query.order_by(*(column.desc() if backwards else column for column in query.selected_columns))
-        if after:
-            place = sa.tuple_(sa.literal(after.order, Milliseconds), sa.literal(after.id))
+        if "order" in given:
+            place = sa.tuple_(sa.bindparam("order", type_=Milliseconds), sa.bindparam("id", type_=sa.Text))
             page = page.where(order < place if backwards else order > place)
-        places.update((ended, key) for ended, key in await connection.execute(page.limit(limit + 1)))
-    rows = sorted(places, reverse=backwards)
-    ids = [match_id for _, match_id in rows[:limit]]
-    found = await matches(connection, ids)
-    following = Position(*rows[limit - 1]) if len(rows) > limit else None
-    return Page([found[match_id] for match_id in ids if match_id in found], 0, following)
+        pages.append(sa.select(page.limit(sa.literal_column(f"{limit + 1:d}")).subquery().c[1]))
+    return _MATCHES.where(tables.matches.c.id.in_(sa.union(*pages)))
 
 
-def _matches_of(user: str, game: str) -> sa.Select[int, str]:
+def _matches_of(user: Parameter | None, game: Parameter | None) -> sa.Select[int, str]:
     """Their ends and ids, from the index that has them in that order."""
     match, seat = tables.matches.c, match_players.c
     query = sa.select(match.ended_at, match.id)
-    if user:
+    if user is not None:
         query = (
             sa.select(seat.ended_at, seat.match_id)
             .join(tables.matches)
             .where(seat.user_id == user)
             .distinct()
         )
-    return query.where(match.game == game) if game else query
+    return query if game is None else query.where(match.game == game)
 
 
-def _was_played_by(user: str) -> sa.ColumnElement[bool]:
+def _was_played_by(user: Parameter | str) -> sa.ColumnElement[bool]:
     seat = match_players.alias().c
     return sa.exists().where(seat.match_id == tables.matches.c.id, seat.user_id == user)
 
 
 async def matches(connection: AsyncConnection, ids: Collection[str]) -> dict[str, MatchSummary]:
-    seat = match_players.c
-    query = (
-        sa.select(tables.matches, seat.user_id, seat.name, seat.bot, seat.rank, seat.team)
-        .outerjoin(match_players)
-        .where(tables.matches.c.id.in_(list(ids)))
-        .order_by(seat.seat)
-    )
+    return await _read_matches(connection, _MATCHES_BY_ID, {"ids": list(ids)})
+
+
+async def _read_matches(
+    connection: AsyncConnection, query: sa.Executable, values: dict[str, Any]
+) -> dict[str, MatchSummary]:
     found: dict[str, MatchSummary] = {}
-    for row in await connection.execute(query):
-        if row.id not in found:
-            facts = row.id, row.game, row.started_at, row.ended_at, row.reason, row.rated
-            found[row.id] = MatchSummary(*facts, [], private=row.private, mode=row.mode)
-        if row.rank is not None:
-            participant = Participant(row.user_id or "", row.name, row.bot or "", row.rank, row.team)
-            found[row.id].participants.append(participant)
+    for row in (await connection.execute(query, values)).all():
+        key, game, started, ended, reason, rated, private, mode, user, name, bot, rank, team, latest = row
+        if key not in found:
+            found[key] = MatchSummary(key, game, started, ended, reason, rated, [], private, mode)
+        if rank is not None:
+            latest = latest if latest and latest != name else None
+            found[key].participants.append(Participant(user or "", name, bot or "", rank, team, latest))
     return found
 
 
@@ -117,14 +149,8 @@ async def replays(connection: AsyncConnection, ids: Collection[str]) -> dict[str
 
 
 async def profiles(connection: AsyncConnection, users: Collection[str]) -> dict[str, Profile]:
-    query = (
-        sa.select(ratings, players.c.name, players.c.last_played_at)
-        .join(players)
-        .where(ratings.c.user_id.in_(list(users)))
-        .order_by(ratings.c.game, ratings.c.mode)
-    )
     found: dict[str, Profile] = {}
-    for row in await connection.execute(query):
+    for row in await connection.execute(_PROFILES, {"users": list(users)}):
         profile = found.setdefault(row.user_id, Profile(row.user_id, row.name, row.last_played_at))
         counts: dict[str, Any] = {count: getattr(row, count) for count in COUNTS}
         stats = PlayerStats(rated=row.rating is not None, mu=row.mu, sigma=row.sigma, **counts)

@@ -1,10 +1,12 @@
 """The tables of history. Analysts query them, so a change only adds, and needs a file in `migrations`."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from shared.api import moment
+from shared.api import EPOCH, moment
+
+_NAIVE_EPOCH, _MILLISECOND = EPOCH.replace(tzinfo=None), timedelta(milliseconds=1)
 
 
 class Milliseconds(sa.TypeDecorator[int]):
@@ -18,8 +20,7 @@ class Milliseconds(sa.TypeDecorator[int]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> int | None:
         # SQLite returns the time that it was given, without its zone.
-        zoned = value and value.replace(tzinfo=value.tzinfo or UTC)
-        return None if zoned is None else (zoned - moment(0)) // timedelta(milliseconds=1)
+        return None if value is None else (value - (EPOCH if value.tzinfo else _NAIVE_EPOCH)) // _MILLISECOND
 
 
 ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")

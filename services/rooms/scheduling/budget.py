@@ -13,20 +13,20 @@ SMALL_DEBT_SECONDS, MAX_DEBT_SECONDS = 1.5, 60
 
 class WorkBudget:
     def __init__(self) -> None:
-        self._repaid_at: dict[RoomId, float] = {}
+        self.repaid_at: dict[RoomId, float] = {}
 
     def is_slow(self, room: RoomId, now: float) -> bool:
-        return self._repaid_at.get(room, now) - now > SMALL_DEBT_SECONDS
+        return self.repaid_at.get(room, now) - now > SMALL_DEBT_SECONDS
 
     def charge(self, room: RoomId, seconds: float, now: float) -> bool:
         """Returns whether this has made the room slow."""
-        debt = max(0, self._repaid_at.get(room, now) - now) + seconds / SHARE
+        debt = max(0, self.repaid_at.get(room, now) - now) + seconds / SHARE
         is_new = debt > SMALL_DEBT_SECONDS and not self.is_slow(room, now)
-        self._repaid_at[room] = now + (MAX_DEBT_SECONDS if is_new else min(debt, MAX_DEBT_SECONDS))
+        self.repaid_at[room] = now + (MAX_DEBT_SECONDS if is_new else min(debt, MAX_DEBT_SECONDS))
         return is_new
 
     def forget(self, room: RoomId) -> None:
-        self._repaid_at.pop(room, None)
+        self.repaid_at.pop(room, None)
 
     def forget_old(self, now: float) -> None:
-        self._repaid_at = {room: at for room, at in self._repaid_at.items() if at > now}
+        self.repaid_at = {room: at for room, at in self.repaid_at.items() if at > now}

@@ -1,13 +1,14 @@
 """The records that this worker has just committed, so that a room's next move needs no load.
 
-An entry is only a guess. Another worker may have committed the room since, and then the compare-and-set turns
-away whatever was decided on it. Nothing is published before that check, even for a room that was only read.
+An entry is only a guess, as it is that a room which is to be opened has no record. Another worker may have
+committed the room since, and then the compare-and-set turns away whatever was decided on it. Nothing is
+published before that check, even for a room that was only read.
 """
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from services.rooms.transaction.commands import RoomCommands
-from shared.messages import HandleEvents, RoomId, Wake
+from shared.messages import HandleEvents, Join, RoomId, Wake
 
 GENERATION_BYTES = 16 << 20
 """There are two generations. When the newer is full, the older is dropped."""
@@ -17,7 +18,7 @@ WAKE_MS = 100
 """About this long after it is due, a room has been woken, and probably by another worker."""
 
 
-class CachedRoom(NamedTuple):
+class CachedRoom(Struct, gc=False):
     record: bytes
     head: int
     """The number of its last commit."""
@@ -37,11 +38,12 @@ class RecordCache:
         self._newer_bytes += len(entry.record) + ENTRY_BYTES
 
     def take(self, room: RoomId, commands: RoomCommands, now: int) -> bytes | None:
-        """The room's record, unless it is likely to be stale. Only a commit puts it back."""
+        """The room's likely record, which is empty for a new room, or None. Only a commit puts it back."""
         if entry := self._newer.pop(room, None):
             self._newer_bytes -= len(entry.record) + ENTRY_BYTES
         elif not (entry := self._older.pop(room, None)):
-            return None
+            first = commands[0][1]
+            return b"" if now and type(first) is Join and first.room != "existing" else None
         if now > entry.due + WAKE_MS:
             return None
         for _, command in commands:

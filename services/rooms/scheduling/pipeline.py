@@ -16,10 +16,10 @@ from services.rooms.scheduling.cache import CachedRoom, RecordCache
 from services.rooms.scheduling.executors import Executor
 from services.rooms.scheduling.work_queue import Slice
 from services.rooms.transaction import log as room_log
-from services.rooms.transaction.commit import PendingCommit
+from services.rooms.transaction.commit import PendingCommit, Report
 from services.rooms.transaction.decide import DecideRequest, Decision, Job
 from shared.bus import ReplyBatch
-from shared.messages import Join, Resume, RoomId
+from shared.messages import HandleEvents, RoomId
 from shared.metrics import count_refusal
 from shared.store import Store
 from shared.store.records import decode_record
@@ -63,9 +63,10 @@ class Pipeline:
 
     async def commit_and_publish(self, decided: Decided) -> set[RoomId]:
         """Returns the rooms that lost the race. Raises StoreError."""
-        pending = [decision for decision in decided.decisions if isinstance(decision, PendingCommit)]
-        losers = await self._commit(pending, decided)
-        await self._publish([commit for commit in pending if commit.room not in losers])
+        pending = [decision for decision in decided.decisions if type(decision) is PendingCommit]
+        if losers := await self._commit(pending, decided):
+            pending = [commit for commit in pending if commit.room not in losers]
+        await self._publish(pending)
         return losers
 
     async def _claim(self, rooms: Slice, version: int) -> set[RoomId]:
@@ -77,26 +78,27 @@ class Pipeline:
         return set(contended)
 
     async def _load(self, rooms: Slice, *, use_cache: bool) -> tuple[list[Job], set[RoomId]]:
-        found: dict[RoomId, tuple[bytes | None, int]] = {}
+        jobs, missing, are_moves, take = [], {}, True, self.cache.take
         for (room, work), now in zip(rooms.items(), self._rooms.times(rooms), strict=True):
-            if (record := self.cache.take(room, work.commands, now)) and use_cache:
-                found[room] = record, now
-        cached = set(found)
-        metrics.CACHE_READS.inc(len(cached))
-        if missing := [room for room in rooms if room not in cached]:
+            stored = take(room, work.commands, now)
+            jobs.append(job := Job(room, stored, now, work.commands, None, work.failures))
+            if stored is None or work.needs_load or work.needs_pins or not use_cache:
+                missing[room] = job
+            for _, command in work.commands:
+                are_moves &= type(command) is HandleEvents
+        metrics.CACHE_READS.inc(len(jobs) - len(missing))
+        if missing:
             metrics.REDIS_READS.inc(len(missing))
-            found |= await self._rooms.load(missing)
-
-        jobs = []
-        for room, work in rooms.items():
-            (stored, now), pinned = found[room], None
-            if work.needs_pins and stored:
-                pinned = room_log.pinned_events(await self._rooms.pinned(room, decode_record(stored).pins))
-            jobs.append(Job(room, stored, now, work.commands, pinned, work.failures))
-        # Whoever comes back to a seat is given the time for which their last gateway has been silent.
-        attaches = any(type(command) in (Join, Resume) for job in jobs for _, command in job.commands)
-        await self._health.refresh_if_old(HEARTBEAT_MS if attaches else SILENT_MS)
-        return jobs, cached
+            for room, (stored, now) in (await self._rooms.load(missing)).items():
+                job = missing[room]
+                job.stored, job.now = stored, now
+                if rooms[room].needs_pins and stored:
+                    job.pinned = room_log.pinned_events(
+                        await self._rooms.pinned(room, decode_record(stored).pins)
+                    )
+        # A wake, or whoever comes back to a seat, must know for how long each gateway has been silent.
+        await self._health.refresh_if_old(SILENT_MS if are_moves else HEARTBEAT_MS)
+        return jobs, rooms.keys() - missing.keys()
 
     async def _commit(self, pending: list[PendingCommit], decided: Decided) -> set[RoomId]:
         # A room that was only read is left out, unless it has a guess to check, a claim to lift, or a replica
@@ -111,17 +113,23 @@ class Pipeline:
         if losers:
             metrics.STALE_READS.inc(len(losers & cached))
             metrics.CONFLICTS.inc(len(losers - cached))
-        for commit in pending:
-            is_cheap = commit.seconds < MAX_CACHED_SECONDS
-            if is_cheap and commit.write.record and commit.due and commit.room not in losers:
-                self.cache.put(commit.room, CachedRoom(commit.write.record, commit.head.number, commit.due))
         return losers
 
     async def _publish(self, committed: list[PendingCommit]) -> None:
+        asking, handled, notices = [], [], []
         for commit in committed:
-            self._replies.add_encoded(commit.notices)
-        _report(committed)
-        if asking := [commit for commit in committed if commit.log_requests]:
+            if commit.seconds < MAX_CACHED_SECONDS and (record := commit.write.record) and commit.due:
+                self.cache.put(commit.room, CachedRoom(record, commit.head.number, commit.due))
+            notices += commit.notices
+            handled += commit.handled
+            if commit.log_requests:
+                asking.append(commit)
+            if commit.report:
+                _report(commit.room, commit.report)
+        self._replies.add_encoded(notices)
+        for labels, count in Counter(handled).items():
+            metrics.commands_of(*labels).inc(count)
+        if asking:
             await self._add_log_pages(asking)
         await self._replies.send()
 
@@ -138,19 +146,12 @@ class Pipeline:
             self._replies.add(gateway, room_log.page(request, pages.get(span, []), commit.head, view))
 
 
-def _report(committed: list[PendingCommit]) -> None:
-    handled = []
-    for commit in committed:
-        game = commit.room.game
-        for event in commit.handled:
-            handled.append((game, event))
-        for late in commit.lateness:
-            metrics.LATENESS.observe(late / 1000)
-        if commit.lost_ms:
-            metrics.STALLS.inc()
-        for code in commit.refusal_codes:
-            count_refusal(code)
-        for incident in commit.incidents:
-            incidents.report(commit.room, incident)
-    for labels, count in Counter(handled).items():
-        metrics.commands_of(*labels).inc(count)
+def _report(room: RoomId, report: Report) -> None:
+    for late in report.lateness:
+        metrics.LATENESS.observe(late / 1000)
+    if report.lost_ms:
+        metrics.STALLS.inc()
+    for code in report.refusal_codes:
+        count_refusal(code)
+    for incident in report.incidents:
+        incidents.report(room, incident)

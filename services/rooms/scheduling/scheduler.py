@@ -13,8 +13,6 @@ Invariants:
 
 import asyncio
 import math
-from collections.abc import Iterable
-from itertools import islice
 
 import structlog
 
@@ -63,9 +61,8 @@ class Scheduler:
         self._loop = asyncio.get_running_loop()
 
     def submit(self, room: RoomId, work: Work, *, first: bool = False) -> None:
-        (self.slow if self.budget.is_slow(room, self._loop.time()) else self.main).put(
-            room, work, first=first
-        )
+        is_slow = room in self.budget.repaid_at and self.budget.is_slow(room, self._loop.time())
+        (self.slow if is_slow else self.main).put(room, work, first=first)
 
     def release(self, room: RoomId) -> None:
         """Give a room a new start in the main queue, which does not run it while it has failures."""
@@ -102,16 +99,15 @@ class Scheduler:
             else:
                 culprit = list(rooms)[interruption.job]
                 self._move_aside(culprit, rooms.pop(culprit), interruption.failure.rule)
-            self._put_back(rooms.items())
+            self._put_back(rooms, 0)
         else:
             reached = len(decided.decisions)
             # What is loaded and not reached has to be loaded again.
             wanted = 2 * reached if reached < len(rooms) else 2 * self.main.slice_size
             self.main.slice_size = min(wanted, MAX_SLICE)
-            self._put_back(list(rooms.items())[reached:])
+            self._put_back(rooms, reached)
             self.main.rule_seconds += self._charge(decided)
-            to_commit = dict(islice(rooms.items(), reached))
-            self.main.commit_in_background(to_commit, self._commit(to_commit, decided))
+            self.main.commit_in_background(rooms, self._commit(rooms, decided))
 
     async def _run_slow(self, rooms: Slice) -> None:
         [(room, work)], started = rooms.items(), self._loop.time()
@@ -176,6 +172,7 @@ class Scheduler:
             if not isinstance(decision, PendingCommit):
                 self._defer(room, work, decision)
             elif room in losers and room in decided.cached:
+                work.needs_load = True
                 self.submit(room, work, first=True)
             elif room in losers:
                 work.seconds = decision.seconds
@@ -211,9 +208,9 @@ class Scheduler:
         else:
             metrics.SKIPPED.labels("conflict").inc()
 
-    def _put_back(self, rooms: Iterable[tuple[RoomId, Work]]) -> None:
-        for room, work in reversed(list(rooms)):
-            self.submit(room, work, first=True)
+    def _put_back(self, rooms: Slice, kept: int) -> None:
+        while len(rooms) > kept:
+            self.submit(*rooms.popitem(), first=True)
 
     def _charge_room(self, room: RoomId, seconds: float, rule: str = "") -> None:
         now = self._loop.time()

@@ -37,12 +37,15 @@ class Work(Struct, gc=False):
     """How many times another worker has committed the room first."""
     seconds: float = 0
     """How long the last try took."""
+    needs_load: bool = False
+    """Whether a guess at the room's record has turned out wrong."""
     needs_pins: bool = False
     failures: list[Failure] = []
 
     def merge(self, other: "Work", *, first: bool) -> None:
         self.commands = other.commands + self.commands if first else self.commands + other.commands
         self.losses, self.seconds = max(self.losses, other.losses), max(self.seconds, other.seconds)
+        self.needs_load |= other.needs_load
         self.needs_pins |= other.needs_pins
         self.failures += other.failures
         self.since = max(self.since, other.since) if other.failures else self.since
@@ -87,7 +90,8 @@ class WorkQueue:
             self._task = asyncio.create_task(self._run_until_empty())
 
     def commit_in_background(self, rooms: Slice, commit: Coroutine[Any, Any, None]) -> None:
-        for room in rooms:
+        self._held |= dict.fromkeys(rooms)
+        for room in rooms if self._waiting else ():
             self._held[room] = self._waiting.pop(room, None)
         task = asyncio.create_task(commit)
         self._commits[task] = rooms
@@ -130,9 +134,9 @@ class WorkQueue:
         is_busy = self.rule_seconds > HEARTBEAT_SECONDS
         for room, work in list(islice(self._waiting.items(), self.slice_size)):
             del self._waiting[room]
-            if is_busy and now - work.since > HEARTBEAT_SECONDS:
+            if (waited := now - work.since) > HEARTBEAT_SECONDS and is_busy:
                 self._on_late(room, work)
-            if now - work.since <= EXPIRY_SECONDS:
+            if waited <= EXPIRY_SECONDS:
                 taken[room] = work
             else:
                 metrics.SKIPPED.labels("overload").inc(len(work.commands))

@@ -102,7 +102,7 @@ def _join(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         _attach(transaction, gateway, command, binding)
         attach.attach(runner, binding.seat, seen, command.player)
     attach.welcome_back(runner, binding.seat, event.name, event.callback(command.connection))
-    transaction.output.handled.append(event.name)
+    transaction.output.handled.append((runner.game.name, event.name))
     transaction.output.actors.append(binding.seat)
     transaction.player_acted = True
     return False

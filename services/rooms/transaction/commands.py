@@ -39,7 +39,6 @@ from shared.messages import (
     Join,
     Leave,
     LogPage,
-    Notice,
     OpenRoom,
     OperatorCommand,
     ReadRoom,
@@ -122,37 +121,38 @@ def _list_action(transaction: RoomTransaction, command: OperatorCommand) -> None
 
 
 def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEvents) -> None:
-    answer: Notice = Done(command.connection, command.number)
-    binding = transaction.binding_of(command.connection)
-    if binding is None:
+    connection, watchdog, is_refused = command.connection, transaction.watchdog, False
+    if (binding := transaction.binding_of(connection)) is None:
         gone = not transaction.record.version
-        transaction.notify(
-            gateway, Unseated(*transaction.room, command.connection, command.number, gone=gone)
-        )
-        return transaction.notify(gateway, answer)
+        transaction.notify(gateway, Unseated(*transaction.room, connection, command.number, gone=gone))
+        return transaction.notify(gateway, Done(connection, command.number))
     if binding.expires:
         seats.mark_reachable(transaction, binding)
     if binding.delivered < command.delivered <= transaction.record.log.head.number:
         binding.delivered = command.delivered
 
-    first = command.number - len(command.events) + 1
-    for number, event in enumerate(command.events, start=first):
-        if repeats.earlier(transaction, command.connection, number):
+    number = command.number - len(command.events)
+    for event in command.events:
+        if repeats.earlier(transaction, connection, number := number + 1):
             continue
         if transaction.stop_if_full():
             return None
-        if not play.knows_event(transaction.runner.game, event.name) and event.name not in (SEND, CONFIRM):
+        if event.name not in (SEND, CONFIRM) and not play.knows_event(transaction.runner.game, event.name):
             # The gateway has newer rules, and its resend will find a worker that has them too.
             return transaction.output.incidents.append(Incident("unknown", event.name))
-        if number == first:
+        if event is command.events[0]:
             deadlines.note_command(transaction, binding, command)
-        transaction.watchdog.sender = (command.connection, number)
-        if not _handle_event(transaction, binding, event):
-            answer = Refused(command.connection, command.number, "room_bytes", "")
-        repeats.advance(transaction, command.connection, number)
-        if transaction.watchdog.is_sender_at_fault():
+        watchdog.sender = (connection, number)
+        is_refused |= not _handle_event(transaction, binding, event)
+        repeats.advance(transaction, connection, number)
+        if watchdog.is_sender_at_fault():
             quarantine.charge_sender(transaction, binding)
-    return transaction.notify(gateway, answer)
+    if is_refused:
+        return transaction.notify(gateway, Refused(connection, command.number, "room_bytes", ""))
+    done = transaction.output.done
+    if connection not in done or done[connection][1] < command.number:
+        done[connection] = gateway, command.number
+    return None
 
 
 def _handle_event(transaction: RoomTransaction, binding: SeatBinding, event: ClientEvent) -> bool:

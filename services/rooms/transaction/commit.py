@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from operator import attrgetter
 
-from salas.engine.state import Seat, View
+from msgspec import Struct
+
+from salas.engine.state import RoomState, Seat, View
 from services.rooms.incidents import Incident
 from services.rooms.transaction import log, outboxes, schedule, seats, updates
 from services.rooms.transaction.room import RoomTransaction
@@ -11,7 +14,7 @@ from shared import names
 from shared.actions import MAX_ACTIONS, actions_key
 from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, encode
 from shared.store import Keys
-from shared.store.records import ROOM_FORMAT
+from shared.store.records import ROOM_FORMAT, Record
 from shared.store.rooms import Operation, Write
 
 ROOM_TTL_MS = 7 * 86_400_000
@@ -23,8 +26,19 @@ KEYS_BYTES = 1000
 WAKE_SLACK_MS = 1000
 """Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
 
+_view_of = attrgetter("view")
 
-class PendingCommit(ArrayStruct, tag=True):
+
+class Report(ArrayStruct):
+    """For metrics and logs."""
+
+    lateness: list[int]
+    lost_ms: int
+    refusal_codes: list[str]
+    incidents: list[Incident]
+
+
+class PendingCommit(ArrayStruct, tag=1):
     """All that is left of a transaction while its write is on the way.
 
     A batch has hundreds of rooms. Keeping only this, mostly bytes, lets each room be run in the memory that
@@ -43,25 +57,20 @@ class PendingCommit(ArrayStruct, tag=True):
     unfinished: bool
     seconds: float
     """How long the transaction took."""
-
-    # For metrics and logs
-    handled: list[str]
-    lateness: list[int]
-    lost_ms: int
-    refusal_codes: list[str]
-    incidents: list[Incident]
+    handled: list[tuple[str, str]]
+    report: Report | None
 
 
-class CommitBuilder:
-    def __init__(self, transaction: RoomTransaction, keys: Keys, version: int) -> None:
-        self._transaction = transaction
-        self._room, self._record = transaction.room, transaction.record
-        self._before = transaction.runner.initial
-        self._keys = keys
-        self._version = version
-        self._commit: Commit | None = None
-        self._entry = b""
-        self._operations: list[Operation] = []
+class CommitBuilder(Struct, gc=False):
+    _transaction: RoomTransaction
+    _room: RoomId
+    _record: Record
+    _before: RoomState
+    _keys: Keys
+    _version: int
+    _commit: Commit | None = None
+    _entry: bytes = b""
+    _operations: list[Operation] = []
 
     def build(self, stored: bytes | None) -> PendingCommit:
         transaction, record = self._transaction, self._record
@@ -72,10 +81,12 @@ class CommitBuilder:
             encode(record) != stored if stored else bool(record.bindings)
         )
         write = self._write(len(stored or b"")) if dirty else Write(self._room, record.version)
-        notices = output.notices
+        notices, report = output.notices, None
         # A page of the log says where the log stands. To tell the others too would only make them ask.
-        if notices or dirty or not output.log_requests:
-            notices += updates.of(transaction, self._commit, self._entry)
+        if notices or dirty or output.done or not output.log_requests:
+            updates.add(transaction, self._commit, self._entry)
+        if output.lateness or output.lost_ms or runner.refusal_codes or output.incidents:
+            report = Report(output.lateness, output.lost_ms, runner.refusal_codes, output.incidents)
         return PendingCommit(
             self._room,
             write,
@@ -88,36 +99,34 @@ class CommitBuilder:
             output.unfinished,
             transaction.watchdog.elapsed,
             output.handled,
-            output.lateness,
-            output.lost_ms,
-            runner.refusal_codes,
-            output.incidents,
+            report,
         )
 
     def _write(self, record_bytes: int) -> Write:
         transaction, record = self._transaction, self._record
+        runner, state, before = transaction.runner, record.state, self._before
         if not record.version and not record.bindings and not record.last_commands:
             # Its key has expired, or never existed. Only the indexes may still name it.
             return Write(self._room, 0, operations=self._removal_from_indexes())
 
-        if transaction.runner.events and record.bindings:
-            head, events = record.log.head, transaction.runner.events
-            self._commit = Commit(head.number + 1, self._version, head.id, events, transaction.now)
-            logged = updates.without_views(transaction, self._commit)
+        if runner.events and record.bindings:
+            head = record.log.head
+            logged = Commit(head.number + 1, self._version, head.id, runner.events, transaction.now)
+            # A room that has closed can render no more, so its last views are kept.
+            if state.exists and any(map(_view_of, runner.events)):
+                self._commit, logged = logged, updates.without_views(transaction, logged)
             self._entry = log.append(record.log, logged)
-            if logged is self._commit:
-                self._commit = None
-        if transaction.runner.unpinned or transaction.runner.new_pins:
+        if runner.unpinned or runner.new_pins:
             self._store_pins()
-        state, before = record.state, self._before
-        if state.phase != before.phase or state.listing or before.listing or state.seats is not before.seats:
+        are_seats_new = state.seats is not before.seats
+        if are_seats_new or state.phase != before.phase or state.listing or before.listing:
             self._update_indexes()
-        if record.state.seats is not self._before.seats or record.format != ROOM_FORMAT:
+        if are_seats_new or record.format != ROOM_FORMAT:
             self._index_users()
             seats.shorten_needless_waits(transaction)
         if transaction.policy.indexes_names or record.has_indexed_names:
             self._index_names()
-        if transaction.runner.results or transaction.runner.notifications:
+        if runner.results or runner.notifications:
             self._operations += outboxes.operations(transaction, self._keys)
         for action in transaction.output.actions:
             key = actions_key(self._keys.prefix, self._tag)

@@ -56,7 +56,7 @@ class DecideRequest(ArrayStruct):
     """The rules that get only a short try. None in the slow queue."""
 
 
-class Deferred(ArrayStruct, tag=True):
+class Deferred(ArrayStruct, tag=2):
     """A room that was not run."""
 
     reason: Literal["pins", "suspect", "unknown", "state", "error"]
@@ -102,13 +102,11 @@ class Decider:
         return decisions
 
     def _run_room(self, job: Job, request: DecideRequest, watchdog: Watchdog) -> Decision:
-        kept = self._decoded.pop(job.room, None)
-        if kept and kept[0] == job.stored:
+        if self._decoded and (kept := self._decoded.pop(job.room, None)) and kept[0] == job.stored:
             record = kept[1]
         else:
             record = decode_record(job.stored) if job.stored else Record()
-        has_slow_queue = request.suspects is not None and watchdog.seconds
-        if has_slow_queue and quarantine.is_suspect(record, job.now):
+        if request.suspects is not None and watchdog.seconds and quarantine.is_suspect(record, job.now):
             return Deferred("suspect")
         game = self._games.get(job.room.game, _UNKNOWN_GAME)
         if game.is_known and not versions.is_current(game, record.state):
@@ -117,15 +115,17 @@ class Decider:
         config, memory = self._policy.config, request.health.memory
         if memory.heavy and memory.is_heavy(record.holders):
             config = replace(config, max_room_bytes=min(config.max_room_bytes, memory.heavy_room_bytes))
-        runner = RuleRunner(game, job.room.code, record.state, job.now, config, job.pinned, revision)
-        runner.before_rule = watchdog.before_rule
+        runner = RuleRunner(
+            game, job.room.code, record.state, job.now, config, job.pinned, revision, watchdog.before_rule
+        )
         transaction = RoomTransaction(
             job.room, record, job.now, self._policy, request.health, watchdog, runner, Output()
         )
         if job.failures and sum(not failure.sender for failure in job.failures) >= quarantine.MAX_FAILURES:
             quarantine.close(transaction, job.failures[-1].rule)
         commands.apply(transaction, job.commands)
-        commit = CommitBuilder(transaction, self._keys, request.version).build(job.stored)
+        builder = CommitBuilder(transaction, job.room, record, runner.initial, self._keys, request.version)
+        commit = builder.build(job.stored)
         if len(record.bindings) >= CROWDED and 0 < len(commit.write.record) < MAX_DECODED_BYTES:
             self._decoded[job.room] = commit.write.record, record
             if len(self._decoded) > MAX_DECODED:

@@ -51,6 +51,8 @@ def append(log: Log, commit: Commit) -> bytes:
 def checkpoint(log: Log, now: int, cap: int) -> bool:
     """Now and then note where the log stands, so that it can be trimmed unread. Returns whether it did."""
     at, number, size = log.checkpoints[-1] if log.checkpoints else (0, log.trimmed, 0)
+    if now - at < BUSY_CHECKPOINT_MS and (log.size - size) * CHECKPOINTS_IN_CAP <= cap:
+        return False
     commits = log.head.number - number
     is_busy = commits >= BUSY_CHECKPOINT_COMMITS and len(log.checkpoints) < MAX_BUSY_CHECKPOINTS
     is_old = now - at >= (BUSY_CHECKPOINT_MS if is_busy else CHECKPOINT_MS)

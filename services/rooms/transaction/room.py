@@ -59,6 +59,8 @@ class Output(Struct, gc=False):
     notices: list[tuple[str, bytes]] = []
     log_requests: list[tuple[str, FetchLog]] = []
     """Both have the gateway that each is for."""
+    done: dict[str, tuple[str, int]] = {}
+    """By connection, its gateway and the number of its `HandleEvents`. The room's update says so."""
     to_confirm: dict[str, int] = {}
     """By connection, a deadline that its gateway is to confirm."""
     answers: list[ServerEvent] = []
@@ -78,8 +80,8 @@ class Output(Struct, gc=False):
     event_bytes: int = 0
 
     # For metrics and logs
-    handled: list[str] = []
-    """The names of the clients' events that were run."""
+    handled: list[tuple[str, str]] = []
+    """The game and the name of each client's event that was run."""
     lateness: list[int] = []
     lost_ms: int = 0
     incidents: list[Incident] = []
@@ -140,7 +142,7 @@ class RoomTransaction(Struct, gc=False):
         self.output.notices.append((gateway, encode(notice)))
 
     def count_event(self, name: str, seat: Seat) -> None:
-        self.output.handled.append(name)
+        self.output.handled.append((self.runner.game.name, name))
         self.output.actors.append(seat.number)
         self.player_acted |= not seat.spectator
 
@@ -149,8 +151,9 @@ class RoomTransaction(Struct, gc=False):
 
         A failure is committed by itself, so that the next one does not undo it.
         """
-        output, watchdog = self.output, self.watchdog
+        output = self.output
         if output.has_begun:
+            watchdog = self.watchdog
             output.unfinished |= self._event_bytes() > COMMIT_BYTES or watchdog.elapsed > COMMIT_SECONDS
             output.unfinished |= watchdog.failed_sender is not None
         output.has_begun = True

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import msgspec
 
 from salas.engine import play
-from salas.engine.encoding import PAYLOAD_ERRORS, ack_text, event_text
+from salas.engine.encoding import EMPTY_ACK, PAYLOAD_ERRORS
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Callback, Seat, ServerEvent
 from salas.refusal import Refusal
@@ -22,6 +22,8 @@ from shared.store.records import LastCommand
 ANSWER = "salas:answer"
 _CAPTURE: Callback = ("", 0)
 """No connection's callback. It finds the rule's answer among the events."""
+_encode = msgspec.json.Encoder().encode
+"""The value is JSON already, and has been checked."""
 
 
 Run = Callable[[str, bytes, Callback], None]
@@ -40,7 +42,7 @@ def handle(
         send = decode_send(payload)
     except PAYLOAD_ERRORS as error:
         return _refuse(transaction, seat, "bad_payload", f": {str(error)[:200]}", ack)
-    if send.room != str(transaction.room):
+    if send.room != ":".join(transaction.room):
         return _refuse(transaction, seat, "no_seat", "", ack)
 
     sender = f"{seat.number}/{send.client}"
@@ -48,12 +50,14 @@ def handle(
         last = _run_once(transaction, seat, send, run)
         repeats.remember(transaction, sender, last)
     if send.number == last.number:
-        refusal = last.refusal and {"code": last.refusal[0], "message": last.refusal[1]}
-        outcome = {"refusal": refusal} if refusal else {"value": msgspec.Raw(last.answer)}
-        answer = {"client": send.client, "number": send.number, **outcome}
-        transaction.output.answers.append(ServerEvent([seat.number], event_text(ANSWER, answer)))
+        if last.refusal:
+            refusal = {"code": last.refusal[0], "message": last.refusal[1]}
+            answer = {"client": send.client, "number": send.number, "refusal": refusal}
+        else:
+            answer = {"client": send.client, "number": send.number, "value": msgspec.Raw(last.answer)}
+        transaction.output.answers.append(ServerEvent([seat.number], _encode((ANSWER, answer))))
     if ack:
-        runner.events.append(ServerEvent([seat.number], ack_text(None), ack))
+        runner.events.append(ServerEvent([seat.number], EMPTY_ACK, ack))
     return None
 
 
@@ -61,8 +65,12 @@ def add_answers(transaction: RoomTransaction) -> None:
     """Each comes last, or just before the end of its seat, after which the client is sent nothing."""
     events = transaction.runner.events
     for answer in transaction.output.answers:
-        ends = (n for n, event in enumerate(events) if event.dismissal and answer.to[0] in event.to)
-        events.insert(next(ends, len(events)), answer)
+        place = 0
+        for event in events:
+            if event.dismissal and answer.to[0] in event.to:
+                break
+            place += 1
+        events.insert(place, answer)
 
 
 def _run_once(transaction: RoomTransaction, seat: Seat, send: Send, run: Run) -> LastCommand:
@@ -72,8 +80,9 @@ def _run_once(transaction: RoomTransaction, seat: Seat, send: Send, run: Run) ->
         run(send.event, bytes(send.payload), _CAPTURE)
     else:
         _refuse(transaction, seat, "bad_payload", f": there is no event {send.event[:64]!r}", _CAPTURE)
-    position = next(n for n in range(start, len(runner.events)) if runner.events[n].ack == _CAPTURE)
-    arguments = runner.events.pop(position).text
+    while runner.events[start].ack != _CAPTURE:
+        start += 1
+    arguments = runner.events.pop(start).text
     if refusal := _captured_refusal(runner):
         return LastCommand(send.number, (refusal.code, refusal.message), owner=seat.number)
     return LastCommand(send.number, answer=arguments[1:-1], owner=seat.number)
