@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from random import Random
 from typing import Annotated, Any, get_args
@@ -16,6 +17,7 @@ from salas.engine.encoding import event_text
 from salas.engine.runner import RuleRunner
 from salas.testing.check import Checker, Kind
 from salas_cli.assemble import real_store
+from salas_cli.check_pool import play_on_all_cores
 from salas_cli.flags import with_settings
 from salas_cli.workbench import project
 from salas_cli.workbench.commands import GameArgument
@@ -71,12 +73,15 @@ def _kinds(typed: str) -> list[Kind]:
 
 
 def _play(game: Game[Any], config: EngineConfig, seeds: range, skipped: list[Kind]) -> int:
-    checker, faults, start = Checker(game, config.settings.get(game.name, {}), skipped), 0, time.monotonic()
-    for seed in seeds:
-        if finding := checker.play(seed):
-            faults += 1
-            print(f"# {finding.kind}: {finding.message}\n{finding.test}", flush=True)
-    counts, seconds = checker.counts, time.monotonic() - start
+    checker, start = Checker(game, config.settings.get(game.name, {}), skipped), time.monotonic()
+    counts, found = Counter[str](), set[str]()
+    for findings, counted in play_on_all_cores(checker, seeds):
+        counts += counted
+        for finding in findings:
+            if finding.identity not in found:
+                found.add(finding.identity)
+                print(f"# {finding.kind}: {finding.message}\n{finding.test}", flush=True)
+    faults, seconds = len(found), time.monotonic() - start
     print(
         f"# {game.name}: {counts['matches']:,} matches of {counts['steps']:,} steps in {seconds:.0f} s, "
         f"with {counts['finished']:,} results. Faults: {faults}."

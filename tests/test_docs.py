@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from salas.refusal import ENGLISH
-from salas_cli.main import app
+from salas_cli.main import build
 from shared.settings import Settings, variable
 
 ROOT = Path(__file__).parent.parent
@@ -38,7 +38,7 @@ def commands_in(page):
 
 
 def test_every_command_and_flag_exists():
-    salas = get_command(app)
+    salas = get_command(build())
     for words in (words for page in PAGES for words in commands_in(page)):
         command, rest = salas, words
         while rest and hasattr(command, "commands"):

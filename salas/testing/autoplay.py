@@ -1,5 +1,6 @@
 """Chooses what the people in a room do next: their bot's move, or any event with a random payload."""
 
+from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from salas.testing.values import Connection
 
 BOT_SHARE = 0.8
 RECENT_EVENTS = 4
+
+_schema_of = lru_cache(maxsize=256)(parameter_schema)
 
 
 class Send(NamedTuple):
@@ -43,8 +46,12 @@ def choose_move(server: MemoryServer, random: Random) -> Send | None:
     if not people or not game.events:
         return None
     sender, event = people[0], random.choice(list(game.events))
-    hints = payloads.hints_in([[part[1:] for part in sender.events[-RECENT_EVENTS:]], server.view(sender)])
-    return Send(sender, event, payloads.draw(parameter_schema(game.events[event].function, 2), hints, random))
+    if (schema := _schema_of(game.events[event].function, 2)) is None:
+        return Send(sender, event, None)
+    recent = [part[1:] for part in sender.events[-RECENT_EVENTS:] if part[0] != views.EVENT]
+    return Send(
+        sender, event, payloads.draw(schema, payloads.hints_in([recent, server.view(sender)]), random)
+    )
 
 
 def play_on(server: MemoryServer, random: Random) -> None:

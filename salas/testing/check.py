@@ -44,6 +44,8 @@ class Finding:
     message: str
     test: str
     """Python, which fails until the fault is gone. It needs `Arena` and `game`."""
+    identity: str
+    """The same for all the matches that have this fault."""
 
 
 class Checker:
@@ -55,12 +57,12 @@ class Checker:
         self._skipped = set(skipped)
         self._seen: set[object] = set()
 
-    def play(self, seed: int) -> Finding | None:
+    def play(self, seed: int, first_seed: int = 0) -> Finding | None:
         """One match. Returns its fault, if it has one that no earlier match had."""
-        run = Run(self._game, seed, self._settings)
+        run, number = Run(self._game, seed, self._settings), seed - first_seed
         try:
-            _Match(run, Random(seed), self._skipped).play(is_long=self._is_due(LONG_CHECKS_EVERY))
-            if "determinism" not in self._skipped and self._is_due(REPLAY_EVERY):
+            _Match(run, Random(seed), self._skipped).play(is_long=_is_due(number, LONG_CHECKS_EVERY))
+            if "determinism" not in self._skipped and _is_due(number, REPLAY_EVERY):
                 self._replay(seed, run.steps, twice=True)
         except Exception as fault:
             return self._report(seed, run.steps, fault)
@@ -68,15 +70,12 @@ class Checker:
             self.counts.update(matches=1, steps=len(run.steps), finished=len(run.arena.matches))
         return None
 
-    def _is_due(self, every: int) -> bool:
-        return self.counts["matches"] < FIRST_MATCHES or self.counts["matches"] % every == 0
-
     def _replay(self, seed: int, steps: Sequence[Step], *, twice: bool) -> None:
         runs = [Run(self._game, seed, self._settings) for _ in range(1 + twice)]
         for step in steps:
             for run in runs:
                 run.do(step)
-            if runs[0].outcome != runs[-1].outcome:
+            if twice and runs[0].take_outcome() != runs[1].take_outcome():
                 raise Differs(
                     "the same events gave another result: use only room.random, room.now and room.state"
                 )
@@ -100,9 +99,8 @@ class Checker:
         )
         if kind != "exception":
             self._skipped.add(kind)
-        return Finding(
-            kind, message, self._as_test(kind, seed, shrink(steps, fails, SHRINK_TRIES.get(kind, 400)))
-        )
+        test = self._as_test(kind, seed, shrink(steps, fails, SHRINK_TRIES.get(kind, 400)))
+        return Finding(kind, message, test, repr(_identity(fault)))
 
     def _as_test(self, kind: Kind, seed: int, steps: Sequence[Step]) -> str:
         settings = f", settings={dict(self._settings)!r}" if self._settings else ""
@@ -112,6 +110,10 @@ class Checker:
             lines = ["def play():", *(f"    {line}" for line in [*lines, f"return arena.states, [{events}]"])]
             lines += ["", "assert play() == play()"]
         return "\n".join([f"def test_{kind}_{seed}():", *(f"    {line}".rstrip() for line in lines)]) + "\n"
+
+
+def _is_due(number: int, every: int) -> bool:
+    return number < FIRST_MATCHES or number % every == 0
 
 
 def _place(fault: Exception) -> str:

@@ -22,12 +22,12 @@ def hints_in(value: object, *, keys: bool = True) -> list[Any]:
     found, waiting = list[Any](), [value]
     while waiting and len(found) < MAX_HINTS:
         part = waiting.pop()
-        if isinstance(part, dict):
-            waiting += [*(part if keys else ()), *part.values()]
-        elif isinstance(part, list | tuple):
-            waiting += part
-        elif isinstance(part, str | int | float):
+        if isinstance(part, (str, int, float)):
             found.append(part)
+        elif isinstance(part, dict):
+            waiting += [*(part if keys else ()), *part.values()]
+        elif isinstance(part, (list, tuple)):
+            waiting += part
     return found
 
 

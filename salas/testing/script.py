@@ -48,9 +48,9 @@ class Run:
         self.steps.append(step)
         return getattr(target, step.method)(*step.arguments, **step.options)
 
-    @property
-    def outcome(self) -> object:
-        return self.arena.states, [client.events for client in self.clients.values()]
+    def take_outcome(self) -> object:
+        """The rooms' states, and the events since the last call."""
+        return self.arena.states, [client.take() for client in self.clients.values()]
 
 
 def _is_possible(client: Client, method: str) -> bool:

@@ -1,4 +1,4 @@
-"""The workbench's commands. Every `salas` command imports this module, so it loads little."""
+"""The workbench's commands."""
 
 import shlex
 from pathlib import Path

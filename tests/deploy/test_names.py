@@ -8,7 +8,7 @@ import typer
 import yaml
 
 from salas_cli.launcher import SERVICES
-from salas_cli.main import app
+from salas_cli.main import build
 from shared.lifecycle import DRAIN_LIMIT_SECONDS
 from shared.settings import Settings, load, variable
 from tests.backend.steps import WEBHOOK_SECRET
@@ -43,7 +43,7 @@ OPERATORS_SECRET = {
 def understood(arguments, env):
     """The settings that the product reads from a container's command line and environment."""
     name, *rest = arguments
-    typer.main.get_command(app).commands[name].make_context(name, rest)
+    typer.main.get_command(build()).commands[name].make_context(name, rest)
     return load(**{SETTINGS[key]: value for key, value in (image_settings() | env).items()})
 
 

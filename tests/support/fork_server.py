@@ -10,9 +10,6 @@ import os
 import socket
 import sys
 from contextlib import suppress
-from functools import cache
-
-import typer.main
 
 # None of the services: each registers its metrics as it is imported, and a process must show only its own.
 PRELOADED = (
@@ -72,9 +69,7 @@ if __name__ == "__main__":
     for module in PRELOADED:
         importlib.import_module(module)
     salas = sys.modules["salas_cli.main"]
-    # Building the flags of every command is a fifth of a start.
-    typer.main.get_command = cache(typer.main.get_command)
-    typer.main.get_command(salas.app)
+    salas.build()  # It imports every command.
     gc.freeze()
     gc.enable()
     serve(socket.socket(fileno=int(sys.argv[1])))

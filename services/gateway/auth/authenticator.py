@@ -20,6 +20,7 @@ MIN_KEY_LENGTH = 16
 MAX_FLAGS = 8
 MAX_FLAG_LENGTH = 32
 
+ADDRESS = web.RequestKey("address", str)
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 
 
@@ -74,6 +75,11 @@ class Authenticator:
 
     def address(self, request: web.Request) -> str:
         """The nearest hop that is not one of our proxies. Anything beyond it is the client's own claim."""
+        if ADDRESS not in request:
+            request[ADDRESS] = self._find_address(request)
+        return request[ADDRESS]
+
+    def _find_address(self, request: web.Request) -> str:
         address = _parse(request.remote or "")
         hops = ",".join(request.headers.getall("X-Forwarded-For", ())).split(",")
         while address and hops and any(address in proxies for proxies in self._settings.trusted_proxies):
