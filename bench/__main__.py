@@ -59,7 +59,7 @@ async def measure(stacks: Stacks, name: str, options: Options) -> ScenarioResult
                 failures.append(f"Run {number} of {server} failed: {error}")
                 continue
             runs[server][number] = figures
-            summary_line = ", ".join(f"{each} {figure(figures.get(each))}" for each in shown)
+            summary_line = ", ".join(f"{each} {figure(figures[each])}" for each in shown if each in figures)
             console.print(f"  run {number} of {server}: {summary_line}", style="dim")
     return evaluate(scenario, rooms, seconds, runs, failures)
 

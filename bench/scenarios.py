@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bench import loads, queueing, sizing, studio, topologies, views
+from bench import interfaces, loads, queueing, sizing, studio, topologies, views
 from bench.loads import THINK_SECONDS, RunConfig
 from bench.stacks import BASELINES, NODE_REDIS, SALAS, Shape
 from bench.targets import Target
@@ -166,6 +166,15 @@ SCENARIOS = {
     **variant("quorum", "with quorum queues", Shape(settings={"queue_type": "quorum"}), [], []),
     **variant("tls", "with TLS to Redis, to RabbitMQ and on the streams", Shape(tls=True), [], []),
     **variant("no-stream", "with no direct streams", Shape(settings={"stream": "off"}), [], []),
+    "interfaces": Scenario(
+        "each way in, for a lone client and, in place of rooms, for so many at once",
+        interfaces.each_way_in,
+        rooms=100,
+        seconds=1,
+        targets=[],
+        shape=Shape(postgresql=True),
+        runs=1,
+    ),
     "spectators": Scenario(
         "one room of Pica, and in place of rooms, its spectators",
         loads.spectators,

@@ -22,8 +22,6 @@ from shared.messages import Answer, Done, OpenRoom, RoomNotice
 FEW_MATCHES = 1000
 MATCHES_PER_PLAYER = 10
 REQUESTS = 40
-PAUSE_SECONDS = 0.015
-"""A gateway holds a query back for a moment after the last, which would hide the database's time."""
 FILL = (Path(__file__).parent / "fill_history.sql").read_text()
 ROUTES = {
     "matches": "matches",
@@ -58,7 +56,6 @@ async def large_history(config: RunConfig) -> Figures:
                         rival=user + 1,
                         tied=user - user % 7,
                     )
-                    await asyncio.sleep(PAUSE_SECONDS)
                     start = time.perf_counter()
                     response = await http.get(f"{url}/api/{path}")
                     await response.read()

@@ -36,7 +36,8 @@ def cpu_time_limit(seconds: float) -> Iterator[None]:
     """
     _install_handler()
     gc.disable()
-    signal.setitimer(CPU_TIMER, seconds)
+    if seconds:
+        signal.setitimer(CPU_TIMER, seconds)
     try:
         yield
     finally:

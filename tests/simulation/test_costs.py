@@ -18,10 +18,10 @@ from tests.simulation.work import SteadyRandom, counting
 
 KINDS = ("calls", "encodings", "messages", "wake-ups", "round trips")
 BUDGETS = {
-    "a move of Pica": (1, 1, 1, 1, 1),
-    "a move of a studio's game": (1, 1, 1, 1, 1),
-    "a whole game": (1, 1, 1, 1, 1),
-    "an idle minute": (1, 1, 1, 1, 1),
+    "a move of Pica": (189, 25.6, 0.601, 2.5, 0.2),
+    "a move of a studio's game": (246, 35.6, 0.544, 2.33, 0.158),
+    "a whole game": (4_650, 458, 20.2, 74.7, 10.8),
+    "an idle minute": (81_300, 2_250, 1_750, 5_840, 1_350),
 }
 LOOSEST = 1.15
 ROOMS, MOVES, THINK_SECONDS = 40, 12, 0.04

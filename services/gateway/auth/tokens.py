@@ -31,10 +31,9 @@ class TokenVerifier:
     async def fetch_key(self, token: object) -> bool:
         """Wait for fresh keys if the token names an unknown one. Returns False if they cannot be had."""
         try:
-            key_id = jwt.get_unverified_header(_bare(token)).get("kid")
+            if self.key_set is None or self.key_set.find(jwt.get_unverified_header(_bare(token)).get("kid")):
+                return True
         except jwt.PyJWTError:
-            return True
-        if self.key_set is None or self.key_set.find(key_id):
             return True
         await self.key_set.refresh()
         return self.key_set.is_current

@@ -18,8 +18,9 @@ from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
 
 ITEMS_PER_SHARD = 16
 """With fewer, a message to each worker would cost more than the loads that their caches save."""
-BURST = 16
-"""A gateway sends at once until it is so many commands ahead of one a tick. Then it sends on the tick."""
+OVERLAP_TICKS, BURST_TICKS = 4, 16
+"""A gateway sends at once while its commands seldom overlap, so a lone client never waits. Each overlap makes
+it busy for so many ticks more, and with more than a burst of those ahead it sends on the tick."""
 
 
 class BatchSender:
@@ -104,14 +105,15 @@ class BatchSender:
         return [self._lane(game, HandleEvents), *filter(None, larger)]
 
     async def _send_batches(self) -> None:
-        busy_until, burst = 0.0, BURST * self._period
+        busy_until, burst = 0.0, BURST_TICKS * self._period
         while await self._has_work.wait():
             if busy_until > self._now() + burst:
                 await tick(self._period)
             self._has_work.clear()
             lanes, now = self._lanes.values() if self._bus.ready else (), self._now()
             if batch := [pending for lane in lanes if lane.waiting for pending in lane.take(now)]:
-                busy_until = min(max(busy_until, now) + len(batch) * self._period, now + 2 * burst)
+                ticks = OVERLAP_TICKS * (max(len(batch), len(self._lane_of)) - 1)
+                busy_until = min(max(busy_until, now) + ticks * self._period, now + 2 * burst)
                 for queue, items in self._by_queue(batch).items():
                     for body in pack_all(items, self._gateway):
                         metrics.BATCHES.inc()
