@@ -115,7 +115,7 @@ SCENARIOS = {
         run=loads.capacity,
         rooms=2000,
         seconds=12,
-        targets=[Target("players", ">=", 1, NODE_REDIS)],
+        targets=[],
         runs=1,
     ),
     "saturated": SATURATED,

@@ -12,6 +12,8 @@ from salas.testing.check import Checker, Finding
 from shared.errors import StartupError
 
 MATCHES_AT_A_TIME = 20
+MAX_PROCESSES = 8
+"""A container may see far more cores than it is allowed."""
 
 Played = tuple[list[Finding], Counter[str]]
 
@@ -21,7 +23,7 @@ _checker: Checker
 def play_on_all_cores(checker: Checker, seeds: range) -> Iterator[Played]:
     """In the order of the seeds. Several processes may find the same fault."""
     parts = [seeds[start : start + MATCHES_AT_A_TIME] for start in range(0, len(seeds), MATCHES_AT_A_TIME)]
-    count = min(len(parts), os.cpu_count() or 1)
+    count = min(len(parts), os.cpu_count() or 1, MAX_PROCESSES)
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (checker,))
     try:
         yield from pool.map(partial(_play, first_seed=seeds.start), parts)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 import typer
+from msgspec.structs import replace
 
 from salas_cli.flags import with_settings
 from services.history.schema import SQLITE_FILE, Position
@@ -66,6 +67,9 @@ async def _write(settings: Settings, start: int, end: int) -> None:
                 matches, _, after = page
                 # A match may be trimmed between the two reads.
                 replays = await reads.replays(connection, [m.id for m in matches if m.ended < end])
+            for match in matches:
+                # An export of the same days is the same, whoever has been renamed since.
+                match.participants = [replace(each, latest_name=None) for each in match.participants]
             output.write(
                 encoder.encode_lines(m.with_replay(replays[m.id]) for m in matches if m.id in replays)
             )

@@ -32,14 +32,16 @@ def _install_handler() -> None:
 def cpu_time_limit(seconds: float) -> Iterator[None]:
     """Raise OutOfTime in the body once it has computed for this long. 0 is no limit.
 
-    The cycle collector waits meanwhile: a pass over all that the process holds is not the body's time.
+    Under a limit the cycle collector waits: a pass over all that the process holds is not the body's time.
     """
     _install_handler()
-    gc.disable()
-    if seconds:
-        signal.setitimer(CPU_TIMER, seconds)
     try:
+        if seconds:
+            gc.disable()
+            signal.setitimer(CPU_TIMER, seconds)
         yield
     finally:
-        gc.enable()
-        signal.setitimer(CPU_TIMER, 0)
+        try:
+            signal.setitimer(CPU_TIMER, 0)
+        finally:
+            gc.enable()

@@ -61,7 +61,7 @@ class Room:
         batch = DecideRequest([job], self.now, ClusterHealth(gateways={"gateway": 0}), None)
         [commit] = decider.decide(batch, Watchdog(CPU_TIMER, 0))
         self.stored = commit.write.record or self.stored
-        self.causes += [incident.cause for incident in commit.incidents]
+        self.causes += [incident.cause for incident in commit.report.incidents] if commit.report else []
         events = decode_commit(commit.write.entry).events if commit.write.entry else []
         return [event.dismissal or msgspec.json.decode(event.text)[0] for event in events]
 

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from salas.engine.clock import GRACE_MS
-from services.gateway.connection.dispatcher import Dispatcher
+from services.gateway.connection.commands import Commands
 from services.gateway.connection.registry import QUIET_ROOM_SECONDS
 from shared.messages import open_envelope
 from shared.timing import SILENT_MS
@@ -272,9 +272,8 @@ async def test_only_a_gateway_can_confirm_a_deadline(world, first, _second):
 async def test_a_move_that_waits_behind_a_lost_answer_gets_that_time_back(world, first, _second):
     await start_turn(first)
     registry = world.registries[world.alive("gateway")[0]]
-    dispatcher = next(iter(registry.dispatchers.values()))
-    answer = Dispatcher.on_answer
-    with patch.object(Dispatcher, "on_answer", lambda self, each: self is dispatcher or answer(self, each)):
+    commands, on_done = registry.connections[0].commands, Commands.on_done
+    with patch.object(Commands, "on_done", lambda self, number: self is commands or on_done(self, number)):
         first.chat()
         first.chat()
         await asyncio.sleep(TURN - 1)

@@ -1,11 +1,13 @@
-"""What the transport leans on in python-socketio and python-engineio. Read it before an upgrade."""
+"""What the transport leans on in python-socketio, python-engineio and aiohttp. Read it before an upgrade."""
 
 import inspect
 import json
+import re
 
 import engineio
 import pytest
 import socketio
+from aiohttp import web
 from engineio.async_socket import AsyncSocket
 from socketio import packet
 
@@ -14,6 +16,7 @@ from services.gateway.transport.engine_socket import Socket
 from services.gateway.transport.packets import Packet
 from services.gateway.transport.session import Session, SocketIOPeer
 from services.gateway.transport.socketio import SocketIOServer, _Manager
+from services.gateway.transport.websocket import _Response
 from tests.support.observe import eventually
 
 OVERRIDES = {
@@ -143,3 +146,16 @@ async def test_an_error_of_ours_is_not_hidden_by_the_library(server, monkeypatch
     await websocket.send("40")
     assert await websocket.receive() == '44{"message":"The server failed"}'
     assert not server.socket_io.manager.pending_connect
+
+
+def test_our_start_of_a_websocket_does_all_that_aiohttps_does():
+    def done_by(response):
+        source = inspect.getsource(response._post_start)
+        return set(re.findall(r"self\.(_\w+)", source)) | set(
+            re.findall(r"request\._?protocol\.(\w+)", source)
+        )
+
+    assert done_by(web.WebSocketResponse) - done_by(_Response) == {
+        # We pass our own values for these.
+        *("_loop", "_max_msg_size", "_compress", "_decode_text")
+    }

@@ -7,6 +7,7 @@ published before that check, even for a room that was only read.
 
 from msgspec import Struct
 
+from salas.engine.play import MATCHED
 from services.rooms.transaction.commands import RoomCommands
 from shared.messages import HandleEvents, Join, RoomId, Wake
 
@@ -43,7 +44,8 @@ class RecordCache:
             self._newer_bytes -= len(entry.record) + ENTRY_BYTES
         elif not (entry := self._older.pop(room, None)):
             first = commands[0][1]
-            return b"" if now and type(first) is Join and first.room != "existing" else None
+            is_new = type(first) is Join and (first.room == "new" or first.event.name == MATCHED)
+            return b"" if is_new and now else None
         if now > entry.due + WAKE_MS:
             return None
         for _, command in commands:
