@@ -13,6 +13,7 @@ class State(Struct):
 
 
 game = salas.Game("duel", State)
+game.allow_quick_match()
 
 
 @game.starts(2)

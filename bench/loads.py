@@ -1,7 +1,6 @@
 """The loads. Each starts a server, drives it, and returns what it measured."""
 
 import asyncio
-import math
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
@@ -51,7 +50,9 @@ async def capacity(config: RunConfig) -> Figures:
     best: Figures = {"faults": 0}
     for _ in range(CAPACITY_STEPS):
         run = await games(replace(config, rooms=rooms), think=1, studio=True)
-        if run["faults"] or run.get("p99_ms", math.inf) > P99_LIMIT_MS:
+        if not run["moves_per_second"]:
+            return run
+        if run["faults"] or run["p99_ms"] > P99_LIMIT_MS:
             failed = rooms
         else:
             held, best = rooms, run

@@ -14,6 +14,7 @@ from bench.loads import RunConfig
 from bench.usage import Figures, Usage, counters, redis_data_bytes
 from salas import Player
 from salas.engine.clock import GRACE_MS
+from salas.engine.reservations import Reservation
 from salas_cli.launcher import Deployment, Launcher, Postgres, start_postgres
 from services.gateway.bus.client import BusClient
 from shared.bus.rabbit import RabbitBus
@@ -122,7 +123,7 @@ async def _open_rooms(bus: RabbitBus, count: int) -> int:
         opened = 0
         for number in numbers:
             players = [Player(user, user=user, subject=user) for user in (f"a{number}", f"b{number}")]
-            command = OpenRoom("noughts", f"R{number}", f"request-{number}", 1, players, b"{}")
+            command = OpenRoom("noughts", f"R{number}", f"request-{number}", 1, Reservation(players))
             opened += isinstance(await client.request(command), Done)
         return opened
 

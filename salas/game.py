@@ -17,7 +17,9 @@ from salas.engine.definition import (
     EventRule,
     GameDefinition,
     Hooks,
+    OutcomeRule,
     ServerRule,
+    TaskRule,
     TimerRule,
 )
 from salas.engine.encoding import RESERVED_EVENTS
@@ -31,10 +33,14 @@ from salas.values import Move, Player, Setting, fold
 S = TypeVar("S")
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., None])
+C = TypeVar("C", bound=Callable[..., object])
 
 PlayerHook = Callable[[Room[S], Player], None]
 
 LONGEST_AWAY_SECONDS = 3650 * 86_400
+USUAL_RETRIES = 2
+BOT_SLACK_SECONDS = 1
+"""A bot that is told to think for so long also has to start, and to answer."""
 
 
 def six_characters(random: Random) -> str:
@@ -105,6 +111,10 @@ class Game(Generic[S]):
         self._server_events: dict[str, ServerRule] = {}
         self._on_create: ServerRule | None = None
         self._timers: dict[str, TimerRule] = {}
+        self._tasks: dict[str, TaskRule] = {}
+        self._task_results: dict[str, OutcomeRule] = {}
+        self._task_errors: dict[str, OutcomeRule] = {}
+        self._invariants: list[Callable[..., None]] = []
         self._settings: dict[str, Setting[Any]] = {}
         self._hooks: dict[str, Callable[..., Any]] = {}
         self._resume_seconds: Setting[float] | None = None
@@ -150,15 +160,17 @@ class Game(Generic[S]):
 
     # Inside a room
 
-    def on(self, event: str, *, relay: bool = False, turn: bool = False) -> Callable[[F], F]:
+    def on(
+        self, event: str, *, relay: bool = False, turn: bool = False, spectators: bool = False
+    ) -> Callable[[F], F]:
         """Handle `event` from a player, or with `turn`, only from one who is on turn.
 
-        A `relay` event passes data on and changes nobody's view.
+        A `relay` event passes data on and changes nobody's view. With `spectators`, they may send it too.
         """
 
         def register(function: F) -> F:
             self._claim(event)
-            self._events[event] = EventRule(function, relay=relay, turn=turn)
+            self._events[event] = EventRule(function, relay=relay, turn=turn, spectators=spectators)
             return function
 
         return register
@@ -169,13 +181,7 @@ class Game(Generic[S]):
         Time in which Salas could not serve a player is added to a timer, unless it is mere `pacing`.
         """
 
-        def register(function: F) -> F:
-            if not re.fullmatch(r"[\w-]+", name) or name in self._timers:
-                raise ValueError(f"{self.name}: the timer name {name!r} is in use, or is not one word")
-            self._timers[name] = TimerRule(function, pacing=pacing)
-            return function
-
-        return register
+        return self._named("timer", name, self._timers, partial(TimerRule, pacing=pacing))
 
     def on_seat(self, hook: PlayerHook[S]) -> PlayerHook[S]:
         """A player joins with no event of the game's own: found, matched, reserved or a bot."""
@@ -217,6 +223,16 @@ class Game(Generic[S]):
         self._hooks["timeout"] = hook
         return hook
 
+    def on_close(self, hook: Callable[[Room[S], str], None]) -> Callable[[Room[S], str], None]:
+        """The room ends, for this reason. The hook takes `(room, reason)`, and cannot keep it open."""
+        self._hooks["close"] = hook
+        return hook
+
+    def invariant(self, check: Callable[[Room[S]], None]) -> Callable[[Room[S]], None]:
+        """Assert something of `(room)`. The test kit runs this after every change, and the server never."""
+        self._invariants.append(check)
+        return check
+
     def migrate(self, version: int) -> Callable[[Callable[[Any], T]], Callable[[Any], T]]:
         """Turn the state of this version, as a dict, into that of the next."""
 
@@ -233,6 +249,29 @@ class Game(Generic[S]):
     def view(self, hook: Callable[[Room[S], Player | None], T]) -> Callable[[Room[S], Player | None], T]:
         """All that one player may know of the room. For a spectator or an operator, `player` is None."""
         self._hooks["view"] = hook
+        return hook
+
+    # Tasks and funds
+
+    def task(self, name: str, seconds: float = 10, *, retries: int = USUAL_RETRIES) -> Callable[[C], C]:
+        """Slow work, which `Room.start_task` starts: a function of `(payload)`, which may be async.
+
+        It may do I/O, and may run more than once. With `(payload, id)` it gets an id that is the same each
+        time. After `seconds`, or an exception, it is tried `retries` more times.
+        """
+        return self._named("task", name, self._tasks, partial(TaskRule, seconds=seconds, retries=retries))
+
+    def on_task(self, name: str) -> Callable[[F], F]:
+        """Take a task's result, with `(room, result)` or `(room, result, key)`."""
+        return self._named("on_task", name, self._task_results, OutcomeRule)
+
+    def on_task_error(self, name: str) -> Callable[[F], F]:
+        """Hear that a task has failed for good, with `(room, error)` or `(room, error, key)`."""
+        return self._named("on_task_error", name, self._task_errors, OutcomeRule)
+
+    def on_deposit(self, hook: F) -> F:
+        """A deposit has come. The hook takes `(room, player, asset, amount)`, and a refusal sends it back."""
+        self._hooks["deposit"] = hook
         return hook
 
     # The studio's backend
@@ -270,12 +309,13 @@ class Game(Generic[S]):
         return hook
 
     def bot(
-        self, *levels: str, takes_over_after: float | None = None
+        self, *levels: str, takes_over_after: float | None = None, seconds: float | None = None
     ) -> Callable[[Callable[[T, str, Random], Move | None]], Callable[[T, str, Random], Move | None]]:
         """Play for bots with `(view, level, random)`, which is asked soon after each change in the room.
 
         With `takes_over_after`, it also plays for a person who has been away for so many seconds, until they
         are back, and for one who leaves during a match, for whom `on_leave` is then not called.
+        With `seconds`, it thinks as a task, for up to that long.
         """
 
         def register(
@@ -285,9 +325,9 @@ class Game(Generic[S]):
                 raise ValueError(f"{self.name}: a bot needs at least one level")
             if len({fold(level) for level in levels} - {""}) < len(levels):
                 raise ValueError(f"{self.name}: a bot's level is blank, or is typed like another: {levels}")
-            self._bot = Bot(
-                play, levels, None if takes_over_after is None else round(takes_over_after * 1000)
-            )
+            task = None if seconds is None else TaskRule(play, seconds + BOT_SLACK_SECONDS, USUAL_RETRIES)
+            takeover_ms = None if takes_over_after is None else round(takes_over_after * 1000)
+            self._bot = Bot(play, levels, takeover_ms, task)
             self._features.add("bots")
             return play
 
@@ -352,6 +392,15 @@ class Game(Generic[S]):
 
         return register
 
+    def _named(self, kind: str, name: str, rules: dict[str, T], build: Callable[..., T]) -> Callable[[C], C]:
+        def register(function: C) -> C:
+            if not re.fullmatch(r"[\w-]+", name) or name in rules:
+                raise ValueError(f"{self.name}: the {kind} name {name!r} is in use, or is not one word")
+            rules[name] = build(function)
+            return function
+
+        return register
+
     def _claim(self, event: str) -> None:
         if event in RESERVED_EVENTS or event.startswith("salas:"):
             raise ValueError(f"{self.name}: the event name {event!r} is reserved")
@@ -380,6 +429,8 @@ def _check_codes(game: Game[Any]) -> None:
 def definition_of(game: Game[Any]) -> GameDefinition:
     """Freeze and check all that has been registered. Nothing else reads a game's private fields."""
     _check_codes(game)
+    # Players may invite each other wherever strangers can already be seated together.
+    invitations: set[Feature] = {"invitations"} if game._table or game._modes else set()
     return GameDefinition(
         name=game.name,
         namespace=game.namespace,
@@ -403,10 +454,14 @@ def definition_of(game: Game[Any]) -> GameDefinition:
         server_events=MappingProxyType(game._server_events.copy()),
         on_create=game._on_create,
         timers=MappingProxyType(game._timers.copy()),
+        tasks=MappingProxyType(game._tasks.copy()),
+        task_results=MappingProxyType(game._task_results.copy()),
+        task_errors=MappingProxyType(game._task_errors.copy()),
+        invariants=tuple(game._invariants),
         settings=MappingProxyType(game._settings.copy()),
         hooks=Hooks(**game._hooks),
         bot=game._bot,
-        features=frozenset(game._features),
+        features=frozenset(game._features | invitations),
         away_ms=game._away_ms,
         resume_seconds=game._resume_seconds,
     )

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
+MAX_ERROR_LENGTH = 1000
+
 
 class Refusal(Exception):
     """Raised by a rule to undo all that it did and tell the sender why."""
@@ -11,6 +13,16 @@ class Refusal(Exception):
         super().__init__(message)
         self.message = str(message)
         self.code = str(code)
+
+
+class TaskError(Exception):
+    """Why a task has no result. A task may raise one itself, to fail without being tried again."""
+
+    def __init__(self, message: str, cause: str = "exception") -> None:
+        super().__init__(message)
+        self.message = str(message)[:MAX_ERROR_LENGTH].encode(errors="replace").decode()
+        self.cause = cause
+        """`exception`, `timeout` or `crash`."""
 
 
 _TEXTS = {
@@ -27,6 +39,13 @@ _TEXTS = {
     "no_show": ("Your opponent did not arrive", "Tu oponente no llegó"),
     "no_first_move": ("A player did not make a first move", "Un jugador no hizo su primera jugada"),
     "inactive": ("You did not make a first move in time", "No hiciste tu primera jugada a tiempo"),
+    "called_off": ("A player did not come, or has left", "Un jugador no llegó o se ha ido"),
+    "invitation_declined": ("The invitation was declined", "La invitación fue rechazada"),
+    "invitation_rate": (
+        "You cannot invite this player for now",
+        "No puedes invitar a este jugador por ahora",
+    ),
+    "insufficient_funds": ("There are not enough funds", "No hay fondos suficientes"),
     "party": (
         "That party is full, or is of another size",
         "Ese grupo está lleno o tiene otro tamaño",

@@ -9,12 +9,23 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from salas.engine import turns
+from salas.engine import funds, turns
 from salas.engine.draft import Draft, PinsNeeded
 from salas.engine.encoding import NOTHING, ack_text, event_text
-from salas.engine.state import FIRST_MOVE_TIMER, MAX_DEPARTED, Notification, Result, ServerEvent, Standing
+from salas.engine.state import (
+    FIRST_MOVE_TIMER,
+    MAX_DEPARTED,
+    MAX_TASK_BYTES,
+    MAX_TASKS,
+    Funds,
+    Notification,
+    Result,
+    ServerEvent,
+    Standing,
+    Task,
+)
 from salas.refusal import Refusal
-from salas.values import Player, Setting
+from salas.values import Player, Setting, whole_number
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -77,8 +88,8 @@ class Room(Generic[S]):
 
     @property
     def mode(self) -> str:
-        """The mode of quick match that filled the room, if it has a name."""
-        return self._draft.room.matched.mode if self._draft.room.matched else ""
+        """The mode that quick match, a backend or an invitation gave the room, if it has a name."""
+        return self._draft.room.mode
 
     @property
     def phase(self) -> str:
@@ -134,7 +145,7 @@ class Room(Generic[S]):
         if len(self._draft.notifications) == MAX_NOTIFICATIONS:
             raise ValueError(f"a rule sends at most {MAX_NOTIFICATIONS} notifications")
         players = self._named(dict.fromkeys([to] if isinstance(to, str) else to))
-        self._draft.notifications.append(Notification(players, str(event), text))
+        self._draft.notifications.append(Notification(players, str(event), text, self._draft.room.metadata))
 
     def _named(self, ids: Iterable[str]) -> list[Player]:
         state = self._draft.room
@@ -175,6 +186,74 @@ class Room(Generic[S]):
         due = self._draft.room.timers.get(_timer_id(name, key))
         return None if due is None else max(0, due - self._read_clock()) / 1000
 
+    # Tasks
+
+    def start_task(self, name: str, payload: object = None, key: str = "") -> None:
+        """Have the task run, once this rule is committed. This stops a running one of that name and key."""
+        draft, entry = self._draft, _timer_id(name, key)
+        if (rule := draft.game.tasks.get(name)) is None:
+            raise ValueError(f"the game has no task named {name!r}")
+        if len(encoded := msgspec.msgpack.encode(payload)) > MAX_TASK_BYTES:
+            raise ValueError(f"a task's payload holds at most {MAX_TASK_BYTES} bytes")
+        rule.decode(encoded)
+        if len(draft.room.tasks) >= MAX_TASKS and entry not in draft.room.tasks:
+            raise draft.game.refusal("overloaded")
+        draft.start_task(entry, Task(draft.config.new_id(), name, encoded))
+
+    def stop_task(self, name: str, key: str = "") -> None:
+        """Neither its result nor its error will come. If it is running, it is interrupted soon."""
+        self._draft.stop_task(_timer_id(name, key))
+
+    # Funds
+
+    def deposit(self, player_id: str, asset: str, amount: int) -> None:
+        """Ask for funds from a player's balance. `on_deposit` follows, or they get `insufficient_funds`."""
+        draft, asset, amount = self._draft, funds.asset_named(asset), self._amount(amount, least=1)
+        if draft.game.hooks.deposit is None:
+            raise ValueError("a deposit needs an `on_deposit` hook")
+        if not (user := self.players[player_id].user):
+            raise draft.game.refusal("insufficient_funds")
+        held = draft.room.funds or Funds(draft.config.new_id())
+        if sum(each.holder == player_id and each.amount > 0 for each in held.movements) >= funds.MAX_DEPOSITS:
+            raise draft.game.refusal("overloaded")
+        self._set_funds(funds.request(held, player_id, user, asset, amount, draft.config.new_id()))
+
+    def funds(self, holder: str, asset: str) -> int:
+        """What a holder has in this room. A holder is a player's id, or any other name, such as a pot's."""
+        return funds.amount_of(self._draft.room.funds, holder, funds.asset_named(asset))
+
+    def transfer(self, source: str, target: str, asset: str, amount: int) -> None:
+        """Move funds within the room, now. More than the source has is refused as `insufficient_funds`."""
+        state, asset, amount = self._draft.room, funds.asset_named(asset), self._amount(amount, least=0)
+        if amount > funds.amount_of(state.funds, source, asset):
+            raise self._draft.game.refusal("insufficient_funds")
+        if state.funds and amount:
+            known = {player.id: player for player in (*state.former, *state.departed)} | self.players
+            held, shares = funds.take(state.funds, source, asset, amount)
+            state.funds = funds.add(
+                held, target, known[target].user if target in known else None, asset, shares
+            )
+
+    def withdraw(self, player_id: str, asset: str) -> None:
+        """Send all that a player has of this back to their balance, or a pot to those who paid into it."""
+        if held := self._draft.room.funds:
+            self._set_funds(
+                funds.withdraw(held, player_id, funds.asset_named(asset), self._draft.config.new_id())
+            )
+
+    def _set_funds(self, held: Funds) -> None:
+        if len(held.movements) > funds.MAX_MOVEMENTS:
+            raise self._draft.game.refusal("overloaded")
+        self._draft.room.funds = held
+
+    def _amount(self, amount: object, least: int) -> int:
+        """A rule may pass on whatever a player has sent."""
+        if (number := whole_number(amount)) is None or not least <= number <= funds.MAX_AMOUNT:
+            raise self._draft.game.bad_payload(
+                f"an amount is a whole number from {least} to {funds.MAX_AMOUNT}"
+            )
+        return number
+
     # Turns
 
     @property
@@ -182,29 +261,38 @@ class Room(Generic[S]):
         """The ids of the players who are on turn."""
         return self._draft.room.turns.active if self._draft.room.turns else ()
 
-    def give_turn(self, to: str | Iterable[str], seconds: float | None = None) -> None:
-        """End every turn, and give one to these players. Each has `seconds`, or their chess clock."""
-        self._give_turn(filter(self.players.__contains__, (to,) if isinstance(to, str) else to), seconds)
+    def give_turn(
+        self, to: str | Iterable[str], seconds: float | None = None, *, increment: bool = True
+    ) -> None:
+        """End every turn, and give one to these players. Each has `seconds`, or their chess clock.
 
-    def _give_turn(self, ids: Iterable[str], seconds: float | None) -> None:
+        Without `increment`, the chess clocks of those whose turn ends gain nothing.
+        """
+        ids = filter(self.players.__contains__, (to,) if isinstance(to, str) else to)
+        self._give_turn(ids, seconds, increment)
+
+    def _give_turn(self, ids: Iterable[str], seconds: float | None, increment: bool) -> None:
         draft = self._draft
         if seconds is not None:
             self._require_timeout_rule()
-        turns.give(draft.room, draft.now, ids, None if seconds is None else _milliseconds(seconds))
+        turns.give(draft.room, draft.now, ids, None if seconds is None else _milliseconds(seconds), increment)
 
-    def next_turn(self, seconds: float | None = None) -> None:
+    def next_turn(self, seconds: float | None = None, *, increment: bool = True) -> None:
         """Give the turn to whoever follows the last player to have had it, or at first to the first."""
         order, players, state = self.seating, self.players, self._draft.room
         last = state.turns.last if state.turns else ""
         start = order.index(last) + 1 if last in order else 0
-        self._give_turn(islice(filter(players.__contains__, order[start:] + order[:start]), 1), seconds)
+        following = islice(filter(players.__contains__, order[start:] + order[:start]), 1)
+        self._give_turn(following, seconds, increment)
         if not self._draft.game.table:
             # So that the order is still known if the player on turn leaves.
             state.seating = tuple(each for each in order if each in players)
 
-    def end_turn(self, player_id: str | None = None) -> None:
+    def end_turn(self, player_id: str | None = None, *, increment: bool = True) -> None:
         """End this player's turn, or with no id, everyone's."""
-        turns.end(self._draft.room, self._draft.now, self.turn if player_id is None else [player_id])
+        turns.end(
+            self._draft.room, self._draft.now, self.turn if player_id is None else [player_id], increment
+        )
 
     def set_clocks(self, seconds: float, increment: float = 0) -> None:
         """Give each player a chess clock, which runs on their turns and gains `increment` after each."""
@@ -213,6 +301,12 @@ class Room(Generic[S]):
         turns.set_clocks(
             draft.room, draft.now, self.players, _milliseconds(seconds), _milliseconds(increment)
         )
+
+    def set_clock(self, player_id: str, seconds: float) -> None:
+        """Set one player's chess clock, whether or not it is running."""
+        self._require_timeout_rule()
+        draft = self._draft
+        turns.set_clock(draft.room, draft.now, self.players[player_id].id, max(0, _milliseconds(seconds)))
 
     def clock(self, player_id: str) -> float | None:
         """The seconds that a player has left, on this turn or on their chess clock. None with no limit."""
@@ -285,8 +379,20 @@ class Room(Generic[S]):
         rated = bool(rated) and set(state.unarrived).isdisjoint(ranks)
         text = msgspec.json.encode(replay)
         kept = text if len(text) <= MAX_REPLAY_BYTES else b"null"
-        result = Result(standings, str(reason), kept, state.started, rated, not state.public, self.mode)
-        self._draft.results.append(result)
+        self._draft.results.append(
+            Result(
+                standings,
+                str(reason),
+                kept,
+                state.started,
+                rated,
+                not state.public,
+                state.mode,
+                state.metadata,
+            )
+        )
+        if state.tasks:
+            self._draft.forget_earlier_tasks()
         self.end_turn()
         state.matched = state.matched and replace(state.matched, unmoved=())
         state.timers.pop(FIRST_MOVE_TIMER, None)

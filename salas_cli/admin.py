@@ -27,6 +27,7 @@ from shared import catalogue, logs
 from shared.accounts import user_typed
 from shared.actions import Plan, UnknownOutcome
 from shared.api import ApiError
+from shared.bus.memory import MemoryBus
 from shared.errors import StartupError, without_password
 from shared.messages import RoomId
 from shared.settings import Settings
@@ -56,7 +57,7 @@ class Admin:
         self._settings = settings
         self._catalogue = catalogue.load(settings)
         self._rooms = RoomAdmin(settings, self._catalogue, self.store)
-        self._accounts = accounts.handlers(self._catalogue, self.store)
+        self._accounts = accounts.handlers(self._catalogue, MemoryBus(), self.store)
         self.actions = Actions(self.store, self._rooms, self._accounts["ban"])
 
     async def list_rooms(self, game_name: str | None) -> list[tuple[RoomId, str]]:

@@ -26,15 +26,24 @@ SERVICES = ("gateway", "timer", "matchmaker", "rooms")
 class MatchmakerProcess:
     """What `salas matchmaker` runs. Its services know each other only through what is passed here."""
 
-    def __init__(self, settings: Settings, games: Catalogue, bus: Bus, store: Store, random: Random) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        games: Catalogue,
+        bus: Bus,
+        store: Store,
+        random: Random,
+        *,
+        in_memory: bool = True,
+    ) -> None:
         from services import accounts, admin
         from services.history.service import HistoryService
         from services.matchmaker.worker import Matchmaker
         from services.webhooks.sender import WebhookSender
         from services.webhooks.sweeper import Sweeper
 
-        history = HistoryService(settings, games, store)
-        users = accounts.handlers(games, store)
+        history = HistoryService(settings, games, bus, store, in_memory=in_memory)
+        users = accounts.handlers(games, bus, store)
         console = admin.handlers(settings, games, bus, store, users) if settings.console_token else {}
         queries = QueryServer(bus, history.handlers | users | console)
         self._matchmaker = Matchmaker(
@@ -67,6 +76,45 @@ class MatchmakerProcess:
         reporter.listeners.append(add_failure)
 
 
+class RoomsProcess:
+    """What `salas rooms` runs. Its tasks drain first, since their outcomes need a worker."""
+
+    def __init__(self, settings: Settings, games: Catalogue, bus: Bus, store: Store, random: Random) -> None:
+        from services.rooms.worker import RoomsWorker
+        from services.tasks.service import TaskService
+
+        self._worker = worker = RoomsWorker(settings, games, bus, store, random)
+        self._tasks = [TaskService(settings, games, bus, store, random)] if settings.task_slots else []
+        self.not_ready_reason, self.report_to = worker.not_ready_reason, worker.report_to
+
+    async def run(self) -> None:
+        await asyncio.gather(self._worker.run(), *(tasks.run() for tasks in self._tasks))
+
+    async def drain(self) -> None:
+        for tasks in self._tasks:
+            await tasks.drain()
+        await self._worker.drain()
+
+
+class TasksProcess:
+    """What `salas tasks` runs."""
+
+    def __init__(self, settings: Settings, games: Catalogue, bus: Bus, store: Store, random: Random) -> None:
+        from services.tasks.service import TaskService
+
+        if not settings.task_slots:
+            raise StartupError("SALAS_TASK_SLOTS is 0, so `salas tasks` would run nothing")
+        self._bus, self._store = bus, store
+        self._tasks = TaskService(settings, games, bus, store, random)
+        self.drain = self._tasks.drain
+
+    async def run(self) -> None:
+        await asyncio.gather(self._bus.run(), self._tasks.run())
+
+    async def not_ready_reason(self) -> str | None:
+        return self._bus.not_ready_reason() or await self._store.not_ready_reason()
+
+
 def real_store(settings: Settings) -> Store:
     if not settings.redis_url:
         raise StartupError("set SALAS_REDIS_URL (or --redis-url), such as redis://127.0.0.1:6379")
@@ -93,6 +141,8 @@ async def run_all(settings: Settings) -> None:
     embedded = not settings.redis_url and not settings.amqp_url
     check_storage(settings, own_redis=embedded)
     games = catalogue.load(settings)
+    if embedded and not settings.task_slots:
+        raise StartupError("SALAS_TASK_SLOTS is 0, and no other process can run tasks for this one")
     for port in settings.port:
         # Before any service has logged a line.
         require_free(settings.host, port)
@@ -149,9 +199,9 @@ def build(
         return Gateway(settings, games, bus, SystemRandom())
     assert store
     if name == "rooms":
-        from services.rooms.worker import RoomsWorker
-
-        return RoomsWorker(settings, games, bus, store, SystemRandom())
+        return RoomsProcess(settings, games, bus, store, SystemRandom())
+    if name == "tasks":
+        return TasksProcess(settings, games, bus, store, SystemRandom())
     if name == "matchmaker":
         # History may be in memory only if Redis is too, or it would take matches out of Redis and lose them.
         if not (in_memory or settings.has_database or "history" in settings.disable):
@@ -159,7 +209,7 @@ def build(
                 "history needs a database: set SALAS_DATABASE_URL to a PostgreSQL, "
                 "or do without it with SALAS_DISABLE=history"
             )
-        return MatchmakerProcess(settings, games, bus, store, SystemRandom())
+        return MatchmakerProcess(settings, games, bus, store, SystemRandom(), in_memory=in_memory)
     from services.timer.timer import Timer
 
     return Timer(games, bus, store, in_memory=in_memory)

@@ -1,6 +1,8 @@
 """`salas check`: tries a game's rules before a deploy, on random matches or on the rooms that are live."""
 
 import asyncio
+import contextlib
+import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -9,8 +11,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from salas import Game
-from salas.engine import play, versions, views
+from salas.engine import play, tasks, versions, views
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import event_text
@@ -21,6 +22,7 @@ from salas_cli.check_pool import play_on_all_cores
 from salas_cli.flags import with_settings
 from salas_cli.workbench import project
 from salas_cli.workbench.commands import GameArgument
+from salas_cli.workbench.limits import TimedLimits
 from services.admin.rooms import printable
 from shared import catalogue, logs
 from shared.errors import StartupError, without_password
@@ -32,6 +34,7 @@ from shared.store.records import UnknownFormat, decode_record
 from shared.store.rooms import Rooms
 
 BATCH = 200
+PROGRESS_SECONDS = 5
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -61,7 +64,15 @@ def check(
         store = real_store(settings.model_copy(update={"redis_url": url or settings.redis_url}))
         faults = asyncio.run(_try_live_rooms(store, games.games[game.name], config))
     else:
-        faults = _play(game, config, range(seed, seed + matches), _kinds(skip))
+        skipped = _kinds(skip)
+        limits = TimedLimits(
+            0 if "slow" in skipped else settings.rule_seconds, runs_tasks="tasks" not in skipped
+        )
+        faults = _play(
+            Checker(game, config.settings.get(game.name, {}), skipped, limits),
+            game.name,
+            range(seed, seed + matches),
+        )
     raise typer.Exit(1 if faults else 0)
 
 
@@ -72,18 +83,28 @@ def _kinds(typed: str) -> list[Kind]:
     return [kind for kind in KINDS if kind in names]
 
 
-def _play(game: Game[Any], config: EngineConfig, seeds: range, skipped: list[Kind]) -> int:
-    checker, start = Checker(game, config.settings.get(game.name, {}), skipped), time.monotonic()
-    counts, found = Counter[str](), set[str]()
-    for findings, counted in play_on_all_cores(checker, seeds):
-        counts += counted
-        for finding in findings:
-            if finding.identity not in found:
-                found.add(finding.identity)
-                print(f"# {finding.kind}: {finding.message}\n{finding.test}", flush=True)
+def _play(checker: Checker, game: str, seeds: range) -> int:
+    """It stops at something too slow, which every later match would have to wait for."""
+    counts, found, start = Counter[str](), set[str](), time.monotonic()
+    told_at = start
+    with contextlib.closing(play_on_all_cores(checker, seeds)) as results:
+        for findings, counted in results:
+            counts += counted
+            for finding in findings:
+                if finding.identity not in found:
+                    found.add(finding.identity)
+                    print(f"# {finding.kind}: {finding.message}\n{finding.test}", flush=True)
+            if "slow" in found:
+                break
+            if time.monotonic() - told_at > PROGRESS_SECONDS:
+                told_at = time.monotonic()
+                print(
+                    f"# {counts['matches']:,} of {len(seeds):,} matches in {told_at - start:.0f} s",
+                    file=sys.stderr,
+                )
     faults, seconds = len(found), time.monotonic() - start
     print(
-        f"# {game.name}: {counts['matches']:,} matches of {counts['steps']:,} steps in {seconds:.0f} s, "
+        f"# {game}: {counts['matches']:,} matches of {counts['steps']:,} steps in {seconds:.0f} s, "
         f"with {counts['finished']:,} results. Faults: {faults}."
     )
     if faults:
@@ -132,6 +153,12 @@ def _problems(game: GameDefinition, config: EngineConfig, room: RoomId, stored: 
         return mismatch.problems
     names = {timer.partition("/")[0] for timer in state.timers if not play.knows_timer(game, timer)}
     problems = [f"its timer `{name}` has no rule" for name in sorted(names)]
+    names = {entry.partition("/")[0] for entry in state.tasks}
+    problems += [
+        f"its task `{name}` is not among the game's"
+        for name in sorted(names)
+        if not tasks.rule_of(game, name)
+    ]
     if state.phase and state.phase not in game.phases:
         problems.append(f"its phase `{state.phase}` is not among the game's")
     runner = RuleRunner(game, room.code, state, now, config, [])

@@ -4,9 +4,8 @@ import multiprocessing
 import os
 import signal
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from functools import partial
+from collections.abc import Generator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 
 from salas.testing.check import Checker, Finding
 from shared.errors import StartupError
@@ -20,13 +19,16 @@ Played = tuple[list[Finding], Counter[str]]
 _checker: Checker
 
 
-def play_on_all_cores(checker: Checker, seeds: range) -> Iterator[Played]:
-    """In the order of the seeds. Several processes may find the same fault."""
+def play_on_all_cores(checker: Checker, seeds: range) -> Generator[Played, None, None]:
+    """In the order of the seeds, and an empty result for each second of waiting. A fault may come twice."""
     parts = [seeds[start : start + MATCHES_AT_A_TIME] for start in range(0, len(seeds), MATCHES_AT_A_TIME)]
     count = min(len(parts), os.cpu_count() or 1, MAX_PROCESSES)
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (checker,))
     try:
-        yield from pool.map(partial(_play, first_seed=seeds.start), parts)
+        for played in [pool.submit(_play, part, seeds.start) for part in parts]:
+            while not wait([played], timeout=1).done:
+                yield [], Counter()
+            yield played.result()
     except BrokenExecutor:
         raise StartupError("a rule has ended its process") from None
     finally:
@@ -44,4 +46,10 @@ def _start(checker: Checker) -> None:
 
 def _play(seeds: range, first_seed: int) -> Played:
     _checker.counts = Counter()
-    return [finding for seed in seeds if (finding := _checker.play(seed, first_seed))], _checker.counts
+    findings = []
+    for seed in seeds:
+        if finding := _checker.play(seed, first_seed):
+            findings.append(finding)
+            if finding.kind == "slow":
+                break
+    return findings, _checker.counts

@@ -10,7 +10,7 @@ import typer
 from shared.errors import StartupError
 
 COMMANDS = {
-    **dict.fromkeys(("up", "gateway", "rooms", "matchmaker", "timer"), "serve"),
+    **dict.fromkeys(("up", "gateway", "rooms", "matchmaker", "timer", "tasks"), "serve"),
     **dict.fromkeys(("new", "dev", "types"), "workbench.commands"),
     "check": "check",
     "loadtest": "loadtest.command",

@@ -36,6 +36,9 @@ def _service(name: str, summary: str) -> Callable[..., None]:
 
 
 gateway = _service("gateway", "Run a gateway, which holds clients' connections.")
-rooms = _service("rooms", "Run a rooms worker, which applies the rules.")
-matchmaker = _service("matchmaker", "Run a matchmaker, which also keeps the history and sends webhooks.")
+rooms = _service("rooms", "Run a rooms worker, which applies the rules and runs their tasks.")
+matchmaker = _service(
+    "matchmaker", "Run a matchmaker, which also keeps history and balances, and sends webhooks."
+)
+tasks = _service("tasks", "Run games' tasks, apart from the rooms workers.")
 timer = _service("timer", "Run a timer, which ends turns.")

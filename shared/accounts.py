@@ -1,23 +1,21 @@
 """How a request names a user, and the answers to gateways' queries about users."""
 
-import re
+from msgspec import Raw, field
 
-from salas.engine.identity import user_of
+from salas.engine import identity
+from salas.engine.identity import SUBJECT
 from shared.api import ApiError, Body
 
-SUBJECT = "sub:"
-
-
-def is_user_id(text: str) -> bool:
-    return bool(re.fullmatch(r"[\w-]{20}", text, re.ASCII))
+NOTICES = "notices"
+"""The topic on which gateways are told to ask for their `UserChanges` now."""
+MAX_EVENT_BYTES = 16 << 10
 
 
 def user_named(account: str) -> str:
-    if account.startswith(SUBJECT) and account != SUBJECT:
-        return user_of(account.removeprefix(SUBJECT))
-    if not is_user_id(account.strip()):
-        raise ApiError("bad_request", f"Name a user by the 20 characters of their id, or as {SUBJECT}SUBJECT")
-    return account.strip()
+    try:
+        return identity.user_named(account)
+    except ValueError as error:
+        raise ApiError("bad_request", str(error)) from None
 
 
 def user_typed(account: str) -> str:
@@ -37,11 +35,34 @@ class HeldSeats(Body):
     next: str | None = None
 
 
-class BanChanges(Body):
-    """Whether each of these users is banned now. `cursor` is where to ask from next."""
+class Invited(Body):
+    """The payload of `salas:invited`."""
 
-    users: dict[str, bool]
-    cursor: int
+    game: str
+    code: str
+    mode: str | None
+    inviter: str = field(name="from")
+    name: str
+
+
+class UserNotice(Body):
+    """An event for all of a user's connections, or with no `event`, word that they may have invitations."""
+
+    id: str
+    user: str
+    event: str = ""
+    payload: Raw = Raw(b"null")
+    game: str = ""
+    """If set, only connections that can play it are meant."""
+
+
+class UserChanges(Body):
+    """Whether each of these users is `banned` now, and the new notices with their seconds left."""
+
+    banned: dict[str, bool]
+    notices: list[tuple[UserNotice, float]]
+    cursors: tuple[int, int]
+    """Where to ask from next, for each of the two."""
     has_more: bool
     secret: str
     """The same for all gateways, and known to no client. It rides here since they all ask each second."""

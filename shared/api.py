@@ -11,6 +11,9 @@ from salas.engine.config import Feature
 
 T = TypeVar("T")
 
+ALL_TIME = "all"
+"""In place of a season's name."""
+MAX_SEASON_LENGTH = 64
 BAD_CURSOR = "`cursor` must be the `next` of a page of this list"
 
 Time = Annotated[datetime, Meta(tz=True)]
@@ -37,6 +40,7 @@ class GameOffer(Body):
     spectators: bool
     rematch: bool
     resign: bool
+    invitations: bool
     modes: list[str] = []
 
 
@@ -143,6 +147,24 @@ class Leader(Body):
     won: int
 
 
+class Season(Body):
+    """A span of a game's matches that has a leaderboard of its own. The current one has not ended."""
+
+    game: str
+    name: str
+    started_at: Time
+    ended_at: Time | None
+
+
+class SeasonResults(Body):
+    """A player's results in one season."""
+
+    game: str
+    season: str
+    mode: str | None
+    results: Statistics
+
+
 class Problem(Body):
     """`code` is for programs, and `message` for people."""
 
@@ -164,6 +186,7 @@ STATUSES = {
     "disabled": 404,
     "read_only": 405,
     "refused": 409,
+    "insufficient_funds": 409,
     "too_large": 413,
     "key_reused": 422,
     "api_rate": 429,
@@ -242,7 +265,7 @@ ROUTES = (
         "A player's own line of a leaderboard",
         Leader,
         _HISTORY,
-        ("game", "mode"),
+        ("game", "mode", "season"),
         required=("game",),
     ),
     Route(
@@ -259,7 +282,16 @@ ROUTES = (
         "A game's rated players, best first",
         Page[Leader],
         _HISTORY,
-        ("game", "mode", *_PAGED),
+        ("game", "mode", "season", *_PAGED),
+        required=("game",),
+    ),
+    Route(
+        "seasons",
+        "/api/seasons",
+        "A game's seasons, newest first",
+        Page[Season],
+        _HISTORY,
+        ("game", *_PAGED),
         required=("game",),
     ),
     Route("openapi", "/api/openapi.json", "This description", dict[str, Any], ("api",)),

@@ -19,7 +19,7 @@ from shared.metrics import BUILD_INFO, LOOP_LAG, TASKS
 from shared.settings import Settings
 from shared.ticks import tick
 
-ADMIN_PORTS = {"up": 9100, "gateway": 9101, "rooms": 9102, "matchmaker": 9103, "timer": 9104}
+ADMIN_PORTS = {"up": 9100, "gateway": 9101, "rooms": 9102, "matchmaker": 9103, "timer": 9104, "tasks": 9106}
 DRAIN_LIMIT_SECONDS = 14
 PROBE_SECONDS = 1
 

@@ -13,10 +13,11 @@ import structlog
 from msgspec import Raw, Struct
 
 from salas import Player
+from salas.engine.reservations import Reservation
 from salas.engine.state import Callback, RoomState, ServerEvent, View
 from shared.actions import Action
 
-FORMAT = 5
+FORMAT = 6
 MESSAGE_BYTES = 1 << 20
 """Past this a message is split, to stay well under RabbitMQ's cap of 16 MiB."""
 
@@ -192,8 +193,7 @@ class Release(OperatorCommand, tag=12):
 
 
 class OpenRoom(NumberedCommand, tag=8):
-    players: list[Player]
-    options: bytes
+    reservation: Reservation
 
 
 class HandleServerEvent(NumberedCommand, tag=9):
@@ -209,8 +209,45 @@ class CloseRoom(NumberedCommand, tag=11):
     pass
 
 
-BackendCommand = OpenRoom | HandleServerEvent | ReadRoom | CloseRoom
-Command = Join | HandleEvents | Leave | Resume | FetchLog | Wake | Close | Release | BackendCommand
+class Decline(NumberedCommand, tag=13):
+    """A user will not take their reserved seat. It travels as a backend's request does."""
+
+    user: str
+
+
+# From the services that work on outboxes. Each is repeated for as long as its entry is there.
+
+
+class TaskDone(RoomCommand, tag=14):
+    id: str
+    result: bytes = b""
+    error: tuple[str, str] | None = None
+    """A message and a cause."""
+
+
+class Settled(RoomCommand, tag=15):
+    escrow: str
+    last: str
+    """The last movement that the ledger has settled."""
+    accepted: list[str]
+    is_void: bool
+    """The ledger has paid the escrow out."""
+
+
+BackendCommand = OpenRoom | HandleServerEvent | ReadRoom | CloseRoom | Decline
+Command = (
+    Join
+    | HandleEvents
+    | Leave
+    | Resume
+    | FetchLog
+    | Wake
+    | Close
+    | Release
+    | BackendCommand
+    | TaskDone
+    | Settled
+)
 
 
 # To the matchmaker
@@ -285,7 +322,7 @@ class Refused(Answer, tag=42):
 
 
 class Report(Answer, tag=48):
-    """The answer to `ReadRoom`."""
+    """The answer to `ReadRoom`, or to `Decline`."""
 
     body: bytes
 

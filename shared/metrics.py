@@ -60,6 +60,7 @@ LIMITS = frozenset(
         "event_rate",
         "creation_rate",
         "wrong_codes",
+        "invitation_rate",
         "api_rate",
         "connections",
         "open_files",

@@ -238,6 +238,15 @@ class Settings(BaseSettings):
         "auto",
         description="Whether a game's rules run in a child process: auto (all but built-in), on or off.",
     )
+    task_slots: int = Field(
+        8,
+        ge=0,
+        le=1000,
+        description="How many of each game's tasks a process runs at once; 0 leaves them to others.",
+    )
+    task_memory_bytes: int = Field(
+        1 << 30, ge=16 << 20, description="How much address space a process that runs a task may add."
+    )
     max_spectators: PositiveInt = Field(100, description="Spectators in one room.")
     idle_room_seconds: Amount = Field(3600, description="A room in which nobody acts is closed after this.")
 

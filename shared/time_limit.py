@@ -1,7 +1,7 @@
 """Interrupts a game's code that runs in one of Salas's own processes.
 
 Python code, regular expressions and long arithmetic all heed a signal. Some other C code does not, which is
-why a studio's rules run in a child process (`services/rooms/scheduling/executors.py`).
+why a studio's rules run in a child process (`child`).
 """
 
 import gc
@@ -26,6 +26,18 @@ def _interrupt(*_: object) -> NoReturn:
 @cache
 def _install_handler() -> None:
     signal.signal(signal.SIGVTALRM, _interrupt)
+
+
+@contextmanager
+def wall_time_limit(seconds: float) -> Iterator[None]:
+    """For a game's code that may also wait. 0 is no limit."""
+    handler = signal.signal(signal.SIGALRM, _interrupt)
+    outer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *outer)
+        signal.signal(signal.SIGALRM, handler)
 
 
 @contextmanager

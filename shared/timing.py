@@ -10,6 +10,12 @@ RESEND_MS = 4 * HEARTBEAT_MS
 SILENT_MS = GRACE_MS // 2
 """The players of a gateway with no heartbeat for this long are away."""
 GATEWAY_WAIT_MS = 3 * GRACE_MS
+UNKNOWN_MS = 3 * GRACE_MS
+"""In a rolling deploy, whatever only newer rules know waits this long for a process that has them."""
+AUDIT_MS = 3 * GRACE_MS
+"""How often the ledger looks at a room's statement, though it has nothing to settle."""
+OUTBOX_SECONDS = 0.1
+"""How often an outbox is looked at while players may be waiting for it."""
 STALE_SECONDS = 60
 """An older batch is dropped, so that a worker that was frozen cannot outlive a room's memory of commands."""
 

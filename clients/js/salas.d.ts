@@ -78,7 +78,18 @@ export interface View<State = any> {
   };
   /** For a host who may remove spectators: the first 20 of them. */
   audience?: { id: string; name: string }[];
+  /** Set while the room waits for all its reserved players to be present. Until then, `state` is null. */
+  gathering?: true;
   state: State;
+}
+
+export interface Invitation {
+  game: string;
+  code: string;
+  mode: string | null;
+  /** The user who invites, and their nickname. */
+  from: string;
+  name: string;
 }
 
 /** The server said no, and nothing has changed. */
@@ -189,6 +200,11 @@ export interface Client<Game extends GameTypes = GameTypes> {
   /** Leave the queue, also one in which the server has put this player again after a match was called off. */
   cancelQuickMatch(): void;
   playBot(game: string, level?: string): Promise<Room<Game>>;
+  /** Open a room with a seat for another user. It gathers until they `resume` it, and ends if they do not. */
+  invite(game: string, user: string, options?: { mode?: string }): Promise<Room<Game>>;
+  decline(game: string, code: string): Promise<void>;
+  /** This user's balances by asset, without what they have in rooms. */
+  balances(): Promise<Record<string, number>>;
   /** Enter by one of a game's own entry events, such as `crearSala`. */
   enter(event: string, payload?: unknown): Promise<Room<Game>>;
   /** The rooms in which this user has a seat, latest first. */
@@ -198,7 +214,11 @@ export interface Client<Game extends GameTypes = GameTypes> {
   onStatus(listener: (status: Status) => void, options?: Listening): Unsubscribe;
   /** Called with each new room, also one that the server chose, as when a quick match is made anew. */
   onRoom(listener: (room: Room<Game>) => void, options?: Listening): Unsubscribe;
-  /** Events that come outside any room, such as `salas:hello` and `salas:queued`. */
+  /** Hear an event that the backend sends to this user. */
+  on(event: string, listener: (payload: any) => void, options?: Listening): Unsubscribe;
+  /** Called once for each invitation, also one that was made before this connection. */
+  onInvitation(listener: (invitation: Invitation) => void, options?: Listening): Unsubscribe;
+  /** Events that are about no room: the backend's, and Salas's own such as `salas:hello` and `salas:queued`. */
   onAny(listener: (event: string, payload: any) => void, options?: Listening): Unsubscribe;
   /** Refusals that no promise waits for: of an `emit`, or just before the server ends a seat. */
   onRefusal(listener: (refusal: Refusal) => void, options?: Listening): Unsubscribe;

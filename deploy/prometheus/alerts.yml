@@ -122,6 +122,14 @@ groups:
           summary: Turns end late.
           runbook: docs/runbook.md#salaslatetimers
 
+      - alert: SalasTaskBacklog
+        expr: max by (namespace, game) (min_over_time(salas_task_backlog[1m])) > 0 unless on (namespace) salas:outage
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Tasks of {{ $labels.game }} wait for a slot.
+          runbook: docs/runbook.md#salastaskbacklog
+
       - alert: SalasResends
         expr: sum by (namespace) (rate(salas_resends_total[2m])) > 1 unless on (namespace) salas:outage
         for: 5m

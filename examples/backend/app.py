@@ -51,10 +51,10 @@ async def receive_webhook(request: web.Request) -> web.Response:
         raise web.HTTPUnauthorized from None
     if request.headers["webhook-id"] not in inbox:
         inbox[request.headers["webhook-id"]] = message
-        players = message["data"]["players"]
+        players = message["data"].get("players")
         if message["type"] == "match.finished":
             print("Result:", *(f"{player['subject']}={player['rank']}" for player in players), flush=True)
-        else:
+        elif message["type"] == "room.notification":
             print(f"Push to {players[0]['subject']}: {message['data']['event']}", flush=True)
     return web.Response(status=204)
 

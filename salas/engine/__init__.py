@@ -2,7 +2,9 @@
 
 routing     where an event that leads into or out of a room must go
 play        all that can happen in a room: someone joins, an event arrives, time passes
-backend     what a studio's backend does to a room
+reservations  rooms that a backend opens, or a player who invites another
+tasks       a task's call, and its outcome
+deposits    what the ledger's answers do to a room's `funds`; `escrow` is the ledger's side
 builtins    the `salas:*` events inside a room, with `bots` and `views`
 matched     a room that quick match fills; `matching` chooses its players
 seating     seats, teams and the start, for a game that leaves them to Salas; `turns` has its clocks

@@ -2,7 +2,7 @@
 
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
-from salas.engine.state import Seat
+from salas.engine.state import RoomState, Seat
 
 RESUME_FLAG = "resume"
 """A client that connects with this flag says that it will send `salas:resume` after a drop."""
@@ -12,12 +12,16 @@ RESERVATION_MS = 300_000
 """A reserved seat waits at least this long for its user."""
 
 
-def away_ms(game: GameDefinition, config: EngineConfig, seat: Seat | None, usual_ms: int) -> int:
+def away_ms(
+    game: GameDefinition, config: EngineConfig, room: RoomState, seat: Seat | None, usual_ms: int
+) -> int:
     """For a player who is able to come back. `usual_ms` is the operator's choice."""
     if seat is None or seat.spectator:
         return usual_ms
     if game.away_ms is not None:
         usual_ms = game.away_ms if seat.player.user else min(game.away_ms, GUEST_MS)
+    if room.is_gathering:
+        return max(usual_ms, RESERVATION_MS)
     if game.resume_seconds and seat.player.resumes:
         return max(usual_ms, round(config.value_of(game.name, game.resume_seconds) * 1000))
     return usual_ms

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from salas.engine import absence, play, views
+from salas.engine import absence, play, reservations, views
 from salas.engine.routing import RESUME, WATCH
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Callback, Seat
@@ -19,7 +19,8 @@ def seat_of_user(runner: RuleRunner, client: Player, event: str, own: int | None
     seat = min(seats, key=lambda each: (each.number != own, not each.player.away), default=None)
     if seat is None or event == RESUME:
         return seat
-    if event == play.MATCHED or seat.number == own:
+    is_invited = reservations.inviter_of(runner.room, client.user) is not None
+    if event == play.MATCHED or seat.number == own or (is_invited and event == WATCH):
         return None
     is_kept = seat.player.away and (seat.resumable or absence.is_kept_for_user(runner.game, seat))
     return seat if is_kept or (client.resumes and event != WATCH) else None
@@ -35,7 +36,9 @@ def attach(runner: RuleRunner, number: int, seen: int, client: Player | None = N
         player = replace(seat.player, name=name, flags=flags, subject=client.subject, claims=client.claims)
         runner.room.replace_seat(seat, replace(seat, player=player, resumable=True))
     runner.set_away(number, False)
-    if (seat := runner.room.seat(number)) and not seat.spectator:
+    if runner.room.is_gathering:
+        reservations.start_if_present(runner)
+    elif (seat := runner.room.seat(number)) and not seat.spectator:
         runner.run_hook("on_resume", runner.game.hooks.resume, seat.player, seen)
 
 

@@ -10,7 +10,16 @@ from salas.values import Setting
 T = TypeVar("T")
 
 Feature = Literal[
-    "identity", "quick_match", "lobby", "bots", "rematch", "resign", "spectators", "history", "api"
+    "identity",
+    "quick_match",
+    "lobby",
+    "bots",
+    "rematch",
+    "resign",
+    "spectators",
+    "history",
+    "api",
+    "invitations",
 ]
 
 
@@ -24,6 +33,9 @@ class EngineConfig:
     max_name_length: int = 64
     max_room_bytes: int = 2 << 20
     max_spectators: int = 100
+
+    def new_id(self) -> str:
+        return self.random.randbytes(12).hex()
 
     def value_of(self, game: str, setting: Setting[T]) -> T:
         return cast(T, self.settings.get(game, {}).get(setting.name, setting.default))

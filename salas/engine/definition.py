@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import Any, get_type_hints
 
@@ -14,6 +15,9 @@ from salas.engine.matching import Mode, Table
 from salas.engine.state import Callback, ServerEvent
 from salas.refusal import Refusal
 from salas.values import Move, Setting
+
+LONGEST_TASK_SECONDS = 3600
+MAX_RETRIES = 10
 
 Hook = Callable[..., None]
 
@@ -34,8 +38,11 @@ def _parameter_decoder(function: Callable[..., object], position: int) -> Callab
 class EventRule:
     """A function of `(room, player)` or `(room, player, payload)`."""
 
-    def __init__(self, function: Hook, *, relay: bool = False, turn: bool = False) -> None:
+    def __init__(
+        self, function: Hook, *, relay: bool = False, turn: bool = False, spectators: bool = False
+    ) -> None:
         self.function = function
+        self.allows_spectators = spectators
         self.relay = relay
         self.needs_turn = turn
         self.decode = _parameter_decoder(function, 2)
@@ -56,6 +63,47 @@ class TimerRule:
         self.function = function
         self.pacing = pacing
         self.keyed = len(inspect.signature(function).parameters) > 1
+
+
+def _stored_decoder(function: Callable[..., object], position: int) -> Callable[[bytes], Any]:
+    schema = parameter_schema(function, position)
+    return msgspec.msgpack.Decoder(Any if schema in (None, object) else schema).decode
+
+
+class TaskRule:
+    """A function of `()`, `(payload)` or `(payload, id)`, which runs outside the room."""
+
+    def __init__(self, function: Callable[..., object], seconds: float, retries: int) -> None:
+        if not 0 < seconds <= LONGEST_TASK_SECONDS or not 0 <= retries <= MAX_RETRIES:
+            raise ValueError(
+                f"a task has up to {LONGEST_TASK_SECONDS} seconds, and up to {MAX_RETRIES} retries"
+            )
+        self.function = function
+        self.seconds = seconds
+        self.retries = retries
+        self.arguments = _required_parameters(function, optional=1)
+
+    @cached_property
+    def decode(self) -> Callable[[bytes], Any]:
+        return _stored_decoder(self.function, 0)
+
+
+class OutcomeRule:
+    """A function of `(room, outcome)`, or `(room, outcome, key)`."""
+
+    def __init__(self, function: Hook) -> None:
+        self.function = function
+        self.arguments = _required_parameters(function, optional=3) - 1
+
+    @cached_property
+    def decode(self) -> Callable[[bytes], Any]:
+        return _stored_decoder(self.function, 1)
+
+
+def _required_parameters(function: Callable[..., object], optional: int) -> int:
+    """The first few count even if they have defaults."""
+    parameters = inspect.signature(function).parameters.values()
+    return sum(n < optional or each.default is each.empty for n, each in enumerate(parameters))
 
 
 class CodeReader:
@@ -92,6 +140,8 @@ class Bot:
     levels: tuple[str, ...]
     takeover_ms: int | None
     """How long a person is away before it plays for them. None if it never does."""
+    task: TaskRule | None
+    """Set if it thinks as a task."""
 
     @property
     def usual_level(self) -> str:
@@ -110,6 +160,8 @@ class Hooks:
     rematch: Hook | None = None
     start: Hook | None = None
     timeout: Hook | None = None
+    close: Hook | None = None
+    deposit: Hook | None = None
     view: Callable[..., object] | None = None
     host: Callable[..., str] | None = None
 
@@ -137,6 +189,10 @@ class GameDefinition:
     server_events: Mapping[str, ServerRule]
     on_create: ServerRule | None
     timers: Mapping[str, TimerRule]
+    tasks: Mapping[str, TaskRule]
+    task_results: Mapping[str, OutcomeRule]
+    task_errors: Mapping[str, OutcomeRule]
+    invariants: tuple[Hook, ...]
     settings: Mapping[str, Setting[Any]]
     hooks: Hooks
     bot: Bot | None
@@ -160,17 +216,24 @@ class GameDefinition:
             )
         if self.bot is None and any(mode.bots for mode in self.modes.values()):
             raise ValueError(f"{self.name}: quick match cannot fill seats with bots, since the game has none")
-        rules: list[EventRule | TimerRule | ServerRule | None]
+        if unknown := (self.task_results.keys() | self.task_errors.keys()) - self.tasks.keys():
+            raise ValueError(f"{self.name}: a rule waits for the task {min(unknown)!r}, but there is none")
+        rules: list[EventRule | TimerRule | ServerRule | OutcomeRule | None]
         rules = [*self.events.values(), *self.timers.values(), *(e.rule for e in self.entries.values())]
         rules += [*self.server_events.values(), self.on_create]
+        rules += [*self.task_results.values(), *self.task_errors.values()]
         for function in (*(rule.function for rule in rules if rule), *vars(self.hooks).values()):
             if inspect.iscoroutinefunction(function):
-                raise ValueError(f"{self.name}: {function.__name__} is async, but rules do no I/O")
+                raise ValueError(f"{self.name}: {function.__name__} is async, but only a task may be")
 
     @property
     def seats_anyone(self) -> bool:
         """Whether Salas can seat a player who comes by no event of the game's own."""
         return bool(self.hooks.seat or self.table)
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self.tasks or (self.bot and self.bot.task))
 
     def offers(self, feature: Feature, disabled: Collection[Feature]) -> bool:
         """Whether the game has the feature, and the operator has left it on."""
@@ -182,6 +245,9 @@ class GameDefinition:
 
     def bad_payload(self, why: object) -> Refusal:
         return self.refusal("bad_payload", f": {str(why)[:200]}")
+
+    def unknown_mode(self) -> Refusal:
+        return self.bad_payload(f"`mode` is one of: {', '.join(filter(None, self.modes)) or 'none'}")
 
     def refusal_events(
         self, seats: list[int], refusal: Refusal, ack: Callback | None = None, *, wants_codes: bool = False

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
-from salas.engine.state import Callback, Notification, Result, RoomState, ServerEvent
+from salas.engine.state import Callback, Notification, Result, RoomState, ServerEvent, Task, TaskEnded, Work
 
 
 class PinsNeeded(BaseException):
@@ -29,6 +29,7 @@ class Draft(Struct, gc=False):
     events: list[ServerEvent] = []
     results: list[Result] = []
     notifications: list[Notification] = []
+    work: list[Work] = []
     faults: list[tuple[str, Exception]] = []
     """Mistakes that are reported, and do not undo the rule."""
     new_pins: list[bytes] = []
@@ -36,3 +37,18 @@ class Draft(Struct, gc=False):
     pins_refused: bool = False
     closes: bool = False
     reads_clock: bool = False
+
+    def start_task(self, entry: str, task: Task) -> None:
+        self.stop_task(entry)
+        self.room.tasks = {**self.room.tasks, entry: task.id}
+        self.work.append(task)
+
+    def stop_task(self, entry: str) -> None:
+        if task_id := self.room.tasks.get(entry):
+            self.room.tasks = {other: each for other, each in self.room.tasks.items() if other != entry}
+            self.work.append(TaskEnded(task_id))
+
+    def forget_earlier_tasks(self) -> None:
+        """They still run, since their work may matter elsewhere, but their outcomes are dropped."""
+        started = {each.id for each in self.work if isinstance(each, Task)}
+        self.room.tasks = {entry: each for entry, each in self.room.tasks.items() if each in started}

@@ -54,7 +54,7 @@ def call_off_if_short(runner: RuleRunner) -> None:
     room = runner.room
     size = room.matched.size if room.matched else 2
     if room.paired and not is_gathering(room) and sum(not seat.spectator for seat in room.seats) < size:
-        runner.close("no_show")
+        runner.close("no_show", "called_off")
 
 
 def call_off_if_late(runner: RuleRunner) -> None:
@@ -67,5 +67,5 @@ def call_off_if_unmoved(runner: RuleRunner, players: tuple[str, ...]) -> bool:
     """These players' time is up."""
     room = runner.room
     if idle := [s.number for s in room.seats if s.player.id in players and room.is_unmoved(s.player.id)]:
-        runner.close("no_first_move", idle=idle)
+        runner.close("no_first_move", "called_off", idle)
     return bool(idle)

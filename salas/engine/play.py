@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from salas.engine import bots, builtins, clock, matched, seating, turns, views
+from salas.engine import bots, builtins, clock, deposits, matched, reservations, seating, turns, views
 from salas.engine.definition import EventRule, GameDefinition
-from salas.engine.routing import CREATE, JOIN, PLAY_BOT, RESUME, WATCH
+from salas.engine.routing import CREATE, INVITE, JOIN, PLAY_BOT, RESUME, WATCH
 from salas.engine.runner import TAKEOVER_TIMER, RuleRunner, call_rule
 from salas.engine.state import FIRST_MOVE_TIMER, Callback, Seat, summary
 from salas.refusal import Refusal
@@ -20,7 +20,7 @@ MATCHED = "salas:matched"
 
 RETRY_MS = 1000
 
-_OWN_ENTRIES = (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME, CREATE, JOIN)
+_OWN_ENTRIES = (FOUND, MATCHED, WATCH, PLAY_BOT, RESUME, CREATE, JOIN, INVITE)
 _OWN_TIMERS = (
     bots.TIMER,
     views.CROWD_TIMER,
@@ -71,8 +71,11 @@ def _seat_spectator(room: Room[Any], player: Player) -> None:
 def _seat_player(room: Room[Any], player: Player, event: str, payload: bytes) -> None:
     draft = draft_of(room)
     game, state = draft.game, draft.room
-    if state.exists and (event == MATCHED) != matched.is_gathering(state):
+    if state.is_gathering or (state.exists and (event == MATCHED) != matched.is_gathering(state)):
         raise game.refusal("room_full")
+    if event == INVITE:
+        reservations.invite(room, player, payload)
+        return
     if event == FOUND and not state.in_lobby:
         raise game.refusal("room_full")
     if event == MATCHED:
@@ -93,7 +96,7 @@ def _seat_player(room: Room[Any], player: Player, event: str, payload: bytes) ->
 
 def rejoin(runner: RuleRunner, seat: Seat, event: str, ack: Callback | None) -> bool:
     """Answer someone who joins their own room. Returns False for a spectator who asks to play."""
-    if event == WATCH or (event == JOIN and not seat.spectator):
+    if event == WATCH or ((event == JOIN or runner.room.is_gathering) and not seat.spectator):
         handle_event(runner, seat, views.EVENT, b"null", ack)
     elif seat.spectator:
         return False
@@ -109,8 +112,10 @@ def _do_nothing(_room: Room[Any], _player: Player) -> None:
 def handle_event(runner: RuleRunner, seat: Seat, event: str, payload: bytes, ack: Callback | None) -> None:
     """Apply an event from someone in the room."""
     builtin = builtins.EVENTS.get(event)
-    if seat.spectator and not (builtin and builtin.read_only):
+    if seat.spectator and not (builtin.read_only if builtin else runner.game.events[event].allows_spectators):
         runner.refuse([seat.number], runner.game.refusal("spectator"), ack)
+    elif runner.room.is_gathering and event != views.EVENT:
+        runner.refuse([seat.number], runner.game.refusal("no_match"), ack)
     elif builtin:
         runner.run_for(seat, event, builtin.rule, seat.player, payload, ack=ack, relay=builtin.read_only)
     else:
@@ -162,7 +167,7 @@ def _fire_own_timer(runner: RuleRunner, name: str, player_id: str) -> None:
     elif name == TAKEOVER_TIMER:
         runner.hand_over(player_id)
     elif name == matched.NO_SHOW_TIMER:
-        runner.close("no_show")
+        runner.close("no_show", "called_off")
     elif name == FIRST_MOVE_TIMER:
         matched.call_off_if_late(runner)
     elif name == turns.TIMER and not matched.call_off_if_unmoved(runner, (player_id,)):
@@ -179,6 +184,9 @@ def _time_out(runner: RuleRunner, player_id: str) -> None:
     if runner.game.hooks.timeout:
         runner.run_hook("on_timeout", _end_late_turn, player)
         return
+    if runner.game.bot and runner.game.bot.task:
+        # Its move will come to a room that has this timer, and must find the view that it was asked about.
+        runner.room.timers[turns.timer_of(player_id)] = runner.now + bots.THINK_MS
     bots.play_for(runner, player)
     if turns.is_on_turn(runner.room, player_id):
         runner.room.timers.setdefault(turns.timer_of(player_id), runner.now + bots.THINK_MS)
@@ -199,7 +207,7 @@ def close_if_done(runner: RuleRunner) -> None:
     """Close a room that is empty, or whose rules have asked for that. Their last changes are shown first."""
     if runner.closes:
         views.push(runner, [seat for seat in runner.room.seats if views.is_pushed_to(seat)], None)
-        runner.close("room_closed")
+        runner.close("room_closed", "rule")
     runner.close_if_empty()
 
 
@@ -208,6 +216,10 @@ def finish(runner: RuleRunner, match_id: Callable[[int], str] | None = None) -> 
 
     `match_id` gives the id under which the result at a position is recorded, if results are.
     """
+    if runner.room.is_gathering:
+        reservations.start_if_present(runner)
+    if runner.room.funds:
+        deposits.return_to_leavers(runner)
     if runner.results and runner.room.exists and not runner.room.started:
         last = len(runner.results) - 1
         runner.room.last_match = summary(runner.results[last], match_id(last) if match_id else None)

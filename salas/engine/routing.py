@@ -14,6 +14,7 @@ from msgspec import Struct
 from salas.engine.config import EngineConfig, Feature
 from salas.engine.definition import CodeReader, GameDefinition
 from salas.engine.encoding import PAYLOAD_ERRORS
+from salas.engine.identity import user_named
 from salas.engine.matching import Mode
 from salas.refusal import ENGLISH, Refusal
 from salas.values import fold, whole_number
@@ -25,6 +26,10 @@ CREATE = "salas:create"
 JOIN = "salas:join"
 RESUME = "salas:resume"
 ROOMS = "salas:rooms"
+BALANCES = "salas:balances"
+INVITE = "salas:invite"
+INVITED = "salas:invited"
+DECLINE = "salas:decline"
 CANCEL = "salas:cancel"
 LEAVE = "salas:leave"
 
@@ -38,6 +43,8 @@ _FEATURES: dict[str, Feature | None] = {
     CREATE: None,
     JOIN: None,
     RESUME: None,
+    INVITE: "invitations",
+    DECLINE: None,
 }
 """The events whose payload names a game, and the feature that each needs."""
 
@@ -73,6 +80,26 @@ class QuickMatch(Struct, frozen=True):
         return {"game": self.game.name} | ({"mode": self.mode.name} if self.mode.name else {})
 
 
+class Invite(Struct, frozen=True):
+    game: GameDefinition
+    user: str
+    mode: str
+
+    @property
+    def payload(self) -> bytes:
+        """For the room."""
+        return msgspec.json.encode({"user": self.user, "mode": self.mode})
+
+
+class Decline(Struct, frozen=True):
+    game: GameDefinition
+    code: str
+
+
+class ListBalances(Struct, frozen=True):
+    """Those of the sender's user."""
+
+
 class CancelQuickMatch(Struct, frozen=True):
     pass
 
@@ -92,7 +119,19 @@ class Refuse(Struct, frozen=True):
     """What the game's own code raised, if that is the cause."""
 
 
-Route = CreateRoom | JoinRoom | FindRoom | QuickMatch | CancelQuickMatch | LeaveRoom | ListRooms | Refuse
+Route = (
+    CreateRoom
+    | JoinRoom
+    | FindRoom
+    | QuickMatch
+    | Invite
+    | Decline
+    | CancelQuickMatch
+    | LeaveRoom
+    | ListRooms
+    | ListBalances
+    | Refuse
+)
 
 _NULL = msgspec.Raw(b"null")
 
@@ -101,6 +140,7 @@ class _Choice(Struct):
     game: str | None = None
     code: msgspec.Raw = _NULL
     mode: object = None
+    user: object = None
     party: object = None
     party_size: object = msgspec.field(default=None, name="partySize")
 
@@ -131,7 +171,7 @@ class Namespace:
             return LeaveRoom()
         if event == ROOMS:
             return ListRooms()
-        return None
+        return ListBalances() if event == BALANCES else None
 
     def _route_feature(self, event: str, payload: bytes, config: EngineConfig) -> Route:
         try:
@@ -144,8 +184,11 @@ class Namespace:
             return Refuse(game, game.refusal("unavailable"))
         if event in (CREATE, JOIN) and game.table is None:
             return Refuse(game, game.refusal("unavailable"))
-        if event in (WATCH, RESUME, JOIN):
-            return _route_by_code(game, game.read_code, bytes(choice.code), config, may_create=False)
+        if event in (WATCH, RESUME, JOIN, DECLINE):
+            route = _route_by_code(game, game.read_code, bytes(choice.code), config, may_create=False)
+            return Decline(game, route.code) if event == DECLINE and isinstance(route, JoinRoom) else route
+        if event == INVITE:
+            return _route_invitation(game, choice)
         return _route_quick_match(game, choice, config) if event == QUICK_MATCH else CreateRoom(game)
 
     def _game_named(self, name: str | None) -> GameDefinition:
@@ -158,9 +201,7 @@ class Namespace:
 def _route_quick_match(game: GameDefinition, choice: _Choice, config: EngineConfig) -> Route:
     name, party = _folded(choice.mode), _folded(choice.party)
     if (mode := game.modes.get(name or next(iter(game.modes)))) is None:
-        return Refuse(
-            game, game.bad_payload(f"`mode` is one of: {', '.join(filter(None, game.modes)) or 'none'}")
-        )
+        return Refuse(game, game.unknown_mode())
     if len(party) > config.max_name_length:
         return Refuse(game, game.refusal("text_length"))
     table = mode.table
@@ -171,6 +212,15 @@ def _route_quick_match(game: GameDefinition, choice: _Choice, config: EngineConf
     if size > 1 and not party:
         return Refuse(game, game.bad_payload("a `partySize` needs a `party`, which all its members send"))
     return QuickMatch(game, mode, party if size > 1 else "", size)
+
+
+def _route_invitation(game: GameDefinition, choice: _Choice) -> Route:
+    if (mode := _folded(choice.mode)) and mode not in game.modes:
+        return Refuse(game, game.unknown_mode())
+    try:
+        return Invite(game, user_named(choice.user if isinstance(choice.user, str) else ""), mode)
+    except ValueError as error:
+        return Refuse(game, game.bad_payload(error))
 
 
 def _folded(typed: object) -> str:

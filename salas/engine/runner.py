@@ -12,19 +12,22 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import replace
 
-from salas.engine import turns
+from salas.engine import turns, versions
 from salas.engine.config import EngineConfig
 from salas.engine.definition import EventRule, GameDefinition, Hook
 from salas.engine.draft import Draft
 from salas.engine.encoding import CODES_FLAG, PAYLOAD_ERRORS
 from salas.engine.state import (
     Callback,
+    Closed,
+    CloseReason,
     Notification,
     Result,
     RoomState,
     Seat,
     ServerEvent,
     Standing,
+    Work,
     abandoned,
 )
 from salas.refusal import Refusal
@@ -89,6 +92,7 @@ class RuleRunner(msgspec.Struct):
     events: list[ServerEvent] = []
     results: list[Result] = []
     notifications: list[Notification] = []
+    work: list[Work] = []
     new_pins: list[bytes] = []
     unpinned: bool = False
     refusal_codes: list[str] = []
@@ -210,7 +214,8 @@ class RuleRunner(msgspec.Struct):
         before, after = self.room, draft.room
         self.room = after
         self.events += draft.events
-        if draft.results or draft.faults or draft.notifications:
+        if draft.results or draft.faults or draft.notifications or draft.work:
+            self.work += draft.work
             self.results += draft.results
             self.faults += draft.faults
             self.notifications += draft.notifications
@@ -234,7 +239,7 @@ class RuleRunner(msgspec.Struct):
             for timer, due in room.timers.items()
             if not (rule := rules.get(timer.partition("/")[0])) or not rule.pacing
         }
-        return room.phase, room.seats, room.rematch, deadlines, room.turns, room.handed_over
+        return room.phase, room.seats, room.rematch, deadlines, room.turns, room.handed_over, room.funds
 
     def _unpin(self) -> None:
         self.pinned, self.new_pins, self.unpinned = [], [], True
@@ -256,6 +261,8 @@ class RuleRunner(msgspec.Struct):
         room, was_deserted = self.room, self.room.first_person is None
         if not player.away:
             room.unarrived = tuple(each for each in room.unarrived if each != player.id)
+        if room.is_gathering:
+            return
         # Bots do not play out a match to which nobody has come.
         if room.first_person:
             for each in [seat.player for seat in room.seats if seat.is_played] if was_deserted else [player]:
@@ -287,9 +294,9 @@ class RuleRunner(msgspec.Struct):
             return
         self.changed = True
         room.timers.pop(f"{TAKEOVER_TIMER}/{player.id}", None)
-        if self._is_too_early_to_leave(player):
+        if room.is_gathering or self._is_too_early_to_leave(player):
             room.remove_seat(seat)
-            self.close("no_first_move")
+            self.close("called_off" if room.is_gathering else "no_first_move", "called_off")
         elif room.started and bot and bot.takeover_ms is not None:
             room.replace_seat(seat, replace(seat, player=replace(player, away=True), vacated=True))
             room.note_move(player.id)
@@ -338,14 +345,23 @@ class RuleRunner(msgspec.Struct):
         if room.started and not seat.spectator and (len(sides) == 1 or is_stuck):
             self.run_hook("salas:forfeit", _forfeit, seat.player)
 
-    def close(self, code: str, idle: Sequence[int] = ()) -> None:
-        """End the room, and tell whoever is still in it why. The `idle` seats are told that they are why."""
-        reasons: dict[str, list[int]] = {}
+    def close(self, code: str, reason: CloseReason, idle: Sequence[int] = ()) -> None:
+        """End the room, whatever its hook does, and give whoever is still in it the refusal of this `code`.
+
+        The `idle` seats are told that they are why.
+        """
+        if self.room.exists:
+            if self.game.hooks.close and versions.is_current(self.game, self.room):
+                self.run_hook("on_close", self.game.hooks.close, reason)
+            if reason == "empty":
+                self._abandon_match()
+            self.work.append(Closed(reason, self.room))
+        dismissals: dict[str, list[int]] = {}
         for seat in self.room.seats:
-            reason = "room_closed" if seat.spectator else "inactive" if seat.number in idle else code
-            reasons.setdefault(reason, []).append(seat.number)
-        for reason, seats in reasons.items():
-            self._send_dismissal(seats, reason)
+            dismissal = "room_closed" if seat.spectator else "inactive" if seat.number in idle else code
+            dismissals.setdefault(dismissal, []).append(seat.number)
+        for dismissal, seats in dismissals.items():
+            self._send_dismissal(seats, dismissal)
         self.room = RoomState(next_seat=self.room.next_seat, version=self.game.version, shape=self.game.shape)
         self.closes = False
         self._unpin()
@@ -355,20 +371,22 @@ class RuleRunner(msgspec.Struct):
         for seat in room.seats:
             if seat.is_played:
                 return
-        if not room.exists:
-            return
+        if room.exists:
+            self.close("room_closed", "empty")
+
+    def _abandon_match(self) -> None:
+        room = self.room
         players = [seat.player for seat in room.seats if not seat.spectator]
         if room.started:
             standings = [
                 Standing(player, 1) for player in {p.id: p for p in (*room.departed, *players)}.values()
             ]
-            mode = room.matched.mode if room.matched else ""
-            self.results.append(
-                abandoned(Result(standings, "", b"null", room.started, False, not room.public, mode))
+            result = Result(
+                standings, "", b"null", room.started, False, not room.public, room.mode, room.metadata
             )
+            self.results.append(abandoned(result))
         if not players:
             self._void_forfeits()
-        self.close("room_closed")
 
     def _send_dismissal(self, seats: list[int], code: str) -> None:
         self.refuse(seats, self.game.refusal(code))

@@ -6,6 +6,7 @@ maps, so their fields keep their names.
 
 from bisect import bisect_left
 from operator import attrgetter
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from salas.values import Player
 
 MAX_DEPARTED = 32
 MAX_BARRED = 100
+MAX_TASKS = 100
+MAX_TASK_BYTES = 256 << 10
 FIRST_MOVE_TIMER = "salas:first-move"
 ABANDONED = "abandoned"
 """With equal ranks, this reason for a match's end means that it has no result."""
@@ -22,6 +25,11 @@ _number_of = attrgetter("number")
 
 Callback = tuple[str, int]
 """A client's ack callback: its connection, and its number there."""
+Shares = dict[str, int]
+"""Some funds, by the user to whom each part goes back."""
+CloseReason = Literal[
+    "empty", "idle", "rule", "backend", "operator", "quarantined", "called_off", "unknown_game", "lost"
+]
 
 
 class Seat(Struct, frozen=True, array_like=True, gc=False):
@@ -50,7 +58,7 @@ class Turns(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Matched(Struct, frozen=True, array_like=True, gc=False):
-    """How quick match filled a room."""
+    """How quick match filled a room, or the mode that its reservation named."""
 
     mode: str
     size: int
@@ -74,6 +82,29 @@ class Summary(Struct, frozen=True, gc=False):
     """The match's in history, or None if it is not recorded."""
     reason: str
     players: list[Place]
+
+
+class Movement(Struct, frozen=True, array_like=True, gc=False):
+    """Funds on their way from a user's balance into a room, or with an amount below 0, back."""
+
+    id: str
+    holder: str
+    user: str
+    asset: str
+    amount: int
+
+
+class Funds(Struct, frozen=True, array_like=True, gc=False):
+    id: str
+    """That of its escrow in the ledger."""
+    held: dict[str, dict[str, Shares]] = {}
+    """By holder and asset."""
+    players: dict[str, str] = {}
+    """The holders who are players, with their users."""
+    settled: int = 0
+    last: str = ""
+    """The number of movements that are known to be settled, and the id of the last."""
+    movements: tuple[Movement, ...] = ()
 
 
 class RoomState(Struct, array_like=True, gc=False):
@@ -116,6 +147,19 @@ class RoomState(Struct, array_like=True, gc=False):
     """The latest players to have left before this match, so that a notification can still name them."""
     crowd: int = 0
     """The number of spectators that views show, if there are many."""
+    tasks: dict[str, str] = {}
+    """The id of each task whose outcome it waits for, under `name` or `name/key`. Replaced, never changed."""
+    funds: Funds | None = None
+    metadata: bytes = b""
+    """The backend's, as JSON."""
+    is_gathering: bool = False
+    """It waits for all its reserved players to be present."""
+    is_invitation: bool = False
+    """Its first player has reserved the other's seat."""
+
+    @property
+    def mode(self) -> str:
+        return self.matched.mode if self.matched else ""
 
     @property
     def exists(self) -> bool:
@@ -229,6 +273,7 @@ class Result(Struct, frozen=True):
     rated: bool
     private: bool = False
     mode: str = ""
+    metadata: bytes = b""
 
     @property
     def is_rated(self) -> bool:
@@ -253,3 +298,27 @@ class Notification(Struct, frozen=True):
     players: list[Player]
     event: str
     payload: bytes
+    metadata: bytes
+
+
+class Task(Struct, frozen=True):
+    id: str
+    name: str
+    payload: bytes
+    """As MessagePack."""
+
+
+class TaskEnded(Struct, frozen=True):
+    """It is done or has been stopped, and need not run any more."""
+
+    id: str
+
+
+class Closed(Struct, frozen=True):
+    reason: CloseReason
+    room: RoomState
+    """As it was at its end."""
+
+
+Work = Task | TaskEnded | Closed
+"""What rules leave for other services, besides results and notifications."""

@@ -17,11 +17,13 @@ def is_on_turn(room: RoomState, player: str) -> bool:
     return room.turns is not None and player in room.turns.active
 
 
-def give(room: RoomState, now: int, players: Iterable[str], milliseconds: int | None) -> None:
+def give(
+    room: RoomState, now: int, players: Iterable[str], milliseconds: int | None, increment: bool
+) -> None:
     """End every turn, and begin these. A chess clock counts in place of `milliseconds`."""
     active = tuple(dict.fromkeys(players))
     turns = room.turns or Turns()
-    clocks = _stop_clocks(room, now, turns, turns.active)
+    clocks = _stop_clocks(room, now, turns, turns.active, increment)
     turns = room.turns = Turns(active, active[-1] if active else turns.last, clocks, turns.increment)
     if room.matched and room.matched.first_move_ms and any(map(room.is_unmoved, active)):
         room.timers[FIRST_MOVE_TIMER] = now + room.matched.first_move_ms
@@ -30,21 +32,23 @@ def give(room: RoomState, now: int, players: Iterable[str], milliseconds: int | 
             room.timers[timer_of(player)] = now + limit
 
 
-def end(room: RoomState, now: int, players: Iterable[str]) -> None:
+def end(room: RoomState, now: int, players: Iterable[str], increment: bool = True) -> None:
     if (turns := room.turns) is None:
         return
     ended = set(players).intersection(turns.active)
     active = tuple(each for each in turns.active if each not in ended)
-    room.turns = replace(turns, active=active, clocks=_stop_clocks(room, now, turns, ended))
+    room.turns = replace(turns, active=active, clocks=_stop_clocks(room, now, turns, ended, increment))
 
 
-def _stop_clocks(room: RoomState, now: int, turns: Turns, players: Iterable[str]) -> dict[str, int]:
+def _stop_clocks(
+    room: RoomState, now: int, turns: Turns, players: Iterable[str], increment: bool
+) -> dict[str, int]:
     clocks = turns.clocks.copy()
     for player in players:
         due = room.timers.pop(timer_of(player), None)
         if player in clocks:
             # A clock that has run out earns no increment.
-            clocks[player] = 0 if due is None else max(0, due - now) + turns.increment
+            clocks[player] = 0 if due is None else max(0, due - now) + turns.increment * increment
     return clocks
 
 
@@ -52,6 +56,13 @@ def set_clocks(room: RoomState, now: int, players: Iterable[str], milliseconds: 
     turns, clocks = room.turns or Turns(), dict.fromkeys(players, milliseconds)
     room.turns = replace(turns, clocks=clocks, increment=increment)
     room.timers.update({timer_of(player): now + milliseconds for player in turns.active if player in clocks})
+
+
+def set_clock(room: RoomState, now: int, player: str, milliseconds: int) -> None:
+    turns = room.turns or Turns()
+    room.turns = replace(turns, clocks={**turns.clocks, player: milliseconds})
+    if player in turns.active:
+        room.timers[timer_of(player)] = now + milliseconds
 
 
 def time_left(room: RoomState, now: int, player: str) -> int | None:

@@ -41,8 +41,10 @@ def whole_text(parts: Parts) -> bytes:
 
 
 def of_game(room: Room[Any], player: Player | None) -> object:
-    view = draft_of(room).game.hooks.view
-    return view(room, player) if view else None
+    draft = draft_of(room)
+    return (
+        draft.game.hooks.view(room, player) if draft.game.hooks.view and not draft.room.is_gathering else None
+    )
 
 
 def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
@@ -54,7 +56,7 @@ def of_room(room: Room[Any], seat: Seat | None) -> dict[str, object]:
 
 def is_host(room: Room[Any], player: Player) -> bool:
     host = draft_of(room).game.hooks.host
-    return host is not None and host(room) == player.id
+    return host is not None and not draft_of(room).room.is_gathering and host(room) == player.id
 
 
 def on_request(room: Room[Any], player: Player, _payload: bytes) -> None:
@@ -175,6 +177,8 @@ def _of_table(room: Room[Any]) -> dict[str, object]:
         "spectators": state.crowd or len(state.seats) - len(players),
         "rematch": list(filter(state.rematch.get, state.rematch)),
     }
+    if state.is_gathering:
+        view["gathering"] = True
     if state.last_match:
         view["result"] = state.last_match
     return view

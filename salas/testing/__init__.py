@@ -12,6 +12,6 @@ JSON. An exception in a rule, which the server would log and survive, is raised 
 
 from salas.testing.arena import Arena
 from salas.testing.client import Client
-from salas.testing.values import ACK, Match, Notification
+from salas.testing.values import ACK, ClosedRoom, Match, Notification, Task
 
-__all__ = ["ACK", "Arena", "Client", "Match", "Notification"]
+__all__ = ["ACK", "Arena", "Client", "ClosedRoom", "Match", "Notification", "Task"]

@@ -3,22 +3,31 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from random import Random
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import msgspec
 
+from salas.engine import funds, tasks
 from salas.engine.config import EngineConfig
 from salas.engine.identity import user_of
+from salas.engine.reservations import Reservation
+from salas.engine.state import CloseReason
 from salas.game import Game, definition_of
+from salas.refusal import TaskError
 from salas.testing import dump, properties
 from salas.testing.client import Client
 from salas.testing.server import MemoryServer
-from salas.testing.values import Connection
+from salas.testing.values import Connection, Task
+from salas.testing.work import MemoryWork
 from salas.values import Player
 
 
 class Arena:
-    """Any number of rooms of one game. `settings` are the operator's choices for it, by name."""
+    """Any number of rooms of one game. `settings` are the operator's choices for it, by name.
+
+    A task ends `task_seconds` after it starts, or with None when the test says. A deposit or a withdrawal
+    takes `deposit_seconds`. Every user begins with this `balance` of each asset.
+    """
 
     def __init__(
         self,
@@ -27,6 +36,9 @@ class Arena:
         seed: int = 0,
         settings: Mapping[str, object] | None = None,
         away_seconds: float = 30,
+        task_seconds: float | None = 1,
+        deposit_seconds: float = 0,
+        balance: int = 0,
     ) -> None:
         definition = definition_of(game)
         chosen = {
@@ -34,7 +46,10 @@ class Arena:
             for name, value in (settings or {}).items()
         }
         config = EngineConfig(Random(seed), {game.name: chosen})
-        self._server = MemoryServer(game, config, round(away_seconds * 1000))
+        task_ms = None if task_seconds is None else max(1, round(task_seconds * 1000))
+        work = MemoryWork(task_ms, round(deposit_seconds * 1000), balance)
+        self._server = MemoryServer(game, config, round(away_seconds * 1000), work)
+        self.closed = self._server.closed
         self.matches = self._server.matches
         self.notifications = self._server.notifications
         self.clients: dict[str, Client] = {}
@@ -74,16 +89,56 @@ class Arena:
         """A `subject` stands for a token, and implies its user."""
         user = user_of(subject) if subject else user
         player = Player(id, name, tuple(flags), user, subject=subject, claims=dict(claims or {}))
-        self.clients[id] = Client(self._server, Connection(player))
+        self.clients[id] = Client(self._server, connection := Connection(player))
+        self._server.connect(connection)
         return self.clients[id]
 
     def create_room(
-        self, *subjects: str, teams: Iterable[int] = (), options: Mapping[str, object] | None = None
+        self,
+        *subjects: str,
+        teams: Iterable[int] = (),
+        options: Mapping[str, object] | None = None,
+        mode: str = "",
+        start: Literal["now", "present"] = "now",
     ) -> str:
         """Reserve seats as a backend does, and return the code. Each seat's id and name are its subject."""
         team = iter(teams)
         players = [Player(s, s, user=user_of(s), subject=s, team=next(team, None)) for s in subjects]
-        return self._server.open_room(players, msgspec.json.encode(options or {}))
+        encoded = msgspec.json.encode(options or {})
+        return self._server.open_room(Reservation(players, encoded, mode, gathers=start == "present"))
+
+    def close_room(self, code: str, reason: CloseReason = "backend") -> None:
+        """End a room from outside, for any of the reasons that `on_close` may be given."""
+        if reason not in get_args(CloseReason):
+            raise ValueError(f"the reasons are {', '.join(get_args(CloseReason))}")
+        self._server.close(code, reason)
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Those that have yet to end, oldest first."""
+        return [waiting.shown() for waiting in self._server.work.tasks.values()]
+
+    def finish_task(
+        self, name: str, result: object = None, key: str = "", *, code: str | None = None
+    ) -> None:
+        """End the oldest such task with this result, and do not run it."""
+        waiting = self._server.work.find(name, key, code)
+        self._server.end_task(waiting, tasks.encode_result(self._server.game, name, result))
+
+    def fail_task(self, name: str, cause: str = "timeout", key: str = "", *, code: str | None = None) -> None:
+        """End the oldest such task as if its last attempt had failed."""
+        self._server.end_task(self._server.work.find(name, key, code), TaskError("The task failed", cause))
+
+    def credit(self, who: Client | str, asset: str, amount: int) -> None:
+        """Add to the balance of a client's user, or of a subject, as a backend does."""
+        work, key = self._server.work, (_user(who), funds.asset_named(asset))
+        if work.balance(*key) + amount < 0:
+            raise self._server.game.refusal("insufficient_funds")
+        work.balances[key] += amount
+
+    def balance(self, who: Client | str, asset: str) -> int:
+        """Without what is in rooms."""
+        return self._server.work.balance(_user(who), funds.asset_named(asset))
 
     def send_from_server(self, code: str, event: str, payload: object = None) -> None:
         """Send a room an event as a backend does. A refusal is raised."""
@@ -128,3 +183,9 @@ class Arena:
     def outage(self, seconds: float) -> None:
         """Let time pass with the server down. Every timer but a `pacing` one is put off by as much."""
         self._server.outage(round(seconds * 1000))
+
+
+def _user(who: Client | str) -> str:
+    if not (user := user_of(who) if isinstance(who, str) else who._connection.player.user):
+        raise ValueError("a guest has no balance: connect with a `subject` or a `user`")
+    return user

@@ -4,8 +4,9 @@ from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
-from salas.engine import binary, views
+from salas.engine import binary, bots, views
 from salas.engine.definition import parameter_schema
+from salas.refusal import TaskError
 from salas.testing import payloads
 from salas.testing.server import MemoryServer
 from salas.testing.values import Connection
@@ -36,12 +37,17 @@ def choose_move(server: MemoryServer, random: Random) -> Send | None:
     """None if nobody can send anything."""
     game, people = server.game, present(server)
     random.shuffle(people)
+    limits = server.work.limits
     for sender in people if game.bot and random.random() < BOT_SHARE else ():
         assert game.bot and sender.code
         runner = server.runner(sender.code)
+        if runner.room.is_gathering or (game.bot.task and not limits.has_time_for_tasks()):
+            continue
         seat = runner.room.seat(sender.seat)
-        view = views.of_game(runner.new_draft(), seat.player if seat else None)
-        if move := game.bot.play(view, random.choice(game.bot.levels), random):
+        with limits.task(bots.TIMER, game.bot.task.seconds) if game.bot.task else limits.rules():
+            view = views.of_game(runner.new_draft(), seat.player if seat else None)
+            move = game.bot.play(view, random.choice(game.bot.levels), random)
+        if move:
             return Send(sender, move.event, binary.decode(binary.encode(move.payload)))
     if not people or not game.events:
         return None
@@ -54,9 +60,21 @@ def choose_move(server: MemoryServer, random: Random) -> Send | None:
     )
 
 
+def end_a_task(server: MemoryServer) -> bool:
+    """The oldest of those that wait for the test, if there is one."""
+    if waiting := next((each for each in server.work.tasks.values() if each.due is None), None):
+        has_time = server.work.limits.has_time_for_tasks()
+        server.end_task(
+            waiting, server.run_task(waiting) if has_time else TaskError("The task failed", "timeout")
+        )
+    return waiting is not None
+
+
 def play_on(server: MemoryServer, random: Random) -> None:
     """One move, or now and then the wait for the next deadline."""
     wait = server.until_next_deadline()
+    if end_a_task(server):
+        return
     if wait is not None and (random.random() < 0.1 or not present(server)):
         server.advance(wait)
     elif move := choose_move(server, random):

@@ -13,9 +13,11 @@ from salas.engine import routing, views
 from salas.game import Game
 from salas.refusal import Refusal
 from salas.testing import autoplay, payloads, properties
-from salas.testing.script import InvalidStep, Run, Step, shrink
+from salas.testing.script import InvalidStep, Run, Step, options_for, shrink
+from salas.testing.work import Limits
 
-Kind = Literal["exception", "ending", "clock", "determinism", "growth"]
+Kind = Literal["exception", "ending", "clock", "determinism", "growth", "slow", "tasks"]
+"""The last is never found. To skip it is to let every task fail, and run none."""
 
 NAMES = ("ana", "ben", "cai", "dee", "eva", "fay", "gus", "hal", "ivy", "jon")
 STEPS = 200
@@ -25,6 +27,14 @@ LONG_CHECKS_EVERY = 100
 """The checks that play on for long are made in the first few matches, and then this seldom."""
 REPLAY_EVERY = 5
 SHRINK_TRIES: Mapping[Kind, int] = {"ending": 25, "growth": 25}
+
+CLOSINGS = ("idle", "backend", "operator", "quarantined")
+"""The others come about in play."""
+
+
+class TooSlow(BaseException):
+    """Not an Exception, so that it passes through the engine."""
+
 
 _KINDS: Mapping[type, Kind] = {
     properties.CannotEnd: "ending",
@@ -50,20 +60,28 @@ class Finding:
 
 class Checker:
     def __init__(
-        self, game: Game[Any], settings: Mapping[str, object], skipped: Collection[Kind] = ()
+        self,
+        game: Game[Any],
+        settings: Mapping[str, object],
+        skipped: Collection[Kind] = (),
+        limits: Limits | None = None,
     ) -> None:
         self.counts: Counter[str] = Counter()
         self._game, self._settings = game, settings
         self._skipped = set(skipped)
+        self._limits = limits
         self._seen: set[object] = set()
 
     def play(self, seed: int, first_seed: int = 0) -> Finding | None:
         """One match. Returns its fault, if it has one that no earlier match had."""
-        run, number = Run(self._game, seed, self._settings), seed - first_seed
+        run, number = Run(self._game, seed, self._settings, limits=self._limits), seed - first_seed
         try:
             _Match(run, Random(seed), self._skipped).play(is_long=_is_due(number, LONG_CHECKS_EVERY))
             if "determinism" not in self._skipped and _is_due(number, REPLAY_EVERY):
                 self._replay(seed, run.steps, twice=True)
+        except TooSlow as slow:
+            message = f"{slow}, at {_place(slow.__cause__ or slow)}"
+            return Finding("slow", message, self._as_test("slow", seed, run.steps), "slow")
         except Exception as fault:
             return self._report(seed, run.steps, fault)
         finally:
@@ -71,7 +89,7 @@ class Checker:
         return None
 
     def _replay(self, seed: int, steps: Sequence[Step], *, twice: bool) -> None:
-        runs = [Run(self._game, seed, self._settings) for _ in range(1 + twice)]
+        runs = [Run(self._game, seed, self._settings, limits=self._limits) for _ in range(1 + twice)]
         for step in steps:
             for run in runs:
                 run.do(step)
@@ -84,7 +102,7 @@ class Checker:
         def fails(shorter: Sequence[Step]) -> bool:
             try:
                 self._replay(seed, shorter, twice=kind == "determinism")
-            except Exception as again:
+            except (Exception, TooSlow) as again:
                 return _identity(again) == _identity(fault)
             return False
 
@@ -103,8 +121,9 @@ class Checker:
         return Finding(kind, message, test, repr(_identity(fault)))
 
     def _as_test(self, kind: Kind, seed: int, steps: Sequence[Step]) -> str:
-        settings = f", settings={dict(self._settings)!r}" if self._settings else ""
-        lines = [f"arena = Arena(game, seed={seed}{settings})", *map(str, steps)]
+        options = ({"settings": dict(self._settings)} if self._settings else {}) | options_for(self._game)
+        arguments = "".join(f", {name}={value!r}" for name, value in options.items())
+        lines = [f"arena = Arena(game, seed={seed}{arguments})", *map(str, steps)]
         if kind == "determinism":
             events = ", ".join(f"{step.arguments[0]}.events" for step in steps if step.method == "connect")
             lines = ["def play():", *(f"    {line}" for line in [*lines, f"return arena.states, [{events}]"])]
@@ -116,14 +135,14 @@ def _is_due(number: int, every: int) -> bool:
     return number < FIRST_MATCHES or number % every == 0
 
 
-def _place(fault: Exception) -> str:
+def _place(fault: BaseException) -> str:
     """The innermost line of the game's own."""
-    frames = traceback.extract_tb(fault.__traceback__)
+    frames = [each for each in traceback.extract_tb(fault.__traceback__) if each.name != "_interrupt"]
     frame = next((each for each in reversed(frames) if not each.filename.startswith(_ENGINE)), frames[-1])
     return f"{Path(frame.filename).name}:{frame.lineno}"
 
 
-def _identity(fault: Exception) -> object:
+def _identity(fault: BaseException) -> object:
     return type(fault), None if isinstance(fault, (Differs, *_KINDS)) else _place(fault)
 
 
@@ -153,6 +172,20 @@ class _Match:
         )
         if is_long and kind not in self._skipped:
             run.do(Step("arena", check))
+        self._close()
+
+    def _close(self) -> None:
+        """In one of the ways that a room can end, if the game can tell."""
+        run, hooks = self._run, self._game.hooks
+        for code in list(self._server.rooms) if hooks.close or hooks.deposit else ():
+            if self._random.random() < 0.7:
+                run.do(Step("arena", "close_room", (code, self._random.choice(CLOSINGS))))
+        for name, client in run.clients.items() if hooks.close or hooks.deposit else ():
+            with contextlib.suppress(InvalidStep):
+                if client.code:
+                    run.do(Step(name, "send", (routing.LEAVE,)))
+        if hooks.deposit:
+            run.do(Step("arena", "advance", (1,)))
 
     def _seat(self) -> None:
         game, random = self._game, self._random
@@ -164,6 +197,7 @@ class _Match:
             [self._queue] * bool(mode)
             + [self._reserve] * game.seats_anyone
             + [self._play_bot] * bool(game.bot)
+            + [self._invite] * ("invitations" in game.features and count == 2)
         )
         names = [NAMES[n] if n < len(NAMES) else f"player{n}" for n in range(count)]
         for name in names:
@@ -203,12 +237,17 @@ class _Match:
 
     def _reserve(self, names: list[str]) -> None:
         try:
-            code = self._run.do(Step("arena", "create_room", tuple(names)))
+            start = self._random.choice([{}, {"start": "present"}])
+            code = self._run.do(Step("arena", "create_room", tuple(names), start))
         except Refusal:
             self._run.steps.clear()
             raise InvalidStep from None
         for name in names:
             self._send(name, routing.RESUME, {"code": code})
+
+    def _invite(self, names: list[str]) -> None:
+        self._send(names[0], routing.INVITE, {"user": f"sub:{names[1]}"})
+        self._send(names[1], routing.RESUME, {"code": self._run.clients[names[0]].code})
 
     def _play_bot(self, names: list[str]) -> None:
         self._send(names[0], routing.PLAY_BOT)
@@ -218,10 +257,24 @@ class _Match:
         wait = server.until_next_deadline()
         if not is_calm and random.random() < self._trouble:
             self._make_trouble()
-        elif wait is not None and (random.random() < 0.08 or not autoplay.present(server)):
+        elif server.work.tasks and random.random() < 0.7:
+            self._end_task()
+        elif (server.work.statements and wait is not None and random.random() < 0.5) or (
+            wait is not None and (random.random() < 0.08 or not autoplay.present(server))
+        ):
             run.do(Step("arena", "advance", (wait / 1000,)))
         elif move := autoplay.choose_move(server, random):
             self._send(move.sender.player.id, move.event, move.payload)
+
+    def _end_task(self) -> None:
+        run, work = self._run, self._server.work
+        chosen = self._random.choice(list(work.tasks.values()))
+        waiting = work.find(chosen.task.name, chosen.key, None)
+        if self._random.random() > self._trouble and work.limits.has_time_for_tasks():
+            run.do(run.run_task(waiting))
+        else:
+            cause = self._random.choice(["timeout", "crash", "exception"])
+            run.do(Step("arena", "fail_task", (waiting.task.name, cause, waiting.key)))
 
     def _make_trouble(self) -> None:
         run, random = self._run, self._random
@@ -238,6 +291,8 @@ class _Match:
             Step("arena", "advance", (random.choice([1, 30, 600]),)),
             Step("arena", "outage", (60,)),
         ]
+        if self._game.hooks.close:
+            choices.append(Step("arena", "close_room", (code, random.choice(CLOSINGS))))
         with contextlib.suppress(InvalidStep):
             run.do(random.choice(choices))
 

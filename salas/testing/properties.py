@@ -36,8 +36,9 @@ def under_way(server: MemoryServer) -> dict[str, RoomState]:
 
 def assert_clock_runs(server: MemoryServer) -> None:
     for room in under_way(server).values():
-        # An absent player's seat has a clock of its own.
-        if not room.timers.keys() - {bots.TIMER, FIRST_MOVE_TIMER} and not any(
+        # An absent player's seat has a clock of its own, and so has a game's task.
+        waits = {name.partition("/")[0] for name in (*room.timers, *room.tasks)}
+        if not waits - {bots.TIMER, FIRST_MOVE_TIMER} and not any(
             s.player.away and s.is_played for s in room.seats
         ):
             raise NoClock(f"a match is under way with no timer, in the phase {room.phase or 'it began in'!r}")
@@ -50,7 +51,7 @@ def assert_can_end(server: MemoryServer) -> None:
             return
         if step < STEPS_TO_END:
             autoplay.play_on(server, random)
-        elif (wait := server.until_next_deadline()) is not None:
+        elif not autoplay.end_a_task(server) and (wait := server.until_next_deadline()) is not None:
             server.advance(wait)
     raise CannotEnd(f"a match has not ended after {STEPS_TO_END} steps of play, and then of waiting")
 

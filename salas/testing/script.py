@@ -4,9 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from salas.game import Game
+import msgspec
+
+from salas.game import Game, definition_of
+from salas.refusal import TaskError
 from salas.testing.arena import Arena
 from salas.testing.client import Client
+from salas.testing.work import Limits, Waiting
+
+DEPOSIT_SECONDS = 0.1
+BALANCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -30,12 +37,29 @@ class InvalidStep(Exception):
     """It depended on a step that has been taken out."""
 
 
+def options_for(game: Game[Any]) -> dict[str, Any]:
+    """Those of a script's arena. A task's outcome is a step, so that the script always runs alike."""
+    definition = definition_of(game)
+    options: dict[str, Any] = {"task_seconds": None} if definition.has_tasks else {}
+    return options | (
+        {"deposit_seconds": DEPOSIT_SECONDS, "balance": BALANCE} if definition.hooks.deposit else {}
+    )
+
+
 class Run:
     def __init__(
-        self, game: Game[Any], seed: int, settings: Mapping[str, object], away_seconds: float = 30
+        self,
+        game: Game[Any],
+        seed: int,
+        settings: Mapping[str, object],
+        away_seconds: float = 30,
+        limits: Limits | None = None,
+        **options: Any,
     ) -> None:
-        self.arena = Arena(game, seed=seed, settings=settings, away_seconds=away_seconds)
+        self.options = options_for(game) | options
+        self.arena = Arena(game, seed=seed, settings=settings, away_seconds=away_seconds, **self.options)
         self.server = self.arena._server
+        self.server.work.limits = limits or Limits()
         self.server.freeze()
         self.server.keeps_views = False
         self.clients = self.arena.clients
@@ -45,8 +69,22 @@ class Run:
         target = self.arena if step.target == "arena" else self.clients.get(step.target)
         if target is None or (isinstance(target, Client) and not _is_possible(target, step.method)):
             raise InvalidStep
+        if step.method in ("finish_task", "fail_task"):
+            if not any((task.name, task.key) == step.arguments[::2] for task in self.arena.tasks):
+                raise InvalidStep
+        elif step.method == "close_room" and step.arguments[0] not in self.server.rooms:
+            raise InvalidStep
         self.steps.append(step)
         return getattr(target, step.method)(*step.arguments, **step.options)
+
+    def run_task(self, waiting: Waiting) -> Step:
+        """Returns the step that gives the room its outcome. An exception that no rule takes is raised."""
+        outcome, name = self.server.run_task(waiting), waiting.task.name
+        if isinstance(outcome, bytes):
+            return Step("arena", "finish_task", (name, msgspec.msgpack.decode(outcome), waiting.key))
+        if name not in self.server.game.task_errors and not isinstance(outcome, TaskError):
+            raise outcome
+        return Step("arena", "fail_task", (name, "exception", waiting.key))
 
     def take_outcome(self) -> object:
         """The rooms' states, and the events since the last call."""

@@ -3,28 +3,46 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, assert_never
+from weakref import WeakSet
 
 import msgspec
 
-from salas.engine import absence, attach, backend, binary, clock, matched, play, routing, versions, views
+from salas.engine import (
+    absence,
+    attach,
+    binary,
+    clock,
+    deposits,
+    matched,
+    play,
+    reservations,
+    routing,
+    tasks,
+    versions,
+    views,
+)
 from salas.engine.config import EngineConfig
 from salas.engine.definition import GameDefinition
 from salas.engine.encoding import CODES_FLAG, refusal_texts
 from salas.engine.matching import Placement
 from salas.engine.runner import RuleRunner
-from salas.engine.state import Callback, Seat, ServerEvent
+from salas.engine.state import Callback, Closed, CloseReason, Seat, ServerEvent
 from salas.game import Game, definition_of
-from salas.refusal import Refusal
+from salas.refusal import Refusal, TaskError
 from salas.testing.queue import MemoryQueue
-from salas.testing.values import Connection, Match, Notification, StoredRoom
-from salas.values import Player
+from salas.testing.values import ClosedRoom, Connection, Match, Notification, StoredRoom
+from salas.testing.work import MemoryWork, Unsettled, Waiting
 
 _START_MS = 1_700_000_000_000
+_DISMISSALS = {"idle": "room_idle", "quarantined": "room_failed"}
 
 
 class MemoryServer:
-    def __init__(self, game: Game[Any], config: EngineConfig, away_ms: int) -> None:
+    def __init__(self, game: Game[Any], config: EngineConfig, away_ms: int, work: MemoryWork) -> None:
         self.rooms: dict[str, StoredRoom] = {}
+        self.work = work
+        self.connections: WeakSet[Connection] = WeakSet()
+        self.closed: list[ClosedRoom] = []
         self.matches: list[Match] = []
         self.notifications: list[Notification] = []
         self.deploy(game)
@@ -63,7 +81,7 @@ class MemoryServer:
                     play.handle_event(runner, seat, event, payload, ack)
         else:
             sender.acknowledge(ack)
-        self._pair_queued()
+        self._catch_up()
 
     def _follow(
         self, route: routing.Route, sender: Connection, event: str, payload: bytes, ack: Callback | None
@@ -94,6 +112,20 @@ class MemoryServer:
             case routing.ListRooms():
                 sender.tell(routing.ROOMS, {"items": self._rooms_of(sender.player.user)})
                 sender.acknowledge(ack)
+            case routing.ListBalances():
+                sender.tell(routing.BALANCES, {"items": self.balances_of(sender.player.user)})
+                sender.acknowledge(ack)
+            case routing.Invite(_, user):
+                self._join(sender, code := self._new_code(), event, route.payload, ack)
+                self._keep_reserved_seats(code)
+                for connection in list(self.connections):
+                    if connection.player.user == user:
+                        self._tell_of_invitations(connection, [code])
+            case routing.Decline(_, code):
+                if code in self.rooms:
+                    with self._transaction(code) as runner:
+                        reservations.decline(runner, sender.player.user)
+                sender.acknowledge(ack)
             case routing.Refuse(game, refusal, fault):
                 if fault:
                     raise fault
@@ -108,6 +140,17 @@ class MemoryServer:
         event, answer = refusal_texts(refusal, error_event, has_callback=bool(ack), wants_codes=wants_codes)
         for text in filter(None, (event, answer)):
             sender.receive(text, is_ack=text is answer)
+
+    def connect(self, connection: Connection) -> None:
+        self.connections.add(connection)
+        self._tell_of_invitations(connection, list(self.rooms))
+
+    def _tell_of_invitations(self, connection: Connection, codes: Sequence[str]) -> None:
+        for code in codes:
+            room = self.rooms[code].state
+            if inviter := reservations.inviter_of(room, connection.player.user):
+                invited = {"game": self.game.name, "code": code, "mode": room.mode or None}
+                connection.tell(routing.INVITED, invited | {"from": inviter.user, "name": inviter.name})
 
     # Seats
 
@@ -149,7 +192,7 @@ class MemoryServer:
         return [
             {"game": self.game.name, "code": code, "phase": stored.state.phase or self.game.phases[0]}
             for code, stored in reversed(self.rooms.items())
-            if stored.state.seats_of(user)
+            if stored.state.seats_of(user) and not reservations.inviter_of(stored.state, user)
         ]
 
     def drop(self, connection: Connection, *, noticed: bool) -> None:
@@ -157,7 +200,7 @@ class MemoryServer:
         connection.dropped, connection.seen = True, self.rooms[code].revision
         if noticed:
             with self._transaction(code) as runner:
-                connection.away_until = self._now + self._away_time(runner.room.seat(connection.seat))
+                connection.away_until = self._now + self._away_time(code, runner.room.seat(connection.seat))
                 runner.set_away(connection.seat, True)
 
     def resume(self, connection: Connection) -> None:
@@ -172,7 +215,7 @@ class MemoryServer:
     def disconnect(self, connection: Connection) -> None:
         self._queue.remove(connection)
         self._step_out(connection)
-        self._pair_queued()
+        self._catch_up()
 
     def _step_out(self, connection: Connection) -> None:
         """Leave the room, unless its game keeps the seat for the user."""
@@ -190,8 +233,8 @@ class MemoryServer:
         absent = self.rooms[code].connections[seat.number] = Connection(seat.player, code, seat.number, True)
         return absent
 
-    def _away_time(self, seat: Seat | None) -> int:
-        return absence.away_ms(self.game, self._config, seat, self._away_ms)
+    def _away_time(self, code: str, seat: Seat | None) -> int:
+        return absence.away_ms(self.game, self._config, self.rooms[code].state, seat, self._away_ms)
 
     def _leave(self, connection: Connection) -> None:
         if connection.code is not None:
@@ -210,18 +253,77 @@ class MemoryServer:
 
     # The backend
 
-    def open_room(self, players: Sequence[Player], options: bytes) -> str:
+    def open_room(self, reservation: reservations.Reservation) -> str:
         self.rooms[code := self._new_code()] = StoredRoom()
-        with self._transaction(code) as runner:
-            backend.open_room(runner, players, options)
-            for seat in runner.room.seats:
-                wait = max(self._away_time(seat), absence.RESERVATION_MS)
-                self._stand_in(code, seat).away_until = self._now + wait
+        try:
+            with self._transaction(code) as runner:
+                reservations.open_room(runner, reservation)
+        finally:
+            self._keep_reserved_seats(code)
+        self._catch_up()
         return code
+
+    def _keep_reserved_seats(self, code: str) -> None:
+        room = self.rooms.get(code, StoredRoom()).state
+        for seat in room.seats:
+            if seat.player.id in room.unarrived:
+                wait = max(self._away_time(code, seat), absence.RESERVATION_MS)
+                self._stand_in(code, seat).away_until = self._now + wait
 
     def send_to_room(self, code: str, event: str, payload: bytes) -> None:
         with self._transaction(code) as runner:
-            backend.handle_event(runner, event, payload)
+            reservations.handle_event(runner, event, payload)
+        self._catch_up()
+
+    def close(self, code: str, reason: CloseReason) -> None:
+        with self._transaction(code) as runner:
+            runner.close(_DISMISSALS.get(reason, "room_closed"), reason)
+        self._catch_up()
+
+    # Tasks and funds
+
+    def balances_of(self, user: str) -> dict[str, int]:
+        return {
+            asset: amount for (owner, asset), amount in sorted(self.work.balances.items()) if owner == user
+        }
+
+    def run_task(self, waiting: Waiting) -> bytes | Exception:
+        return self.work.run(self.game, self._config, waiting.task)
+
+    def end_task(self, waiting: Waiting, outcome: bytes | Exception) -> None:
+        """An exception that no rule takes is raised."""
+        del self.work.tasks[waiting.task.id]
+        is_failure = isinstance(outcome, Exception) and not isinstance(outcome, TaskError)
+        if is_failure and waiting.task.name not in self.game.task_errors:
+            assert isinstance(outcome, Exception)
+            raise outcome
+        if waiting.code in self.rooms:
+            told = outcome if isinstance(outcome, bytes | TaskError) else tasks.error_of(outcome)
+            with self._transaction(waiting.code) as runner:
+                tasks.take_outcome(runner, waiting.task.id, told)
+        self._catch_up()
+
+    def _try_task(self, waiting: Waiting) -> None:
+        outcome, rule = self.run_task(waiting), tasks.rule_of(self.game, waiting.task.name)
+        if isinstance(outcome, bytes | TaskError | Refusal) or not rule or waiting.attempt == rule.retries:
+            return self.end_task(waiting, outcome)
+        waiting.due = (
+            self._now + round(tasks.retry_seconds(waiting.attempt) * 1000) + (self.work.task_ms or 0)
+        )
+        waiting.attempt += 1
+        return None
+
+    def _settle(self, unsettled: Unsettled) -> None:
+        escrow = self.work.settle(unsettled)
+        if not unsettled.statement.closed:
+            with self._transaction(unsettled.code) as runner:
+                deposits.take_settlement(runner, escrow.id, escrow.last, escrow.accepted)
+
+    def _catch_up(self) -> None:
+        """What the other services do in no time."""
+        self._pair_queued()
+        while due := [each for each in self.work.statements.values() if each.due <= self._now]:
+            self._settle(due[0])
 
     # Matchmaking
 
@@ -280,10 +382,12 @@ class MemoryServer:
             self._now = max(self._now, due)
             if isinstance(what, Connection):
                 self._leave(what)
+            elif isinstance(what, Waiting):
+                self._try_task(what)
             elif what:
                 with self._transaction(what) as runner:
                     play.fire_timers(runner, self._now)
-            self._pair_queued()
+            self._catch_up()
         self._now = end
 
     def until_next_deadline(self) -> int | None:
@@ -300,8 +404,10 @@ class MemoryServer:
                 clock.put_off(runner, milliseconds, grace if away else 0)
         self.advance(0)
 
-    def _deadlines(self) -> Iterator[tuple[int, str | Connection | None]]:
-        """Each room's timers, the end of each absent player's seat, and the end of a wait in the queue."""
+    def _deadlines(self) -> Iterator[tuple[int, str | Connection | Waiting | None]]:
+        """Each room's timers, the ends of absent players' seats and of a wait in the queue, and slow work."""
+        yield from ((each.due, each) for each in self.work.tasks.values() if each.due is not None)
+        yield from ((each.due, None) for each in self.work.statements.values())
         for code, stored in self.rooms.items():
             yield from ((due, code) for due in stored.state.timers.values())
         for stored in self.rooms.values():
@@ -314,6 +420,7 @@ class MemoryServer:
 
     def restore(self, code: str, room: StoredRoom, now: int) -> None:
         self.rooms[code], self._now = room, now
+        self.work.restore(code, room.state)
 
     def view(self, connection: Connection) -> Any:
         return _view(self.runner(self._code_of(connection)), connection.seat)
@@ -331,12 +438,19 @@ class MemoryServer:
         """One commit: whatever is done to the runner is kept, and delivered."""
         stored, runner = self.rooms[code], self.runner(code)
         try:
-            yield runner
-            changed = runner.changed
-            if play.finish(runner):
-                views.push_to_all(runner)
+            with self.work.limits.rules():
+                yield runner
+                changed = runner.changed
+                if play.finish(runner):
+                    views.push_to_all(runner)
             self._deliver(stored, runner, changed)
+            for invariant in (
+                runner.game.invariants if runner.room.exists and not runner.room.is_gathering else ()
+            ):
+                invariant(runner.new_draft())
         finally:
+            self.work.collect(runner)
+            self.closed += [ClosedRoom(code, each.reason) for each in runner.work if isinstance(each, Closed)]
             stored.state, stored.pinned = runner.room, runner.pinned
             stored.revision += bool(runner.events)
             if not stored.state.exists:

@@ -34,6 +34,22 @@ class Notification:
     payload: Any
 
 
+@dataclass(frozen=True)
+class Task:
+    """What a rule passed to `Room.start_task`. A bot's is named `salas:bot`, with its player's id as key."""
+
+    code: str
+    name: str
+    key: str
+    payload: Any
+
+
+@dataclass(frozen=True)
+class ClosedRoom:
+    code: str
+    reason: str
+
+
 @dataclass(eq=False)
 class Connection:
     player: Player

@@ -1,13 +1,15 @@
 """A room as an operator sees it. No rule runs for this, so it works for a room whose rules are broken.
 
-These are secrets: the game's state, timers' keys, events' payloads, and which seats an event was for.
+These are secrets: the game's state, timers' and tasks' keys, who holds its funds, events' payloads, and
+which seats an event was for.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
 
-from salas.engine.state import Seat, ServerEvent
+from salas.engine.state import Funds, Seat, ServerEvent
 from services.admin.rooms import Found
 from shared.api import Body
 from shared.store import Store
@@ -58,6 +60,11 @@ class RoomReport(Body):
     """The last commit that `events` cover."""
     state_bytes: int
     log_bytes: int
+    tasks: list[str]
+    funds: dict[str, int]
+    """By asset. Who holds them is a secret, so that is shown only with the secrets."""
+    unsettled: int
+    """Deposits and withdrawals that wait for the ledger."""
     state: str | None = None
 
 
@@ -84,6 +91,9 @@ async def describe(store: Store, found: Found, after: int = 0, *, secrets: bool 
         commits[-1].number if commits else head,
         state.size,
         record.log.size,
+        [entry if secrets else entry.partition("/")[0] for entry in state.tasks],
+        _funds(state.funds, secrets) if state.funds else {},
+        len(state.funds.movements) if state.funds else 0,
         _state(record) if secrets else None,
     )
 
@@ -101,6 +111,14 @@ def _seat(seat: Seat, binding: SeatBinding | None, now: int) -> SeatReport:
     return SeatReport(
         seat.number, player.name, player.user, player.subject, player.bot, presence, gateway, left
     )
+
+
+def _funds(held: Funds, secrets: bool) -> dict[str, int]:
+    found: Counter[str] = Counter()
+    for holder, assets in held.held.items():
+        for asset, shares in assets.items():
+            found[f"{asset} of {holder}" if secrets else asset] += sum(shares.values())
+    return found
 
 
 def _timer(timer: str, milliseconds: int, secrets: bool) -> TimerReport:

@@ -6,10 +6,10 @@ from functools import partial
 from typing import cast
 
 from salas import fold
-from salas.engine.identity import user_of
+from salas.engine.identity import SUBJECT, user_of
 from services.admin.rooms import RoomAdmin
 from shared import names
-from shared.accounts import SUBJECT, HeldSeats, user_typed
+from shared.accounts import HeldSeats, user_typed
 from shared.api import ApiError, Body
 from shared.catalogue import Catalogue
 from shared.messages import RoomId

@@ -6,7 +6,7 @@ import msgspec
 
 from shared.api import ApiError, Body
 from shared.store import Script, Store
-from shared.store.records import Webhook, decode_webhook
+from shared.store.records import Webhook, decode_work
 
 MAX_WEBHOOKS = 50
 
@@ -38,7 +38,7 @@ async def waiting(store: Store) -> Backlog:
     items = [
         _describe(webhook, left, now)
         for left, now, stored in by_due[:MAX_WEBHOOKS]
-        if (webhook := decode_webhook(stored))
+        if (webhook := decode_work(stored, Webhook))
     ]
     return Backlog(sum(total for _, total, _ in replies), sorted(items, key=lambda item: -item.age_seconds))
 

@@ -84,7 +84,7 @@ class Gateway:
             return tokens.key_set.problem
         if reason := registry.bus.not_ready_reason():
             return reason
-        return None if registry.bans.loaded.is_set() else "has yet to load the bans from a matchmaker"
+        return None if registry.feed.loaded.is_set() else "has yet to load the bans from a matchmaker"
 
     async def drain(self) -> None:
         """Let clients go a few at a time, each between two commands, so that they reconnect elsewhere."""

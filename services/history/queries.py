@@ -1,4 +1,4 @@
-"""Answers the HTTP API's queries about history and the lobby."""
+"""Answers the HTTP APIs' queries about history, balances and the lobby."""
 
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping
@@ -9,15 +9,17 @@ import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from services.history import schema
+from services.history.balances import ledger
 from services.history.erasures import Erasures
 from services.history.lobby import Listed, find_rooms, open_rooms
 from services.history.schema import MatchSummary, Position
-from services.history.sql import reads, writes
+from services.history.sql import reads, seasons, writes
 from services.history.sql.database import Database
 from shared import api
 from shared.catalogue import Catalogue
 from shared.messages import RoomId
 from shared.queries import Handler, Parameters
+from shared.server_api import Balances
 from shared.store import Store, StoreError
 
 NO_MATCH = "No match has this id, or it is no longer kept"
@@ -26,7 +28,7 @@ NOT_RATED = "This player has no rating in this game"
 LAST_ORDER = 10**13
 
 T = TypeVar("T")
-Read = Callable[[AsyncConnection, Parameters], Awaitable[api.Body]]
+Read = Callable[[AsyncConnection, Parameters], Awaitable[object]]
 
 
 class Queries:
@@ -43,12 +45,17 @@ class Queries:
             "rank": _rank,
             "head_to_head": _head_to_head,
             "leaderboard": _leaderboard,
+            "seasons": _seasons,
+            "balances": _balances,
+            "ledger": _ledger,
+            "export": _export,
         }
         self.handlers: dict[str, Handler] = {
             name: partial(self._read, read) for name, read in by_name.items()
         }
         self.handlers |= {"lobby": self._lobby, "lookup": self._lookup}
         self.handlers |= {"erase": self._erase, "rename": self._rename}
+        self.handlers |= {"begin_season": self._begin_season, "change_balance": self._change_balance}
 
     async def _lobby(self, parameters: Parameters) -> api.Body:
         games = [parameters["game"]] if "game" in parameters else list(self._catalogue.games)
@@ -59,13 +66,13 @@ class Queries:
         candidates = msgspec.json.decode(parameters["candidates"], type=list[RoomId])
         return await find_rooms(self._store, self._catalogue, candidates)
 
-    async def _read(self, read: Read, parameters: Parameters) -> api.Body:
+    async def _read(self, read: Read, parameters: Parameters) -> object:
         """An unanswered query would be repeated, and an outage of the database can be long."""
         try:
             async with self._database.reading() as connection:
                 return await read(connection, parameters)
         except StoreError:
-            raise api.ApiError("unavailable", "History cannot be read now: try again shortly") from None
+            raise api.ApiError("unavailable", "The database cannot be read now: try again shortly") from None
 
     async def _erase(self, parameters: Parameters) -> None:
         user, has_more = parameters["user"], True
@@ -73,7 +80,22 @@ class Queries:
         while has_more:
             async with self._database.writing() as connection:
                 await writes.remove_players(connection, [user])
+                await ledger.erase(connection, user)
                 has_more = await writes.anonymise(connection, user)
+
+    async def _begin_season(self, parameters: Parameters) -> api.Body:
+        async with self._database.writing() as connection:
+            return (await seasons.begin(connection, parameters["game"], parameters["season"])).public()
+
+    async def _change_balance(self, parameters: Parameters) -> api.Body:
+        change = msgspec.convert(
+            [parameters[name] for name in ledger.Change._fields], ledger.Change, strict=False
+        )
+        async with self._database.writing() as connection:
+            refusal, held = await ledger.apply(connection, change), await _balances(connection, parameters)
+        if refusal:
+            raise refusal
+        return held
 
     async def _rename(self, parameters: Parameters) -> None:
         """Most often nothing has changed, and a plain read shows that without holding up the recorder."""
@@ -107,11 +129,12 @@ async def _player(connection: AsyncConnection, parameters: Parameters) -> api.Bo
 
 
 async def _rank(connection: AsyncConnection, parameters: Parameters) -> api.Body:
-    user, board = parameters["user"], _board(parameters)
-    profile = _found(await reads.profiles(connection, [user]), user, NO_PLAYER)
-    if not _found(profile.stats, board, NOT_RATED).rated:
+    user, board = parameters["user"], await _board(connection, parameters)
+    profiles = await reads.profiles(connection, [user], board.season)
+    profile = _found(profiles, user, NOT_RATED if board.season else NO_PLAYER)
+    if not _found(profile.stats, board.name, NOT_RATED).rated:
         raise api.ApiError("not_found", NOT_RATED)
-    return profile.as_leader(board, await reads.rank(connection, board, profile))
+    return profile.as_leader(board.name, await reads.rank(connection, board, profile))
 
 
 async def _head_to_head(connection: AsyncConnection, parameters: Parameters) -> api.Body:
@@ -127,18 +150,55 @@ async def _head_to_head(connection: AsyncConnection, parameters: Parameters) -> 
 
 
 async def _leaderboard(connection: AsyncConnection, parameters: Parameters) -> api.Body:
-    board = _board(parameters)
+    board = await _board(connection, parameters)
     page = await reads.leaders(connection, board, *_paging(parameters))
     ranks: dict[int, int] = {}
     if page.before and page.entries:
         # The first player's equals may begin on an earlier page.
         first = page.entries[0]
-        ranks[first.stats[board].rating] = await reads.rank(connection, board, first)
+        ranks[first.stats[board.name].rating] = await reads.rank(connection, board, first)
     leaders = [
-        each.as_leader(board, ranks.setdefault(each.stats[board].rating, place))
+        each.as_leader(board.name, ranks.setdefault(each.stats[board.name].rating, place))
         for place, each in enumerate(page.entries, start=page.before + 1)
     ]
     return api.Page(leaders, api.write_cursor(page.next))
+
+
+async def _seasons(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    limit, after = int(parameters["limit"]), api.read_cursor(parameters.get("cursor", ""), int)
+    found = [
+        each
+        for each in await seasons.of_games(connection, [parameters["game"]])
+        if after is None or each.id < after
+    ]
+    following = found[limit - 1].id if len(found) > limit else None
+    return api.Page([each.public() for each in found[:limit]], api.write_cursor(following))
+
+
+async def _balances(connection: AsyncConnection, parameters: Parameters) -> Balances:
+    return Balances(await ledger.by_asset(connection, parameters["user"]))
+
+
+async def _ledger(connection: AsyncConnection, parameters: Parameters) -> api.Body:
+    return await ledger.page(
+        connection, parameters["user"], int(parameters["limit"]), parameters.get("cursor", "")
+    )
+
+
+async def _export(connection: AsyncConnection, parameters: Parameters) -> object:
+    """The parts of `UserData` that are not lists of any length."""
+    user, known = parameters["user"], await seasons.every(connection)
+    profile = (await reads.profiles(connection, [user])).get(user)
+    played = [
+        api.SeasonResults(known[season].game, known[season].name, mode or None, stats.public())
+        for season, mode, stats in await reads.seasons_played(connection, user)
+        if season in known
+    ]
+    return {
+        "record": profile and profile.public(),
+        "seasons": played,
+        "balances": await ledger.by_asset(connection, user),
+    }
 
 
 async def _find_match(connection: AsyncConnection, parameters: Parameters) -> MatchSummary:
@@ -151,8 +211,9 @@ def _filter(parameters: Parameters) -> reads.MatchFilter:
     return reads.MatchFilter(game, user, "public_only" in parameters, viewer)
 
 
-def _board(parameters: Parameters) -> str:
-    return schema.board_of(parameters["game"], parameters.get("mode", ""))
+async def _board(connection: AsyncConnection, parameters: Parameters) -> reads.Board:
+    season = await seasons.id_of(connection, parameters["game"], parameters.get("season"))
+    return reads.Board(schema.board_of(parameters["game"], parameters.get("mode", "")), season)
 
 
 def _paging(parameters: Parameters) -> tuple[int, Position | None]:

@@ -18,8 +18,8 @@ from services.history import ratings
 from services.history.erasures import Erasures
 from services.history.importer import Importer
 from services.history.outbox import Outboxes
-from services.history.schema import Profile, users_of
-from services.history.sql import reads, writes
+from services.history.schema import MatchSummary, Profile, users_of
+from services.history.sql import reads, seasons, writes
 from services.history.sql.database import Database
 from shared.catalogue import Catalogue
 from shared.store import Store, StoreError
@@ -95,14 +95,12 @@ class HistoryRecorder:
 
     async def _add(self, connection: AsyncConnection, matches: Sequence[Match]) -> None:
         added = await self._erasures.apply([(ratings.summarise(m), m.result.replay) for m in matches])
-        users = users_of(match for match, _ in added)
-        stored = await reads.profiles(connection, users)
-        profiles = {user: stored.get(user) or Profile(user) for user in users}
-        for match, _ in added:
-            ratings.apply_result(match, profiles)
-            await asyncio.sleep(0)  # Players who are looking for a room come first.
+        summaries = [match for match, _ in added]
         await writes.add_matches(connection, added)
-        await writes.save_profiles(connection, profiles.values())
+        await writes.save_profiles(connection, await _rate(connection, summaries, 0))
+        for season in await seasons.of_games(connection, {match.game for match in summaries}):
+            if within := [match for match in summaries if season.has(match)]:
+                await writes.save_ratings(connection, await _rate(connection, within, season.id), season.id)
 
     async def _trim(self) -> None:
         """Remove some of what is older than the operator keeps."""
@@ -117,3 +115,14 @@ class HistoryRecorder:
         if not self._has_warned:
             self._has_warned = True
             log.warning("history holds data in an unknown format, which is left for a newer release")
+
+
+async def _rate(connection: AsyncConnection, matches: Sequence[MatchSummary], season: int) -> list[Profile]:
+    """Their players' profiles in that season, after these matches."""
+    users = users_of(matches)
+    stored = await reads.profiles(connection, users, season)
+    profiles = {user: stored.get(user) or Profile(user) for user in users}
+    for match in matches:
+        ratings.apply_result(match, profiles)
+        await asyncio.sleep(0)  # Players who are looking for a room come first.
+    return list(profiles.values())

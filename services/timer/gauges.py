@@ -5,6 +5,7 @@ Every timer process reports the same figures: take their maximum, not their sum.
 
 import asyncio
 import contextlib
+from functools import partial
 
 import structlog
 from prometheus_client import Gauge
@@ -13,11 +14,15 @@ from shared.catalogue import Catalogue
 from shared.store import Script, Store, StoreError
 from shared.store.client import FAILURES
 from shared.store.info import read_primaries
+from shared.store.outbox import Outbox
 
 REFRESH_SECONDS = 5
 
 ROOMS = Gauge("salas_rooms", "Rooms in the whole deployment.", ["game", "phase"])
 BACKLOG = Gauge("salas_timer_backlog", "Rooms that are due and that no timer has claimed.")
+TASK_BACKLOG = Gauge(
+    "salas_task_backlog", "Tasks that wait for a free slot, in the whole deployment.", ["game"]
+)
 MAINTENANCE = Gauge("salas_maintenance", "1 while no new rooms may open.")
 MEMORY = Gauge("salas_redis_memory_bytes", "Memory used by the fullest Redis primary.")
 MEMORY_LIMIT = Gauge(
@@ -41,6 +46,10 @@ class RedisGauges:
         while True:
             with contextlib.suppress(StoreError, *FAILURES):
                 await self._count_rooms()
+                for game in self._games:
+                    if game.has_tasks:
+                        outbox = Outbox(self._store, partial(self._store.keys.tasks, game=game.name))
+                        TASK_BACKLOG.labels(game.name).set(await outbox.count_due())
                 MAINTENANCE.set(await self._store.client.exists(self._store.keys.maintenance))
                 if not self._in_memory:
                     await self._inspect_redis()

@@ -11,10 +11,11 @@ from prometheus_client import Counter, Gauge
 
 from services.webhooks import signature
 from services.webhooks.endpoint import GONE, Endpoint, pause_asked
-from services.webhooks.queue import Claimed, WebhookQueues
 from shared.proxy import proxy_for
 from shared.settings import Settings
 from shared.store import Store, StoreError
+from shared.store.outbox import Claimed, Outbox
+from shared.store.records import Webhook, decode_work
 
 IN_FLIGHT = 32
 TIMEOUT_SECONDS = 20
@@ -49,7 +50,7 @@ class WebhookSender:
         self._proxy = proxy_for(self._url)
         self._keys = signature.read_secrets(settings.webhook_secret)
         self._endpoint = Endpoint(store, self._url)
-        self._queues = WebhookQueues(store)
+        self._outbox = Outbox(store, store.keys.webhooks)
         self._random = random
         self.last_failure = ""
         self._failures = 0
@@ -66,11 +67,12 @@ class WebhookSender:
                 with contextlib.suppress(StoreError):
                     pause = await self._endpoint.renew()
                     self._report_stop(pause == GONE)
-                    claimed = await self._queues.claim(0 if pause else IN_FLIGHT - len(sending), CLAIM_MS)
-                    BACKLOG.set(self._queues.length)
+                    claimed = await self._outbox.claim(0 if pause else IN_FLIGHT - len(sending), CLAIM_MS)
+                    BACKLOG.set(self._outbox.length)
                 for each in claimed:
-                    sending.add(task := asyncio.create_task(self._deliver(session, each)))
-                    task.add_done_callback(sending.discard)
+                    if webhook := decode_work(each.entry, Webhook):
+                        sending.add(task := asyncio.create_task(self._deliver(session, each, webhook)))
+                        task.add_done_callback(sending.discard)
                 if self._failures > IN_FLIGHT:
                     await asyncio.sleep(LONGEST_PAUSE_SECONDS)
                 elif len(sending) <= IN_FLIGHT // 2:
@@ -78,25 +80,25 @@ class WebhookSender:
                 while len(sending) > IN_FLIGHT // 2:
                     await asyncio.wait(sending, return_when=asyncio.FIRST_COMPLETED)
 
-    async def _deliver(self, session: aiohttp.ClientSession, claimed: Claimed) -> None:
-        outcome, reason, pause = await self._post(session, claimed)
+    async def _deliver(self, session: aiohttp.ClientSession, claimed: Claimed, webhook: Webhook) -> None:
+        outcome, reason, pause = await self._post(session, webhook)
         self._report(outcome, reason)
         with contextlib.suppress(StoreError):
             if pause:
                 await self._endpoint.pause(pause)
             if outcome == "delivered":
-                await self._queues.remove(claimed)
-            elif claimed.age_ms < GIVE_UP_MS or pause == GONE:
-                await self._queues.put_off(claimed, retry_ms(claimed.age_ms, self._random))
+                await self._outbox.remove([claimed])
+            elif (age_ms := claimed.at - webhook.created) < GIVE_UP_MS or pause == GONE:
+                await self._outbox.put_off([claimed], retry_ms(age_ms, self._random))
             else:
-                await self._queues.remove(claimed)
+                await self._outbox.remove([claimed])
                 DROPPED.inc()
-                log.error("gave up on a webhook", cause="webhook", id=claimed.webhook.id, reason=reason)
+                log.error("gave up on a webhook", cause="webhook", id=webhook.id, reason=reason)
 
-    async def _post(self, session: aiohttp.ClientSession, claimed: Claimed) -> tuple[str, str, int]:
+    async def _post(self, session: aiohttp.ClientSession, webhook: Webhook) -> tuple[str, str, int]:
         """The outcome, its reason, and the pause asked for. None quotes the address, which may be secret."""
-        body = claimed.webhook.body
-        headers = signature.headers(self._keys, claimed.webhook.id, int(time.time()), body)
+        body = webhook.body
+        headers = signature.headers(self._keys, webhook.id, int(time.time()), body)
         headers["Content-Type"] = "application/json"
         try:
             async with session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:

@@ -6,9 +6,9 @@ import contextlib
 import structlog
 
 from services.webhooks import endpoint
-from services.webhooks.queue import WebhookQueues
 from services.webhooks.sender import DROPPED, GIVE_UP_MS
 from shared.store import Store, StoreError
+from shared.store.outbox import Outbox
 
 STEP_SECONDS = 5
 STEPS_BETWEEN_SWEEPS = 720
@@ -35,7 +35,7 @@ class Sweeper:
             return
         if self._steps_without_sender % STEPS_BETWEEN_SWEEPS == 0:
             # They are kept as long as any other, since the address may have been removed by mistake.
-            dropped, waiting = await WebhookQueues(self._store).drop_overdue(GIVE_UP_MS)
+            dropped, waiting = await Outbox(self._store, self._store.keys.webhooks).drop_overdue(GIVE_UP_MS)
             DROPPED.inc(dropped)
             if dropped or waiting:
                 message = "webhooks are not sent, since no matchmaker has SALAS_WEBHOOK_URL"

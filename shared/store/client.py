@@ -36,6 +36,7 @@ RETRY_SECONDS = 0.1
 
 _PROBE = Script("probe")
 _RANGES = Script("ranges")
+_VALUES = Script("values")
 
 
 class StoreError(Exception):
@@ -100,6 +101,18 @@ class Store:
         """The replies to ZRANGE, one after another, of the sorted set that each tag has."""
         calls = [([key_of(tag) for tag in group], options) for group in self.tag_groups]
         return [value for reply in await self.run(_RANGES, calls) for value in reply]
+
+    async def fields(self, wanted: Sequence[tuple[int, str, Argument]]) -> list[bytes | None]:
+        """For each tag, hash and field, its value. With replica-wait, no failover takes one back."""
+        groups = self.split(range(len(wanted)), lambda n: wanted[n][0])
+        calls = [([wanted[n][1] for n in group], [wanted[n][2] for n in group]) for group in groups]
+        replies = await self.run(_VALUES, calls, replicated=True)
+        found = {
+            n: value
+            for group, reply in zip(groups, replies, strict=True)
+            for n, value in zip(group, reply, strict=True)
+        }
+        return [found[n] for n in range(len(wanted))]
 
     async def by_score(self, key_of: Callable[[int], str], count: int, *, highest: bool = False) -> list[str]:
         """The first `count` members of each tag's sorted set, merged in the order of their scores."""

@@ -16,7 +16,7 @@ class Keys:
         return crc32(room.code.encode()) % self.tags
 
     def room(self, room: RoomId) -> str:
-        """A hash: `r` the record, `v` its version, `c` a claim, `N` log entries, `pN` pinned events."""
+        """A hash: `r` the record, `v` its version, `c` a claim, `N` its log, `pN` pins, `f` its escrow."""
         game, code = room
         return f"{self.prefix}:{{{self.tag(room)}}}:room:{game}:{code}"
 
@@ -47,6 +47,14 @@ class Keys:
     def webhooks(self, tag: int) -> str:
         """A sorted set of the webhooks that have yet to be delivered, by when each is next to be tried."""
         return f"{self.prefix}:{{{tag}}}:webhooks"
+
+    def tasks(self, tag: int, game: str) -> str:
+        """An outbox of the tasks whose outcomes have yet to reach their rooms."""
+        return f"{self.prefix}:{{{tag}}}:tasks:{game}"
+
+    def statements(self, tag: int) -> str:
+        """An outbox with the latest statement of each room that has had a deposit."""
+        return f"{self.prefix}:{{{tag}}}:statements"
 
     def seats(self, tag: int, user: str) -> str:
         """A sorted set of the rooms in which a user has a seat, by when they took it."""

@@ -4,16 +4,20 @@ Any other change to a room needs a new `ROOM_FORMAT`, and a step in `conversion`
 """
 
 import contextlib
+from typing import TypeVar
 
 import msgspec
 
-from salas.engine.state import Result, RoomState
-from shared.messages import ArrayStruct, Position
+from salas.engine.escrow import Statement
+from salas.engine.state import Result, RoomState, Task
+from shared.messages import ArrayStruct, Position, RoomId
 from shared.store import conversion
 
 ROOM_FORMAT = 3
 FORMAT = 1
-"""That of a finished match, and of a webhook."""
+"""That of all that waits in an outbox."""
+ESCROW_FIELD = "f"
+"""The field of a room's hash that names its escrow, so that the ledger can tell if the room has expired."""
 
 STRANGER, BACKEND = -1, -2
 
@@ -119,6 +123,7 @@ class Record(ArrayStruct):
     """The address and the user that opened it, as `memory.holders` names them."""
     charged: int = 0
     """The bytes that are counted against those."""
+    opened_at: int = 0
 
 
 class Match(msgspec.Struct):
@@ -140,6 +145,23 @@ class Webhook(ArrayStruct):
     body: bytes
 
 
+class QueuedTask(ArrayStruct):
+    format: int
+    code: str
+    version: int
+    """That of the game which started it."""
+    created: int
+    task: Task
+
+
+class QueuedStatement(ArrayStruct):
+    format: int
+    statement: Statement
+
+
+W = TypeVar("W", Webhook, QueuedTask, QueuedStatement)
+
+
 class UnknownFormat(Exception):
     """A newer release wrote this, or sent it. It is left for a newer process."""
 
@@ -159,10 +181,15 @@ def decode_record(stored: bytes) -> Record:
     raise UnknownFormat
 
 
-def decode_webhook(stored: bytes) -> Webhook | None:
-    """None for one that is left for a newer release."""
+def decode_work(stored: bytes, kind: type[W]) -> W | None:
+    """None for what is left for a newer release."""
     try:
-        webhook = msgspec.msgpack.decode(stored, type=Webhook)
+        work = msgspec.msgpack.decode(stored, type=kind)
     except msgspec.DecodeError:
         return None
-    return webhook if webhook.format == FORMAT else None
+    return work if work.format == FORMAT else None
+
+
+def escrow_entry(escrow: str, room: RoomId) -> str:
+    """The name of a statement in its outbox."""
+    return f"{escrow} {room}"

@@ -13,7 +13,7 @@ import uvloop
 
 from salas_cli.launcher import Launcher
 from shared.errors import StartupError
-from tests.chaos import network, random_faults, soak
+from tests.chaos import funds_and_tasks, network, random_faults, soak
 from tests.chaos.run import run
 from tests.chaos.scenarios import SCENARIOS
 
@@ -34,6 +34,10 @@ def main(
             help="With --random: three RabbitMQ nodes, a Redis Cluster with replicas, and PostgreSQL."
         ),
     ] = True,
+    funds: Annotated[
+        bool,
+        typer.Option("--funds", help="With --random: rooms with funds and tasks, and rollbacks of Redis."),
+    ] = False,
     seconds_between: Annotated[
         float, typer.Option(min=0, help="With --random: the mean time between one process's faults.")
     ] = random_faults.SECONDS_BETWEEN_FAULTS,
@@ -56,6 +60,7 @@ def main(
         play = partial(run, names=[name for name in SCENARIOS if name in chosen])
     else:
         setup = random_faults.PRODUCTION if production else random_faults.PLAIN
+        setup = random_faults.BANK if funds else setup
         drawn = random_faults.draw(seed, faults, setup, seconds_between)
         if reason := network.why_unavailable():
             drawn = [fault for fault in drawn if not fault.needs_network]
@@ -65,7 +70,7 @@ def main(
         else:
             network.restart_in_private_network()
             launcher = network.Network
-        play = partial(random_faults.run, faults=drawn, setup=setup)
+        play = partial(funds_and_tasks.run if funds else random_faults.run, faults=drawn, setup=setup)
     try:
         report = uvloop.run(_run(launcher, play, rooms, logs))
     except StartupError as error:
@@ -120,13 +125,14 @@ def _print_report(report, rooms):
     totals = {"Finished": report.finished, "Along the way": report.counts}
     if report.injected:
         totals = {"Injected": report.injected} | totals
+    if report.waits:
         print(f"\nAll {len(report.waits)} waits: {_spread(report.waits)}")
         print(f"The longest in each of {len(report.fault_pauses)} faults: {_spread(report.fault_pauses)}")
     elif report.resources:
         print("\n| | before | second third | last third | at rest |", "| --- " * 5 + "|", sep="\n")
         for name, values in report.resources.items():
             print("|", " | ".join([name, *(f"{value:.0f}" for value in values)]), "|")
-    else:
+    elif report.pauses:
         _print_pauses(report)
     for title, counts in totals.items():
         print(

@@ -48,7 +48,9 @@ class Studio:
                 row["id"] for row in await sql.execute(self.postgres.url, "SELECT id FROM salas_matches")
             )
             return bool(stored) and stored == sorted(
-                each["data"]["id"] for each in self.receiver.taken.values()
+                each["data"]["id"]
+                for each in self.receiver.taken.values()
+                if each["type"] == "match.finished"
             )
 
         try:

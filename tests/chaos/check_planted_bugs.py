@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.chaos import random_faults
+from tests.chaos import funds_and_tasks, random_faults
 from tests.chaos.audit_rooms import MOVES
-from tests.chaos.random_faults import PLAIN, TURN_SECONDS, Fault
+from tests.chaos.random_faults import BANK, PLAIN, TURN_SECONDS, Fault
 
 PLANTED = Path(__file__).with_name("planted.py")
 FAULTS = {
@@ -34,5 +34,16 @@ async def test_the_checker_finds_it(launcher, case):
     report = await random_faults.run(launcher, faults, setup, rooms=15)
     heading = "history has" if promise == "history" else f"promise {promise}:"
     found = [violation for violation in report.faults if violation.startswith(heading)]
+    assert found, report.faults
+    print(f"\n{len(found)} such as: {found[0][:150]}")
+
+
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize("case", ["11", "12-funds", "12-tasks"])
+async def test_the_checker_of_funds_and_tasks_finds_it(launcher, case):
+    setup = replace(BANK, program=(sys.executable, PLANTED, case))
+    faults = [Fault("redis", "roll back" if case == "12-funds" else "freeze", pause=4, seconds=2)] * 3
+    report = await funds_and_tasks.run(launcher, faults, setup, rooms=15)
+    found = [each for each in report.faults if each.startswith(f"promise {case.replace('-', ', ')}:")]
     assert found, report.faults
     print(f"\n{len(found)} such as: {found[0][:150]}")

@@ -3,11 +3,13 @@
 import asyncio
 from collections import defaultdict
 from contextlib import ExitStack
+from time import monotonic
 
 from salas_cli.loadtest.fault import Fault
 from tests.chaos import redis_cluster
 from tests.chaos.redis_topologies import command
 from tests.chaos.workload import is_busy
+from tests.support.rollback import restore, save
 
 NETWORK_FAULTS = ("isolate", "cut one way", "cut from some", "delay", "lose packets")
 
@@ -112,6 +114,13 @@ class Injector:
         await command(primary, "CONFIG", "SET", "maxmemory", round(used / fault.pick((0.9, 2))))
         await asyncio.sleep(fault.seconds)
         await command(primary, "CONFIG", "SET", "maxmemory", 0)
+
+    async def _roll_back(self, primary, fault):
+        """All that is written during the fault is lost."""
+        start, saved = monotonic(), await save(primary)
+        await asyncio.sleep(fault.seconds)
+        await restore(primary, saved)
+        self._system.rollbacks.append((start, monotonic()))
 
     async def _reshard(self, _primary, fault):
         await redis_cluster.move_slot(self._system.redis, fault.pick(redis_cluster.TAGS))

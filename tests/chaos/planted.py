@@ -5,7 +5,9 @@ import sys
 from functools import partial
 
 from salas import Room
-from salas.engine import versions
+from salas.engine import escrow, tasks, versions
+from salas.engine.runner import RuleRunner
+from salas.engine.state import Closed
 from salas_cli.main import main
 from services.gateway.connection.cursor import LogCursor
 from services.rooms.transaction import deadlines, outboxes, quarantine, repeats, sends
@@ -103,6 +105,28 @@ def lose_matches():
         return [each for each in operations(*args) if each[0] != "RPUSH" or not is_due()]
 
 
+def close_in_silence():
+    @replace(RuleRunner, "close")
+    def _(close, runner, code, reason, *rest):
+        close(runner, code, reason, *rest)
+        runner.work = [each for each in runner.work if reason != "rule" or not isinstance(each, Closed)]
+
+
+def believe_any_statement():
+    replace(escrow, "_goes_on")(lambda *_: True)
+
+
+def go_on_waiting_for_a_task():
+    is_due = one_in(5)
+
+    @replace(tasks, "take_outcome")
+    def _(take, runner, *args):
+        waiting, work = runner.room.tasks, runner.work.copy()
+        take(runner, *args)
+        if is_due():
+            runner.room.tasks, runner.work = waiting, work
+
+
 BUGS = {
     "1": publish_without_a_commit,
     "2": forget_a_connections_commands,
@@ -113,6 +137,9 @@ BUGS = {
     "7": charge_for_lost_time,
     "8": run_sends_twice,
     "9": skip_migrations,
+    "11": close_in_silence,
+    "12-funds": believe_any_statement,
+    "12-tasks": go_on_waiting_for_a_task,
     "history": lose_matches,
 }
 

@@ -11,11 +11,13 @@ from random import Random
 from time import monotonic
 
 from salas_cli.launcher import SERVICES
+from tests.backend.steps import JWT_KEY, SERVER_KEY
 from tests.chaos import brokers, redis_cluster
 from tests.chaos.backend import Studio
 from tests.chaos.injections import NETWORK_FAULTS, Injector
 from tests.chaos.run import ChaosReport, playing
 from tests.chaos.system import Setup, System
+from tests.support import bank
 from tests.support.observe import eventually, metric
 
 SECONDS_BETWEEN_FAULTS = 12
@@ -35,6 +37,8 @@ PRODUCTION = Setup(
     studio=Studio,
     audited=True,
 )
+
+BANK = Setup(studio=Studio, settings={"game": bank.__file__, "jwt_key": JWT_KEY, "server_key": SERVER_KEY})
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,9 @@ def _actions(setup):
     of_a_service = (*of_any, "kill", "drain", "cut from some")
     actions = {f"{kind} {n}": of_a_service for kind in SERVICES for n in range(2)}
     actions |= {"rabbitmq": of_any, "redis": (*of_any, "fill")}
+    if setup is BANK:
+        actions |= {f"tasks {n}": of_a_service for n in range(2)}
+        return actions | {"redis": (*of_any, *["roll back"] * 4), "postgres": (*of_any, "kill", "kill")}
     actions |= {"game": ("spoil a rule", "spoil a timer"), "deployment": ("upgrade",)}
     if setup is PRODUCTION:
         actions["rabbitmq"] += ("cut from its cluster",)
@@ -80,10 +87,10 @@ def draw(seed, count, setup, seconds_between=SECONDS_BETWEEN_FAULTS):
     return faults
 
 
-async def run(launcher, faults, setup, rooms, announce=lambda _: None):
-    report, broker, expected_errors, spans = ChaosReport(), await setup.rabbitmq(launcher), [], []
+async def inject_all(injector, faults, report, announce):
+    """Returns when each began and ended."""
 
-    async def go_through(injector, subject):
+    async def go_through(subject):
         for fault in (fault for fault in faults if fault.subject == subject):
             await asyncio.sleep(fault.pause)
             announce(f"{subject}: {fault.action}, {fault.seconds:.1f} s")
@@ -92,14 +99,20 @@ async def run(launcher, faults, setup, rooms, announce=lambda _: None):
             spans.append((start, monotonic()))
             report.injected[f"{subject.split()[0]}: {fault.action}"] += 1
 
+    spans = []
+    async with asyncio.TaskGroup() as sequences:
+        for subject in {fault.subject for fault in faults}:
+            sequences.create_task(go_through(subject))
+    return spans
+
+
+async def run(launcher, faults, setup, rooms, announce=lambda _: None):
+    report, broker, expected_errors = ChaosReport(), await setup.rabbitmq(launcher), []
     async with (
         System.running(launcher, setup, broker) as system,
         playing(system, rooms, report, expected_errors, announce) as workload,
     ):
-        injector = Injector(system, report, expected_errors)
-        async with asyncio.TaskGroup() as sequences:
-            for subject in {fault.subject for fault in faults}:
-                sequences.create_task(go_through(injector, subject))
+        spans = await inject_all(Injector(system, report, expected_errors), faults, report, announce)
         try:
             await eventually(partial(_unrecovered, system, workload.finished.copy()), [], RECOVERY_SECONDS)
         except AssertionError as error:

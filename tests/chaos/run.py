@@ -83,10 +83,16 @@ async def playing(system, rooms, report, expected_errors=(), announce=lambda _: 
             report.faults += await _wrong_records(session, system.deployment.urls[0], workload.played)
     report.finished += workload.finished
     report.counts += workload.counts
-    for service in system.deployment.services:
-        lines = service.log().splitlines()
-        errors = [line for line in lines if '"level": "error"' in line or "Traceback" in line]
-        report.faults += [f"{service.name}: {e}" for e in errors if not any(t in e for t in expected_errors)]
+    report.faults += logged_errors(system.deployment, expected_errors)
+
+
+def logged_errors(deployment, expected):
+    return [
+        f"{service.name}: {line}"
+        for service in deployment.services
+        for line in service.log().splitlines()
+        if ('"level": "error"' in line or "Traceback" in line) and not any(text in line for text in expected)
+    ]
 
 
 async def _play(system, name, report):

@@ -44,6 +44,8 @@ class System:
     """For each process of a proxied setup, the proxies of its two URLs."""
     redis_links: dict = field(default_factory=dict)
     stream_links: dict = field(default_factory=dict)
+    rollbacks: list = field(default_factory=list)
+    """The spans of time whose writes Redis has lost."""
 
     @classmethod
     @asynccontextmanager

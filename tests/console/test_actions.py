@@ -49,8 +49,8 @@ async def listed(admin):
 
 
 async def banned(admin):
-    changes = await accounts.handlers(GAMES, admin.store)["bans"]({"cursor": "0"})
-    return [user for user, is_banned in changes.users.items() if is_banned]
+    changes = await accounts.handlers(GAMES, None, admin.store)["changes"]({"bans": "0", "notices": "0"})
+    return [user for user, is_banned in changes.banned.items() if is_banned]
 
 
 async def work(admin, command):

@@ -10,11 +10,11 @@ from salas_cli.admin import Admin
 from salas_cli.assemble import real_store
 from salas_cli.launcher import start_redis
 from services.admin import webhooks
-from services.webhooks.queue import WebhookQueues
 from shared import names
 from shared.messages import RoomId, encode
 from shared.settings import load
-from shared.store.records import FORMAT, Record, Webhook
+from shared.store.outbox import Outbox
+from shared.store.records import FORMAT, Record, Webhook, decode_work
 from tests.console.steps import TOKEN, ConsoleApi
 from tests.support import pica
 from tests.support.observe import eventually, status
@@ -84,7 +84,8 @@ async def test_a_webhook_of_a_newer_release_is_counted_and_not_listed(admin):
 
 async def test_a_retry_makes_one_webhook_due_or_all_of_them(admin):
     async def claim():
-        return [each.webhook.id for each in await WebhookQueues(admin.store).claim(5000, 600_000)]
+        claimed = await Outbox(admin.store, admin.store.keys.webhooks).claim(5000, 600_000)
+        return [decode_work(each.entry, Webhook).id for each in claimed]
 
     store, body = admin.store, b'{"type": "match.finished", "data": {"game": "pica", "code": "A"}}'
     ids = [f"msg_{Random(n).randbytes(12).hex()}" for n in range(1200)]

@@ -141,6 +141,20 @@ tests:
               summary: "Turns end late."
               runbook: docs/runbook.md#salaslatetimers
 
+  - name: tasks wait now and then, and later all the time
+    interval: 1m
+    input_series:
+      - {series: 'salas_task_backlog{game="chess"}', values: 0x10 9 9 0x7 40x19}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: SalasTaskBacklog}
+      - eval_time: 30m
+        alertname: SalasTaskBacklog
+        exp_alerts:
+          - exp_labels: {severity: warning, game: chess}
+            exp_annotations:
+              summary: "Tasks of chess wait for a slot."
+              runbook: docs/runbook.md#salastaskbacklog
+
   - name: the burst of a restart, then a steady stream
     interval: 1m
     input_series:

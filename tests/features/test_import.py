@@ -177,7 +177,7 @@ async def test_a_damaged_entry_is_left_and_nothing_is_recorded_on_top(store, ope
 async def test_history_that_is_off_and_has_no_database_takes_nothing_from_redis(left_by_the_release):
     store, _ = await left_by_the_release("in Redis")
     before = await contents(store.client)
-    service = HistoryService(Settings(disable="history"), GAMES, store)
+    service = HistoryService(Settings(disable="history"), GAMES, None, store, in_memory=False)
     running = asyncio.create_task(service.run())
     # These wait for the database, after which a recorder's first step would be to mark Redis.
     for _ in range(20):

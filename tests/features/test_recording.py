@@ -137,7 +137,11 @@ async def test_quick_match_gets_each_rating_and_a_newcomers_for_the_rest(
     await record(finished("ana", "ben"))
     monkeypatch.setattr(service, "RATINGS_SECONDS", None)
     running = asyncio.create_task(
-        (history := service.HistoryService(Settings(**history_settings), GAMES, store)).run()
+        (
+            history := service.HistoryService(
+                Settings(**history_settings), GAMES, None, store, in_memory=True
+            )
+        ).run()
     )
     assert await history.ratings("pica", "", ["ben", "", "ana", "cai"]) == [927, 1000, 1138, 1000]
     assert await history.ratings("pica", "blitz", ["ana"]) == [1000]

@@ -48,3 +48,21 @@ def test_the_command_says_where_the_fault_is_and_fails():
     )
     assert done.returncode == 1 and "# exception: KeyError: 3, at faulty.py:" in done.stdout
     compile(done.stdout, "output", "exec")
+
+
+def test_a_bot_that_would_pass_its_budget_is_named_at_once(tmp_path):
+    source = (Path(__file__).parents[2] / "examples" / "chess" / "chess_game.py").read_text()
+    (path := tmp_path / "slow.py").write_text(source.replace(", seconds=2)", ")"))
+    done = subprocess.run([salas_program(), "check", path], capture_output=True, text=True)
+    assert done.returncode == 1 and "# slow: a rule or a bot took more than 0.5 s" in done.stdout
+
+
+def test_a_games_own_invariant_is_checked():
+    game = faulty.race()
+
+    @game.invariant
+    def nobody_wins(room):
+        assert room.phase != "over"
+
+    (finding,), _ = findings(game, 10)
+    assert "AssertionError" in finding.message and "test_check.py" in finding.message

@@ -6,8 +6,10 @@ from secrets import token_hex
 import jwt
 import pytest
 
+from tests.backend.steps import KEYS, Backend, auth_of
 from tests.library.conftest import SETTINGS
 from tests.library.test_client import SECRET, rejection
+from tests.support import bank
 from tests.support.observe import eventually
 
 CHANGED = ("Interrupted", "user_changed")
@@ -143,3 +145,20 @@ async def test_a_new_token_of_the_same_subject_keeps_the_seat(library, by_token)
     again = library.connect(by_token.url, **browser, tokens=["", token_of(subject)])
     assert (await again.call("restore", {"tabOnly": True}))["you"] == you
     assert again.all("salas:hello") == [], "it was recovered"
+
+
+async def test_a_user_is_reached_outside_any_room(deploy, library, http):
+    deployment = await deploy(**KEYS, game=bank.__file__)
+    backend, options = Backend(http, deployment), {"namespace": "/bank"}
+    ana, ben = (library.connect(deployment.urls[0], **auth_of(name), **options) for name in ("ana", "ben"))
+    await backend.call("POST", "users/sub:ben/balances", {"asset": "chips", "amount": 5})
+    assert await ben.call("balances") == {"chips": 5}
+    assert (await ana.call("invite", "bank", "sub:ben"))["gathering"]
+    await eventually(lambda: len(ben.all("salas:invited")), 1)
+    await ben.call("reconnect", {})
+    await ben.call("balances")
+    await backend.call("POST", "users/sub:ben/events", {"event": "gift", "payload": "rose"})
+    await eventually(lambda: ben.all("gift"), ["rose"])
+    [invitation] = ben.all("salas:invited")
+    await ben.call("decline", "bank", invitation["code"])
+    await eventually(lambda: ana.all("(end)"), ["invitation_declined"])

@@ -59,6 +59,13 @@ class HistoryDatabase:
         if self._injector.injects("database error", 0.02):
             raise DatabaseError
 
+    async def committed(self, query):
+        """The rows, as they are between two transactions."""
+        while self._writer and not self._writer.dead:
+            await asyncio.sleep(0.05)
+        self._connection.rollback()
+        return self._connection.execute(sa.text(query)).all()
+
     async def probe(self):
         pass
 

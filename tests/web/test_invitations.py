@@ -7,6 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support import pica
+from tests.web.steps import GUEST_SECRET, HOST_SECRET, guess, hide, start_pica
 
 CODE_FIELD = "Room code or invite link"
 
@@ -99,3 +100,27 @@ async def test_where_tokens_are_required_the_page_finds_rooms_and_its_own_matche
     await page.page.goto(f"{url}/#/battlecards")
     await type_code(page, f"Sala {code}")
     await page.sees("Choose your secret number")
+
+
+async def test_a_recent_opponent_is_challenged(visit):
+    ana = await visit("Ana")
+    beto = await start_pica(visit, ana, "Beto", phone=True)
+    await guess(ana, GUEST_SECRET)
+    for player in (ana, beto):
+        await expect(player.button("Rematch")).to_be_visible()
+    for player in (ana, beto):
+        await player.link("Leave").click()
+    await beto.click("Challenge Ana")
+    await beto.sees("Waiting for Ana")
+    await beto.check_layout("challenge-waiting")
+    await ana.click("Decline")
+    await beto.sees("The invitation was declined")
+    await ana.click("Challenge Beto")
+    await beto.sees("Ana challenges you to Pica y Fija")
+    await beto.page.reload()
+    await beto.sees("Ana challenges you to Pica y Fija")
+    await beto.check_layout("challenged")
+    await beto.click("Accept")
+    await hide(ana, HOST_SECRET)
+    await hide(beto, GUEST_SECRET)
+    await ana.sees("Your turn")

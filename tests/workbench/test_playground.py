@@ -11,8 +11,10 @@ from salas_cli.workbench.playground import timeline
 from salas_cli.workbench.playground.session import (
     AddPlayer,
     AskBot,
+    CloseRoom,
     Connection,
     Declined,
+    EndTask,
     GoTo,
     Playground,
     Restart,
@@ -159,3 +161,21 @@ def test_a_player_who_finds_no_seat_is_told_why(project):
     with pytest.raises(Declined, match=r"Cai is connected, but has no seat: .*full"):
         playground.handle(AddPlayer())
     assert [seat["id"] for seat in shown(playground)["seats"]] == ["ana", "ben", "cai", "spectator"]
+
+
+def test_a_task_is_run_once_and_funds_are_shown(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    playground = open_playground(ROOT / "tests" / "support" / "bank.py")
+    playground.handle(Send("ana", "act", {"what": "deposit", "amount": 50}))
+    playground.handle(
+        Send("ana", "act", {"what": "start", "job": {"diary": str(diary := tmp_path / "diary")}})
+    )
+    now = shown(playground)
+    assert (now["rooms"][0]["funds"], now["tasks"][0]["text"]) == ({"ana": {"chips": 50}}, "Task work 0")
+    playground.handle(EndTask("work", "0"))
+    playground.handle(CloseRoom(now["rooms"][0]["code"]))
+    playground.handle(GoTo(100))
+    assert shown(playground)["balances"] == {"ana": {"chips": 10_000}}
+    playground.handle(WriteTest("bank", save=True))
+    assert "1 passed" in run_pytest(tmp_path)
+    assert len(diary.read_text().splitlines()) == 1

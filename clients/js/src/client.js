@@ -7,7 +7,7 @@ import { defaultUrl } from "./platform.js";
 import { Session } from "./session.js";
 import { openStorage, randomText } from "./storage.js";
 
-const FLAGS = ["recovery", "views", "changes", "resume", "codes"];
+const FLAGS = ["recovery", "views", "changes", "resume", "codes", "notices"];
 const SILENCE_MS = 5000;
 
 export class Client {
@@ -91,6 +91,14 @@ export class Client {
     return this.#session.listeners.event.add(listener, options);
   }
 
+  on(event, listener, options) {
+    return this.onAny((name, payload) => name === event && listener(payload), options);
+  }
+
+  onInvitation(listener, options) {
+    return this.on("salas:invited", listener, options);
+  }
+
   onRefusal(listener, options) {
     return this.#session.listeners.refusal.add(listener, options);
   }
@@ -142,6 +150,22 @@ export class Client {
 
   playBot(game, level) {
     return this.enter("salas:play-bot", { game, level });
+  }
+
+  invite(game, user, { mode } = {}) {
+    return this.enter("salas:invite", { game, user, mode });
+  }
+
+  async decline(game, code) {
+    await this.#ask("salas:decline", { game, code });
+  }
+
+  async balances() {
+    return (await this.#ask("salas:balances")).items;
+  }
+
+  #ask(event, payload) {
+    return this.#session.persist(this.#session.forPresentUser(() => this.#connection.request(event, payload)));
   }
 
   enter(event, payload) {

@@ -17,7 +17,7 @@ const HANDSHAKE_MS = 20_000;
 const CONNECT_PACKET = 0;
 /** How long a request on an abandoned connection is thought able to take effect. */
 const ABANDONED_MS = 60_000;
-const TAKE_NO_SEAT = ["salas:time", "salas:send", "salas:view", "salas:rooms"];
+const TAKE_NO_SEAT = ["salas:time", "salas:send", "salas:view", "salas:rooms", "salas:balances", "salas:decline"];
 
 export class Connection {
   status = "connecting";

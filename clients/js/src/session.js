@@ -17,7 +17,7 @@ const BUSY = ["overloaded", "room_bytes"];
 /** A room answers these, and so their callbacks end with the seat, or with a part of its log. */
 const IN_ROOM = ["salas:send", "salas:view"];
 /** The gateway's own events, which are about no room. */
-const OUTSIDE = ["salas:hello", "salas:rooms", "salas:queued", "salas:bot-offer", "salas:cancelled"];
+const OUTSIDE = ["salas:hello", "salas:rooms", "salas:balances", "salas:queued", "salas:bot-offer", "salas:cancelled"];
 const ONLY_OFFSETS = ["salas:entering", "salas:position"];
 
 export class Session {
@@ -32,6 +32,7 @@ export class Session {
   #latestView = new LatestView();
   #ready = deferred();
   #isReady = false;
+  #invitations = new Set();
   #wasDisplacedByOwn = false;
   /** Where to take a seat back when there is no `Seat` yet: after a reload, or after a stop. */
   #returningTo = null;
@@ -81,6 +82,7 @@ export class Session {
     this.seat = this.user = this.#returningTo = null;
     this.#wasDisplacedByOwn = false;
     this.#early = [];
+    this.#invitations.clear();
     seat?.end("user_changed");
   }
 
@@ -214,10 +216,20 @@ export class Session {
     else if (event === "salas:left") this.#endSeat(payload.reason);
     else if (event === "salas:rollback") this.seat?.reset();
     else if (event === "salas:error") this.listeners.refusal.call(new Refusal(payload));
+    else if (event === "salas:notice") this.listeners.event.call(payload.event, payload.payload);
+    else if (event === "salas:invited") this.#onInvited(payload);
     else if (OUTSIDE.includes(event)) this.listeners.event.call(event, payload);
     else if (!ONLY_OFFSETS.includes(event)) this.#toRoom(event, payload);
 
     if (this.seat ? !this.seat.isLeaving : event === "salas:entering") this.#saveSeat();
+  }
+
+  /** Each new connection is told of all that are open, and the application once. */
+  #onInvited(invitation) {
+    const room = `${invitation.game}:${invitation.code}`;
+    if (this.#invitations.has(room)) return;
+    this.#invitations.add(room);
+    this.listeners.event.call("salas:invited", invitation);
   }
 
   #onDisplaced() {

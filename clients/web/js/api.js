@@ -57,5 +57,5 @@ export const isOn = (feature) => catalog.features.includes(feature);
 /** Whether a feature that is read over HTTP, such as the lobby, is there to be read. */
 export const isReadable = (feature) => isOn("api") && isOn(feature);
 
-/** What a game offers on this server, `{quickMatch, bots, spectators, rematch, resign}`, if it is served at all. */
+/** What a game offers on this server, `{quickMatch, bots, spectators, rematch, resign, invitations}`, if it is served at all. */
 export const offers = (game) => catalog.items.find(({ name }) => name === game);

@@ -16,6 +16,7 @@ import { follow, heldRooms, isKept, leave, showMissedResult, watchRefusals } fro
 import { notedRoom } from "./storage.js";
 import { t } from "./texts.js";
 import { watchConnection } from "./ui/banner.js";
+import { gatheringScreen, watchChallenges } from "./ui/challenges.js";
 import { clearNotice } from "./ui/notices.js";
 import { waitingDots } from "./ui/parts.js";
 import { mayUseLink } from "./ui/signin.js";
@@ -61,7 +62,12 @@ function showRoom(room) {
   const game = games.find(({ name }) => name === room.game);
   const address = roomOf(room.game, room.code);
   follow(room);
-  seated = { room, address, ...show((signal) => roomScreen(game, room, signal)) };
+  const draw = (build) => (seated = { room, address, ...show(build) });
+  const drawTable = () => draw((signal) => roomScreen(game, room, signal));
+  if (room.view.gathering) {
+    draw(() => gatheringScreen(game, room.view));
+    room.onView((view) => view.gathering || drawTable(), { signal: lifetime.signal });
+  } else drawTable();
   // An invitation becomes its room, however the code was spelled; from home, Back leads out again.
   history[parse(location.hash).code ? "replaceState" : "pushState"](null, "", address);
   room.onEnd((reason) => {
@@ -134,6 +140,7 @@ async function start() {
   openConnection();
   watchConnection();
   watchRefusals();
+  watchChallenges();
   client.onRoom(showRoom);
   watchReturns();
   addEventListener("hashchange", navigate);

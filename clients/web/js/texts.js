@@ -65,6 +65,13 @@ export const t = translate({
   seatKept: ["You have a seat in a room", "Tienes un lugar en una sala"],
   backToRoom: ["Return", "Volver"],
 
+  challenge: ["Challenge", "Retar"],
+  challengeWhom: [(name) => `Challenge ${name}`, (name) => `Retar a ${name}`],
+  challengedBy: [(name, game) => `${name} challenges you to ${game}`, (name, game) => `${name} te reta a ${game}`],
+  accept: ["Accept", "Aceptar"],
+  decline: ["Decline", "Rechazar"],
+  waitingFor: [(names) => `Waiting for ${names}…`, (names) => `Esperando a ${names}…`],
+
   searching: ["Looking for an opponent…", "Buscando rival…"],
   searchingHint: [
     "The game starts as soon as someone turns up.",

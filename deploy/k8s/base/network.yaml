@@ -86,7 +86,7 @@ metadata:
 spec:
   podSelector:
     matchExpressions:
-      - {key: app.kubernetes.io/name, operator: In, values: [rooms, matchmaker, timer]}
+      - {key: app.kubernetes.io/name, operator: In, values: [rooms, matchmaker, timer, tasks]}
   policyTypes: [Egress]
   # AMQP and Redis, with and without TLS, and Sentinel.
   egress:

@@ -12,6 +12,11 @@ Place = Literal["room", "before", "during", "after", "outside", "backend"]
 Schema = dict[str, Any]
 
 _CODE: Schema = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
+_USER: Schema = {
+    "type": "object",
+    "properties": {"user": {"type": "string", "default": "sub:ben"}},
+    "required": ["user"],
+}
 
 
 class Form(Struct):
@@ -34,6 +39,7 @@ def forms_of(game: GameDefinition) -> list[Form]:
 
 def _forms_of_salas(game: GameDefinition) -> list[Form]:
     level = _choice("level", game.bot.levels) if game.bot else None
+    is_invitable = "invitations" in game.features
     offered: list[tuple[object, Form]] = [
         (game.table and game.table.least < game.table.most, Form("salas:start", "before")),
         (game.bot, Form("salas:add-bot", "before", level)),
@@ -44,7 +50,9 @@ def _forms_of_salas(game: GameDefinition) -> list[Form]:
         (game.modes, Form(routing.QUICK_MATCH, "outside", _choice("mode", tuple(filter(None, game.modes))))),
         (game.bot, Form(routing.PLAY_BOT, "outside", level)),
         ("spectators" in game.features, Form(routing.WATCH, "outside", _CODE)),
-        (game.away_ms, Form(routing.RESUME, "outside", _CODE)),
+        (game.away_ms or is_invitable, Form(routing.RESUME, "outside", _CODE)),
+        (is_invitable, Form(routing.INVITE, "outside", _USER)),
+        (is_invitable, Form(routing.DECLINE, "outside", _CODE)),
     ]
     return [form for is_offered, form in offered if is_offered]
 

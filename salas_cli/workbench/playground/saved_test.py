@@ -53,6 +53,7 @@ def _arena_arguments(timeline: Timeline) -> Iterator[str]:
         yield f"settings={msgspec.to_builtins(dict(timeline.rules.settings))!r}"
     if timeline.rules.away_seconds != USUAL_AWAY_SECONDS:
         yield f"away_seconds={timeline.rules.away_seconds!r}"
+    yield from (f"{name}={value!r}" for name, value in timeline.run.options.items() if value != 0)
 
 
 def _lines(step: Step, outcome: Outcome) -> list[str]:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from salas import Game
 from salas.engine import binary, views
 from salas.game import definition_of
+from salas.testing.check import TooSlow
 from salas.testing.script import Step
 from salas_cli.workbench.playground import seating
 from salas_cli.workbench.playground.forms import forms_of
@@ -56,6 +57,18 @@ class Connection(Request):
     change: Literal["drop", "come_back", "leave"]
 
 
+class EndTask(Request):
+    """Run it once, or let it fail. Its outcome is the step, so going back and forth runs nothing."""
+
+    name: str
+    key: str
+    fails: bool = False
+
+
+class CloseRoom(Request):
+    code: str
+
+
 class Wait(Request):
     seconds: Annotated[float, Meta(ge=0, le=1e9)]
     extend: bool = False
@@ -70,7 +83,19 @@ class WriteTest(Request):
     save: bool = False
 
 
-AnyRequest = Restart | AddPlayer | Send | SendFromBackend | AskBot | Connection | Wait | GoTo | WriteTest
+AnyRequest = (
+    Restart
+    | AddPlayer
+    | Send
+    | SendFromBackend
+    | AskBot
+    | Connection
+    | EndTask
+    | CloseRoom
+    | Wait
+    | GoTo
+    | WriteTest
+)
 
 
 class Declined(Exception):
@@ -133,6 +158,12 @@ class Playground:
                 self._add(self._bots_move(sender))
             case Connection(sender, change):
                 self._add(Step(sender, change))
+            case EndTask(name, key, fails):
+                self._add(
+                    Step("arena", "fail_task", (name, "timeout", key)) if fails else self._run_task(name, key)
+                )
+            case CloseRoom(code):
+                self._add(Step("arena", "close_room", (code,)))
             case Wait(seconds, extend):
                 timeline.wait(round(seconds, 3), extend=extend)
             case GoTo(position):
@@ -147,7 +178,7 @@ class Playground:
 
     def _add(self, step: Step) -> None:
         """Another tab may have gone back to before this step was possible."""
-        is_unknown = step.method != "send_from_server" and step.target not in self._timeline.run.clients
+        is_unknown = step.target != "arena" and step.target not in self._timeline.run.clients
         if is_unknown:
             raise Declined(f"{step.target} is not connected")
         if self._timeline.add(step).is_skipped:
@@ -161,12 +192,19 @@ class Playground:
         if refusal := seating.seat(self._timeline, name):
             raise Declined(f"{name.title()} is connected, but has no seat: {refusal}")
 
+    def _run_task(self, name: str, key: str) -> Step:
+        run = self._timeline.run
+        try:
+            return run.run_task(run.server.work.find(name, key, None))
+        except TooSlow as slow:
+            raise Declined(str(slow).capitalize()) from None
+
     def _bots_move(self, sender: str) -> Step:
         server, client = self._timeline.run.server, self._timeline.run.clients.get(sender)
         if server.game.bot is None or client is None or client.code is None:
             raise Declined("The bot moves only for a player in a room")
         runner, bot = server.runner(client.code), server.game.bot
-        with cpu_time_limit(STEP_SECONDS):
+        with cpu_time_limit(bot.task.seconds if bot.task else STEP_SECONDS):
             view = views.of_game(runner.new_draft(), runner.room.player(sender))
             move = bot.play(view, bot.usual_level, Random())
         if move is None:

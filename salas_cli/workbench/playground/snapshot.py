@@ -49,6 +49,21 @@ def snapshot_of(timeline: Timeline) -> dict[str, object]:
         "publicView": _view(server, code, None) if code and SPECTATOR not in run.clients else None,
         "rooms": [_room(server, code, stored) for code, stored in server.rooms.items()],
         "results": [{"ranks": match.ranks, "reason": match.reason} for match in run.arena.matches],
+        "tasks": [
+            {
+                "name": task.name,
+                "key": task.key,
+                "text": _task_name(task.name, task.key),
+                "payload": _plain(task.payload),
+            }
+            for task in run.arena.tasks
+        ],
+        "balances": {
+            name: balances
+            for name, client in run.clients.items()
+            if (balances := server.balances_of(client._connection.player.user))
+        },
+        "closed": run.arena.closed,
         "notifications": run.arena.notifications[-RECENT_EVENTS:],
     }
 
@@ -77,9 +92,19 @@ def _step_text(step: Step) -> str:
             return " ".join([f"{who}:", *first, *map(repr, rest)])
         case "send_from_server":
             return " ".join(["Backend:", rest[0], *map(repr, rest[1:])])
+        case "finish_task":
+            return f"{_task_name(first[0], rest[1])}: {rest[0]!r}"
+        case "fail_task":
+            return f"{_task_name(first[0], rest[1])} fails"
+        case "close_room":
+            return "The backend closes the room"
         case "create_room":
             return "The backend opens a room"
     return f"{who} " + {"drop": "drops", "come_back": "returns", "leave": "leaves"}[step.method]
+
+
+def _task_name(name: str, key: str) -> str:
+    return f"The bot for {key}" if name == bots.TIMER else f"Task {name} {key}".strip()
 
 
 def _seat(server: MemoryServer, connection: Connection, seen_before: int) -> dict[str, object]:
@@ -138,6 +163,10 @@ def _room(server: MemoryServer, code: str, stored: StoredRoom) -> dict[str, obje
         "phase": room.phase or server.game.phases[0],
         "players": [seat.player.id for seat in room.seats if not seat.spectator],
         "state": _plain(server.game.decode_state(room.game_state)),
+        "funds": {
+            holder: {asset: sum(shares.values()) for asset, shares in assets.items()}
+            for holder, assets in (room.funds.held if room.funds else {}).items()
+        },
         "timers": [
             {"name": name, "seconds": max(0, due - server.now) / 1000}
             for due, name in sorted(_timers(stored))

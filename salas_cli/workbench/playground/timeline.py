@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from salas import Game, Refusal
+from salas.game import definition_of
 from salas.testing import ACK, Client
 from salas.testing.script import InvalidStep, Run, Step
+from salas_cli.workbench.limits import TimedLimits
 from salas_cli.workbench.source import Problem, problem_of
 from shared.time_limit import OutOfTime, cpu_time_limit
 
@@ -53,7 +55,15 @@ class Timeline:
 
     def go_to(self, position: int) -> None:
         """Play the match again from its start, under the current rules."""
-        self.run = Run(self.rules.game, self.seed, self.rules.settings, self.rules.away_seconds)
+        has_deposits = definition_of(self.rules.game).hooks.deposit
+        self.run = Run(
+            self.rules.game,
+            self.seed,
+            self.rules.settings,
+            self.rules.away_seconds,
+            TimedLimits(0),
+            **({"deposit_seconds": 0} if has_deposits else {}),
+        )
         # As in a test, so that a view which raises does so at the same step.
         self.run.server.keeps_views = True
         self.started = self.run.server.now
@@ -67,7 +77,7 @@ class Timeline:
     def add(self, step: Step) -> Outcome:
         """Take a step from here, in place of any that followed."""
         codes = {each.code: CodeOf(name) for name, each in reversed(self.run.clients.items()) if each.code}
-        if step.method in ("send", "send_from_server"):
+        if step.method in ("send", "send_from_server", "close_room"):
             step = _with_values(step, lambda value: codes.get(value, value) if type(value) is str else value)
         self.steps[self.position :] = [step]
         self.outcomes.append(self._take(step))

@@ -1,7 +1,7 @@
 """The HTTP APIs. A gateway checks each request, and relays what a matchmaker or a room answers.
 
 routes         the read API, under /api, with `parameters`, `shared_queries`, and the `lookup` of `codes`
-server_routes  the server API, under /server; `room_creation` is its longest flow
+server_routes  the server API, under /server; `room_creation` and `export` are its longest flows
 description    both, in OpenAPI
 """
 

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import msgspec
 from aiohttp import web
 
 from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.limits import Sender
-from shared.api import STATUSES, ApiError
+from shared.api import STATUSES, ApiError, Failure
 from shared.messages import Answer, BackendCommand, Document, Refused
 from shared.metrics import count_refusal
 
@@ -49,6 +50,15 @@ async def query(
 ) -> Document:
     async with answered_within(seconds):
         return await registry.bus_client.query(name, **parameters)
+
+
+async def fetch(registry: ConnectionRegistry, name: str, parameters: dict[str, str]) -> bytes:
+    """For a backend's request: the document, or else its error is raised."""
+    document = await query(registry, name, parameters, ROOM_SECONDS)
+    if document.status != 200:
+        problem = msgspec.json.decode(document.body, type=Failure).error
+        raise ApiError(problem.code, problem.message, status=document.status)
+    return document.body
 
 
 @asynccontextmanager

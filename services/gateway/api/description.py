@@ -10,7 +10,7 @@ import msgspec
 
 from salas.engine.config import Feature
 from services.gateway.api.parameters import DEFAULT_LIMIT, MAX_LIMIT
-from shared.api import STATUSES, Failure, GameOffer, Games, Route
+from shared.api import ALL_TIME, STATUSES, Failure, GameOffer, Games, Route
 from shared.catalogue import Catalogue
 from shared.server_api import SERVER_ROUTES, WEBHOOKS
 from shared.settings import Settings
@@ -35,6 +35,7 @@ def games(catalogue: Catalogue, off: Sequence[Feature], *, needs_token: bool) ->
             spectators=game.offers("spectators", off),
             rematch=game.offers("rematch", off),
             resign=game.offers("resign", off),
+            invitations=game.offers("invitations", off) and "identity" not in off,
             modes=[mode for mode in game.modes if mode],
         )
         for game in catalogue.games.values()
@@ -71,7 +72,8 @@ def openapi(catalogue: Catalogue, settings: Settings, routes: Sequence[Route]) -
         paths[each.path][each.method.lower()] = {
             "operationId": each.name,
             "summary": each.summary,
-            "parameters": _parameters(each.path, names) + [_IDEMPOTENCY_KEY] * each.takes_idempotency_key,
+            "parameters": _parameters(each.path, names, each.query)
+            + [_IDEMPOTENCY_KEY] * each.takes_idempotency_key,
             "responses": {str(each.status): success, **failure},
             **({"requestBody": {"required": True, **contents[each.request]}} if each.request else {}),
             **needs_key,
@@ -118,6 +120,7 @@ def _parameters(
         "account": ("A player's id, or `sub:` and the subject of their tokens", text),
         "game": ("A game's name", text | {"enum": game_names}),
         "mode": ("One of the game's named modes of quick match", text),
+        "season": (f"A season's name, or `{ALL_TIME}` for all time. By default, the current season", text),
         "code": ("A room's code", text),
         "cursor": ("The `next` of the previous page", text),
         "limit": (

@@ -1,13 +1,14 @@
 """From a request's path and query, as people type them, to clean parameters."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from aiohttp import web
 
-from salas import whole_number
+from salas import fold, whole_number
 from salas.engine.definition import GameDefinition
-from shared.api import ApiError, Route
+from shared.api import MAX_SEASON_LENGTH, ApiError, Route
+from shared.server_api import ServerRoute
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 100
@@ -15,10 +16,21 @@ MAX_CODE_LENGTH = 500
 
 
 def read(route: Route, request: web.Request, games: Mapping[str, GameDefinition]) -> dict[str, str]:
-    given = _query(route, request)
-    parameters = {name: _identifier(name, value) for name, value in request.match_info.items()}
-    if "game" in given or "game" in route.required:
+    in_path = {name: _identifier(name, value) for name, value in request.match_info.items()}
+    return in_path | of_query(route, request, games, route.required)
+
+
+def of_query(
+    route: Route | ServerRoute,
+    request: web.Request,
+    games: Mapping[str, GameDefinition],
+    required: Collection[str] = (),
+) -> dict[str, str]:
+    given, parameters = _query(route, request), {}
+    if "game" in given or "game" in required:
         parameters["game"] = game_named(given.get("game", ""), games).name
+    if "season" in given:
+        parameters["season"] = season_named(given["season"])
     if "mode" in given:
         parameters["mode"] = _identifier("mode", given["mode"]).lower()
     if "code" in route.query:
@@ -44,7 +56,14 @@ def game_named(name: str, games: Mapping[str, GameDefinition]) -> GameDefinition
     return game
 
 
-def _query(route: Route, request: web.Request) -> dict[str, str]:
+def season_named(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not (len(name) <= MAX_SEASON_LENGTH and name.isprintable() and fold(name)):
+        raise ApiError("bad_request", f"A season's name has 1 to {MAX_SEASON_LENGTH} printable characters")
+    return name
+
+
+def _query(route: Route | ServerRoute, request: web.Request) -> dict[str, str]:
     """An empty parameter is as good as none. A misspelt one is refused, or a filter would silently fail."""
     given: dict[str, str] = {}
     for typed, text in request.query.items():

@@ -7,10 +7,12 @@ remembers which request opened it. So a retry finds the same room, whichever pro
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import astuple
 
-from salas import Player, Refusal
+from salas import Player, Refusal, fold
 from salas.engine.definition import GameDefinition
 from salas.engine.identity import user_of
+from salas.engine.reservations import Reservation
 from services.gateway.api import calls
 from services.gateway.auth.names import clean_name
 from services.gateway.connection.flows.join import MAX_DRAWS
@@ -19,7 +21,7 @@ from shared.accounts import Attempt
 from shared.api import ApiError
 from shared.codes import draw_code
 from shared.messages import TAKEN, OpenRoom, Refused
-from shared.server_api import RoomName, RoomRequest
+from shared.server_api import MAX_METADATA_BYTES, RoomName, RoomRequest
 from shared.settings import Settings
 
 
@@ -35,20 +37,20 @@ class RoomCreation:
     ) -> None:
         self._registry = registry
         self._game = game
-        self._players = _players(body, registry.settings)
-        self._options = msgspec.json.encode(body.options or {}, order="sorted")
+        self._reservation = reservation = _reservation(body, game, registry.settings)
         self._request = request
         self._has_key = has_key
-        self._fingerprint = sha256(
-            msgspec.json.encode([game.name, self._players]) + self._options
-        ).hexdigest()
+        # A request with none of the later fields has the fingerprint that stored keys have.
+        rest = astuple(reservation)[2:]
+        parts = [game.name, reservation.players, *([rest] if any(rest) else [])]
+        self._fingerprint = sha256(msgspec.json.encode(parts) + reservation.options).hexdigest()
 
     async def run(self) -> RoomName:
         attempt = await self._step("begin", self._draw())
         for _ in range(MAX_DRAWS):
             if attempt.done:
                 return RoomName(self._game.name, attempt.code)
-            command = OpenRoom(self._game.name, attempt.code, self._request, 1, self._players, self._options)
+            command = OpenRoom(self._game.name, attempt.code, self._request, 1, self._reservation)
             answer = await calls.ask_room(self._registry, command)
             if not isinstance(answer, Refused):
                 attempt = await self._step("finish", attempt.code)
@@ -76,6 +78,19 @@ class RoomCreation:
         if attempt.fingerprint != self._fingerprint:
             raise ApiError("key_reused", "This Idempotency-Key was used for a different room")
         return attempt
+
+
+def _reservation(body: RoomRequest, game: GameDefinition, settings: Settings) -> Reservation:
+    mode, start = fold(body.mode or ""), fold(body.start or "")
+    if mode and mode not in game.modes:
+        raise ApiError("bad_request", game.unknown_mode().message)
+    if start not in ("", "now", "present"):
+        raise ApiError("bad_request", "`start` is `now` or `present`")
+    metadata = b"" if body.metadata is None else msgspec.json.encode(body.metadata, order="sorted")
+    if len(metadata) > MAX_METADATA_BYTES:
+        raise ApiError("bad_request", f"`metadata` is over {MAX_METADATA_BYTES} bytes of JSON")
+    options = msgspec.json.encode(body.options or {}, order="sorted")
+    return Reservation(_players(body, settings), options, mode, metadata, gathers=start == "present")
 
 
 def _players(body: RoomRequest, settings: Settings) -> list[Player]:

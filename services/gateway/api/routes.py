@@ -104,7 +104,7 @@ class _Api:
             user = await self._registry.auth.user_of_request(request)
         except Denied as denied:
             raise ApiError("unauthorized", str(denied)) from None
-        if route.access == "players" and user in self._registry.bans.users:
+        if route.access == "players" and user in self._registry.feed.banned:
             raise ApiError("unauthorized", "This user is banned")
         return user
 

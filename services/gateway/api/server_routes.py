@@ -11,20 +11,29 @@ import msgspec
 import structlog
 from aiohttp import web
 
-from salas import Refusal
+from salas import Refusal, whole_number
+from salas.engine import binary, funds
 from salas.engine.definition import GameDefinition
-from salas.engine.encoding import PAYLOAD_ERRORS
+from salas.engine.encoding import PAYLOAD_ERRORS, RESERVED_EVENTS
 from salas.engine.identity import public_id
 from salas.engine.routing import LONGEST_CODE, unfolded_code
-from services.gateway.api import calls, parameters
+from services.gateway.api import calls, export, parameters
 from services.gateway.api.room_creation import RoomCreation
 from services.gateway.connection.registry import ConnectionRegistry
 from services.gateway.limits import Sender, nested_beyond
-from shared.accounts import user_named
+from shared.accounts import MAX_EVENT_BYTES, UserNotice, user_named
 from shared.api import ApiError
 from shared.codes import code_time_limit
 from shared.messages import CloseRoom, HandleServerEvent, ReadRoom, Report
-from shared.server_api import SERVER_ROUTES, EventRequest, RoomRequest, ServerRoute
+from shared.server_api import (
+    SERVER_ROUTES,
+    BalanceRequest,
+    EventRequest,
+    RoomRequest,
+    SeasonRequest,
+    ServerRoute,
+    UserEventRequest,
+)
 from shared.time_limit import OutOfTime
 
 T = TypeVar("T")
@@ -53,6 +62,13 @@ class _ServerApi:
         self._handlers: dict[str, Callable[[web.Request], Awaitable[bytes | None]]] = {
             "create_room": self._create_room,
             "read_room": self._read_room,
+            "list_rooms": partial(self._list, "list_rooms"),
+            "ledger": partial(self._list, "ledger"),
+            "balances": lambda request: calls.fetch(registry, "balances", {"user": _user(request)}),
+            "change_balance": self._change_balance,
+            "send_to_user": self._send_to_user,
+            "export": lambda request: export.of_user(registry, _user(request)),
+            "begin_season": self._begin_season,
             "close_room": self._close_room,
             "send_event": self._send_event,
             "ban": partial(self._ban, banned=True),
@@ -84,6 +100,20 @@ class _ServerApi:
             address = auth.address(request)
             calls.charge(self._registry, Sender(address, address))
             raise calls.unauthorized()
+
+    async def _list(self, name: str, request: web.Request) -> bytes:
+        route = next(each for each in SERVER_ROUTES if each.name == name)
+        given = parameters.of_query(route, request, self._registry.catalogue.games)
+        user = {"user": _user(request)} if "account" in request.match_info else {}
+        return await calls.fetch(self._registry, name, given | user)
+
+    async def _begin_season(self, request: web.Request) -> bytes:
+        body = await self._body(request, SeasonRequest)
+        game = parameters.game_named(body.game, self._registry.catalogue.games)
+        if "history" in self._settings.disable:
+            raise ApiError("disabled", "The feature `history` is switched off on this server")
+        season = {"game": game.name, "season": parameters.season_named(str(body.name))}
+        return await calls.fetch(self._registry, "begin_season", season)
 
     # Rooms
 
@@ -128,7 +158,36 @@ class _ServerApi:
         log.info("banned a user" if banned else "lifted a ban", user=change["user"])
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(calls.QUERY_SECONDS):
-                await self._registry.bans.update()
+                await self._registry.feed.update()
+
+    async def _change_balance(self, request: web.Request) -> bytes:
+        user, body = _user(request), await self._body(request, BalanceRequest)
+        if not (amount := whole_number(body.amount)) or abs(amount) > funds.MAX_AMOUNT:
+            raise ApiError(
+                "bad_request", f"`amount` is a whole number other than 0, up to {funds.MAX_AMOUNT} either way"
+            )
+        try:
+            asset = funds.asset_named(body.asset)
+        except ValueError as error:
+            raise ApiError("bad_request", f"`asset` is not valid: {error}") from None
+        change = {"user": user, "asset": asset, "amount": str(amount), "note": body.note or ""}
+        ids = {
+            "id": self._request_id(f"balance:{user}", _idempotency_key(request)),
+            "attempt": self._request_id(),
+        }
+        return await calls.fetch(self._registry, "change_balance", change | ids)
+
+    async def _send_to_user(self, request: web.Request) -> None:
+        user, body = _user(request), await self._body(request, UserEventRequest)
+        event, payload = body.event.strip(), msgspec.json.encode(body.payload)
+        if not event or event in RESERVED_EVENTS or event.startswith("salas:"):
+            raise ApiError("bad_request", "`event` is empty, or is a name that Socket.IO or Salas reserves")
+        if len(event) + len(payload) > MAX_EVENT_BYTES or not binary.fits_attachments(payload):
+            raise ApiError("too_large", f"An event for a user holds at most {MAX_EVENT_BYTES} bytes")
+        notice = UserNotice(
+            self._request_id(user, _idempotency_key(request)), user, event, msgspec.Raw(payload)
+        )
+        await calls.fetch(self._registry, "notify", {"notice": msgspec.json.encode(notice).decode()})
 
     async def _erase(self, request: web.Request) -> None:
         await calls.query(self._registry, "erase", {"user": _user(request)}, ERASE_SECONDS)

@@ -2,5 +2,5 @@
 
 authenticator  its address, origin and user, by its `tokens` and an issuer's `jwks`
 names          its nickname
-bans           who may not connect
+feed           who may not connect, and what users are to be told
 """

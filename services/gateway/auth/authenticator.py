@@ -41,6 +41,7 @@ class ClientInfo:
     """That of its token. None where no token is required."""
     claims: dict[str, Any]
     wants_changes: bool = False
+    wants_notices: bool = False
 
 
 def new_pid(client: ClientInfo, secret: str) -> str:
@@ -101,13 +102,14 @@ class Authenticator:
             address=None if test else handshake.address,
             user="" if "identity" in settings.disable else user,
             name=self._name(identity, auth.get("name")),
-            flags=tuple(flag for flag in flags if flag not in ("recovery", "changes"))[:MAX_FLAGS],
+            flags=tuple(flag for flag in flags if flag not in ("recovery", "changes", "notices"))[:MAX_FLAGS],
             recovery=handshake.can_recover
             and (wants_recovery if settings.recovery == "auto" else settings.recovery == "on"),
             test=test,
             subject=subject,
             claims=identity.claims if identity else {},
             wants_changes="changes" in flags,
+            wants_notices="notices" in flags,
         )
 
     def is_backend(self, request: web.Request) -> bool:

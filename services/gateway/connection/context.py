@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from salas.engine.config import EngineConfig
+from services.gateway.auth.feed import UserFeed
 from services.gateway.budget import Buffers
 from services.gateway.bus.client import BusClient
 from services.gateway.connection.delay import RunningClock
@@ -21,6 +22,7 @@ class Context:
     limits: Limits
     buffers: Buffers
     bus: BusClient
+    feed: UserFeed
     random: Random
     now: Callable[[], float]
     clock: RunningClock

@@ -1,7 +1,7 @@
 """All of a gateway's connections, and the delivery of rooms' notices to them. It knows nothing of HTTP."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from random import Random
 
@@ -10,7 +10,7 @@ import structlog
 from salas.refusal import ENGLISH
 from services.gateway import metrics
 from services.gateway.auth.authenticator import Authenticator, Denied, may_use_pid
-from services.gateway.auth.bans import BanList
+from services.gateway.auth.feed import UserFeed
 from services.gateway.budget import Buffers, Holding, Slots
 from services.gateway.bus.client import BusClient
 from services.gateway.connection.connection import Connection
@@ -21,6 +21,7 @@ from services.gateway.connection.fan_out import FanOut
 from services.gateway.connection.flows import account, resume
 from services.gateway.limits import Limits
 from services.gateway.peer import Handshake, Peer
+from shared.accounts import NOTICES, UserNotice
 from shared.bus import Bus
 from shared.catalogue import Catalogue
 from shared.messages import Answer, Done, Leave, LogPage, RoomNotice, Update
@@ -51,7 +52,8 @@ class ConnectionRegistry:
         self.bus_client = BusClient(
             bus, self.id, self._deliver, self._catch_up, accepts_streams=settings.stream
         )
-        self.bans = BanList(self.bus_client, self._expel)
+        self.feed = UserFeed(self.bus_client, self._expel, self._deliver_to_users)
+        bus.subscribe(NOTICES, self.feed.hurry)
         self.dispatchers: dict[str, Dispatcher] = {}
         """By their connections' ids."""
         self._fan_out = FanOut(self._deliver_update)
@@ -62,6 +64,7 @@ class ConnectionRegistry:
             self.limits,
             self.buffers,
             self.bus_client,
+            self.feed,
             random,
             self.now,
             RunningClock(self.now),
@@ -77,7 +80,7 @@ class ConnectionRegistry:
         key_set = self.auth.tokens and self.auth.tokens.key_set
         await asyncio.gather(
             *([key_set.run()] if key_set else []),
-            self.bans.run(),
+            self.feed.run(),
             self.bus_client.run(),
             self._fan_out.run(),
             self._clean_up_quotas(),
@@ -88,7 +91,7 @@ class ConnectionRegistry:
     def connect(self, peer: Peer, handshake: Handshake) -> Dispatcher:
         """Take in a client. Raises `Denied`."""
         client = self.auth.admit(handshake)
-        if client.user in self.bans.users:
+        if client.user in self.feed.banned:
             count_refusal("banned")
             raise Denied(ENGLISH["banned"])
         if not self.slots.allows_user(client.user, self.settings.max_connections - len(self.dispatchers)):
@@ -123,6 +126,14 @@ class ConnectionRegistry:
         for connection in self.connections:
             if connection.client.user in users:
                 connection.schedule(account.expel)
+
+    def _deliver_to_users(self, events: Sequence[UserNotice]) -> None:
+        by_user: dict[str, list[UserNotice]] = {}
+        for event in events:
+            by_user.setdefault(event.user, []).append(event)
+        for connection in self.connections if events else ():
+            for event in by_user.get(connection.client.user, ()):
+                account.deliver(connection, event)
 
     def _deliver(self, notice: RoomNotice) -> None:
         if isinstance(notice, Update):

@@ -15,7 +15,7 @@ from salas.engine import matched, routing
 from salas.engine.encoding import PAYLOAD_ERRORS
 from services.gateway.connection.connection import Connection, Operation
 from services.gateway.connection.cursor import LogCursor
-from services.gateway.connection.flows import account, join, quick_match
+from services.gateway.connection.flows import account, invitations, join, quick_match
 from shared.codes import code_time_limit
 from shared.logs import describe
 from shared.messages import ENTER, ClientEvent, Send, decode_send
@@ -78,6 +78,12 @@ async def _follow(
                 connection.stream.acknowledge(event)
             case routing.ListRooms():
                 await account.list_rooms(connection, event)
+            case routing.ListBalances():
+                await account.list_balances(connection, event)
+            case routing.Invite():
+                await invitations.invite(connection, route, event, send)
+            case routing.Decline():
+                await invitations.decline(connection, route, event)
             case routing.QuickMatch():
                 await quick_match.start(connection, route)
                 connection.stream.acknowledge(event)

@@ -81,7 +81,7 @@ class ConsoleApi:
 
     async def _bans(self, call: Call) -> object:
         """All, or those among `users`."""
-        banned = self._registry.bans.users
+        banned = self._registry.feed.banned
         users = banned.intersection(call.get("users").split(",")) if "users" in call.parameters else banned
         return {"total": len(users), "items": sorted(users)[:MAX_BANS]}
 
@@ -102,7 +102,7 @@ class ConsoleApi:
         await self._act(call, "ban" if banned else "unban", account)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(calls.QUERY_SECONDS):
-                await self._registry.bans.update()
+                await self._registry.feed.update()
 
     async def _retry(self, call: Call) -> object:
         _, count = await self._act(call, "retry webhooks", call.get("webhook") or "all")

@@ -36,14 +36,14 @@ PROCESSES = {"gateway": "gateway", "rooms": "rooms worker", "matchmaker": "match
 _WITHOUT_SERVICE = {
     "gateway": "Nobody can connect.",
     "rooms": "No move is made. Rooms wait in Redis.",
-    "matchmaker": "There is no matchmaking, history or HTTP API, and no webhook is sent.",
+    "matchmaker": "There is no matchmaking, history or HTTP API, and no webhook is sent or deposit made.",
     "timer": "No turn ends by its clock.",
 }
 _WITHOUT_SERVER = {
     "Redis": "Play is paused and turn clocks are held. Processes reconnect by themselves.",
     "RabbitMQ": "This gateway's players cannot play, and it hears no other process, so the figures below are "
     "its own. Another gateway's console shows whether that one is affected too.",
-    "Database": "Play goes on. Finished matches wait in Redis, and are recorded once it is back.",
+    "Database": "Play goes on. Finished matches, deposits and withdrawals wait in Redis until it is back.",
     "JWKS": "Tokens are checked against the keys that a gateway already has, if any.",
 }
 _CHECKS = {"alarm": "`rabbitmq-diagnostics alarms` says whether it lacks memory or disk."}
@@ -63,6 +63,7 @@ def find(
     if all(finding.level != "down" for finding in found):
         found += [
             *_backlogs(figures),
+            *_tasks(figures),
             *_clocks(members),
             *(list(_interruptions(figures)) or _speed(figures)),
             *_refusals(figures),
@@ -141,6 +142,19 @@ def _backlogs(figures: Figures) -> Iterator[Finding]:
         why = f"The last failed attempt: {failure}. " if failure else ""
         advice = f"{why}Check the receiver at SALAS_WEBHOOK_URL. Nothing is lost for 7 days."
         yield Finding("warning", f"Webhooks are backed up: {waiting:,.0f} waiting", advice)
+
+
+def _tasks(figures: Figures) -> Iterator[Finding]:
+    attempts = figures.increases("salas_task_attempts_total")
+    for game, waiting in figures.maxima("salas_task_backlog").items():
+        done = attempts.get(f"{game},done", 0)
+        failed = sum(times for labels, times in attempts.items() if labels.startswith(f"{game},")) - done
+        if waiting > max(FEWEST_SLOW, done + failed):
+            advice = "Run more `salas tasks` processes, or raise SALAS_TASK_SLOTS."
+            yield Finding("warning", f"Tasks of {game} are backed up: {waiting:,.0f} waiting", advice)
+        if failed > max(FEWEST_SLOW, done):
+            advice = "Most attempts in the last minute have. The logs have the stack, under “a task failed”."
+            yield Finding("warning", f"Tasks of {game} are failing", advice)
 
 
 def _interruptions(figures: Figures) -> Iterator[Finding]:
@@ -243,7 +257,7 @@ def _rules(figures: Figures) -> Iterator[Finding]:
 def _redis(figures: Figures) -> Iterator[Finding]:
     if figures.maxima("salas_dependency_problem").get("redis,nearly_full"):
         yield Finding("warning", "Redis is nearly full", "New rooms are refused. Raise its maxmemory.")
-    if figures.increases("salas_room_losses_total"):
+    if figures.increases("salas_room_losses_total") or figures.increases("salas_void_escrows_total"):
         advice = "Rooms are gone or rolled back. It restarted without its data, or a stale replica took over."
         yield Finding("warning", "Redis has lost writes", advice)
     for setting, is_durable in figures.maxima("salas_redis_durable").items():

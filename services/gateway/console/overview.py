@@ -11,7 +11,7 @@ from shared.api import Body
 from shared.metrics import SECONDS
 from shared.status import CPU, SetAside
 
-_ORDER = ("up", *findings.PROCESSES)
+_ORDER = ("up", *findings.PROCESSES, "tasks")
 
 
 class Process(Body):
@@ -57,6 +57,7 @@ class Overview(Body):
     rooms: dict[str, dict[str, float]]
     history_backlog: float | None
     webhook_backlog: float | None
+    task_backlog: float | None
     redis_bytes: float | None
     redis_limit_bytes: float | None
 
@@ -89,6 +90,7 @@ def overview(roster: Roster, maintenance: bool | None = None) -> Overview:
         rooms,
         figures.maximum("salas_history_backlog"),
         figures.maximum("salas_webhook_backlog"),
+        sum(waiting.values()) if (waiting := figures.maxima("salas_task_backlog")) else None,
         figures.maximum("salas_redis_memory_bytes"),
         figures.maximum("salas_redis_memory_limit_bytes"),
     )

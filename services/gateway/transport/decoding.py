@@ -48,7 +48,7 @@ async def can_check_identity(registry: ConnectionRegistry, auth: str) -> bool:
         return True
     if (tokens := registry.auth.tokens) and not await tokens.fetch_key(given.get("token")):
         return False
-    return not (tokens or given.get("key")) or await registry.bans.wait_until_loaded()
+    return not (tokens or given.get("key")) or await registry.feed.wait_until_loaded()
 
 
 def refusal_code(error: Exception) -> str:

@@ -11,14 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from services.history import schema
 from services.history.schema import MatchSummary, Outcome, Participant, PlayerStats, Position, Profile
 from services.history.sql import tables
-from services.history.sql.tables import (
-    COUNTS,
-    Milliseconds,
-    match_players,
-    players,
-    rating_counts,
-    ratings,
-)
+from services.history.sql.tables import COUNTS, Milliseconds, boards_of, match_players, players
 
 TOP = 10**12
 """A leaderboard's order counts down from here, so that the best comes first."""
@@ -37,12 +30,18 @@ _MATCHES = (
     .order_by(match_players.c.seat)
 )
 _MATCHES_BY_ID = _MATCHES.where(tables.matches.c.id.in_(sa.bindparam("ids", expanding=True)))
-_PROFILES = (
-    sa.select(ratings, players.c.name, players.c.last_played_at)
-    .join(players)
-    .where(ratings.c.user_id.in_(sa.bindparam("users", expanding=True)))
-    .order_by(ratings.c.game, ratings.c.mode)
-)
+
+
+class Board(NamedTuple):
+    """A leaderboard: that of a game's mode, in one season or with 0 in all time."""
+
+    name: str
+    season: int = 0
+
+    def has(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        game, _, mode = self.name.partition("/")
+        season = [table.c.season_id == self.season] if self.season else []
+        return sa.and_(*season, table.c.game == game, table.c.mode == mode)
 
 
 class Page(NamedTuple, Generic[E]):
@@ -148,51 +147,77 @@ async def replays(connection: AsyncConnection, ids: Collection[str]) -> dict[str
     return {row.match_id: row.replay.encode() for row in await connection.execute(query)}
 
 
-async def profiles(connection: AsyncConnection, users: Collection[str]) -> dict[str, Profile]:
+async def profiles(
+    connection: AsyncConnection, users: Collection[str], season: int = 0
+) -> dict[str, Profile]:
     found: dict[str, Profile] = {}
-    for row in await connection.execute(_PROFILES, {"users": list(users)}):
+    for row in await connection.execute(_profiles(bool(season)), {"users": list(users), "season": season}):
         profile = found.setdefault(row.user_id, Profile(row.user_id, row.name, row.last_played_at))
-        counts: dict[str, Any] = {count: getattr(row, count) for count in COUNTS}
-        stats = PlayerStats(rated=row.rating is not None, mu=row.mu, sigma=row.sigma, **counts)
-        profile.stats[schema.board_of(row.game, row.mode)] = stats
+        profile.stats[schema.board_of(row.game, row.mode)] = _stats(row)
     return found
 
 
+@lru_cache
+def _profiles(in_season: bool) -> sa.Executable:
+    ratings = boards_of(in_season).ratings
+    query = (
+        sa.select(ratings, players.c.name, players.c.last_played_at)
+        .join(players)
+        .where(ratings.c.user_id.in_(sa.bindparam("users", expanding=True)))
+        .order_by(ratings.c.game, ratings.c.mode)
+    )
+    return query.where(ratings.c.season_id == sa.bindparam("season")) if in_season else query
+
+
+async def seasons_played(connection: AsyncConnection, user: str) -> list[tuple[int, str, PlayerStats]]:
+    """Each season and mode, with the user's statistics there."""
+    ratings = tables.IN_SEASONS.ratings
+    query = sa.select(ratings).where(ratings.c.user_id == user).order_by(ratings.c.season_id, ratings.c.mode)
+    return [(row.season_id, row.mode, _stats(row)) for row in await connection.execute(query)]
+
+
+def _stats(row: sa.Row[Any]) -> PlayerStats:
+    counts: dict[str, Any] = {count: getattr(row, count) for count in COUNTS}
+    return PlayerStats(rated=row.rating is not None, mu=row.mu, sigma=row.sigma, **counts)
+
+
 async def leaders(
-    connection: AsyncConnection, board: str, limit: int, after: Position | None
+    connection: AsyncConnection, board: Board, limit: int, after: Position | None
 ) -> Page[Profile]:
     """Best first, and among equals by user."""
+    ratings = boards_of(board.season).ratings
     rating, user = ratings.c.rating, ratings.c.user_id
-    query = sa.select(user).where(_is_on(ratings, board), rating.is_not(None)).order_by(rating.desc(), user)
+    query = sa.select(user).where(board.has(ratings), rating.is_not(None)).order_by(rating.desc(), user)
     if after:
         last = sa.literal(TOP - after.order, sa.BigInteger)
         query = query.where(rating <= last, sa.or_(rating < last, user > after.id))
     users = (await connection.scalars(query.limit(limit + 1))).all()
-    found = await profiles(connection, users[:limit])
+    found = await profiles(connection, users[:limit], board.season)
     page = [found[each] for each in users[:limit] if each in found]
     before = await _count_before(connection, board, page[0]) if page and after else 0
     if not page or len(users) <= limit:
         return Page(page, before, None)
-    return Page(page, before, Position(TOP - page[-1].stats[board].rating, page[-1].user))
+    return Page(page, before, Position(TOP - page[-1].stats[board.name].rating, page[-1].user))
 
 
-async def rank(connection: AsyncConnection, board: str, profile: Profile) -> int:
+async def rank(connection: AsyncConnection, board: Board, profile: Profile) -> int:
     """One more than the number of players with a higher rating, so that equals share a rank."""
-    return int(await connection.scalar(_count_above(board, profile.stats[board].rating)) or 0) + 1
+    return int(await connection.scalar(_count_above(board, profile.stats[board.name].rating)) or 0) + 1
 
 
-async def _count_before(connection: AsyncConnection, board: str, profile: Profile) -> int:
-    rating = profile.stats[board].rating
+async def _count_before(connection: AsyncConnection, board: Board, profile: Profile) -> int:
+    ratings, rating = boards_of(board.season).ratings, profile.stats[board.name].rating
     equal = sa.select(sa.func.count()).where(
-        _is_on(ratings, board), ratings.c.rating == rating, ratings.c.user_id < profile.user
+        board.has(ratings), ratings.c.rating == rating, ratings.c.user_id < profile.user
     )
     both = _count_above(board, rating).scalar_subquery() + equal.scalar_subquery()
     return int(await connection.scalar(sa.select(both)) or 0)
 
 
-def _count_above(board: str, rating: int) -> sa.Select[Any]:
-    return sa.select(sa.func.coalesce(sa.func.sum(rating_counts.c.players), 0)).where(
-        _is_on(rating_counts, board), rating_counts.c.rating > rating
+def _count_above(board: Board, rating: int) -> sa.Select[Any]:
+    counts = boards_of(board.season).counts
+    return sa.select(sa.func.coalesce(sa.func.sum(counts.c.players), 0)).where(
+        board.has(counts), counts.c.rating > rating
     )
 
 
@@ -218,8 +243,3 @@ async def head_to_head(
         if outcome := Participant(user, "", "", *places[:2]).against(Participant(rival, "", "", *places[2:])):
             outcomes[schema.board_of(game, mode), outcome] += count
     return outcomes
-
-
-def _is_on(table: sa.Table, board: str) -> sa.ColumnElement[bool]:
-    game, _, mode = board.partition("/")
-    return sa.and_(table.c.game == game, table.c.mode == mode)

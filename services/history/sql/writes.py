@@ -10,12 +10,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from services.history.schema import NO_REPLAY, MatchSummary, Profile
 from services.history.sql.tables import (
+    ALL_TIME,
     COUNTS,
+    IN_SEASONS,
+    Boards,
+    boards_of,
     match_players,
     matches,
     players,
-    rating_counts,
-    ratings,
     replays,
 )
 
@@ -37,21 +39,29 @@ async def add_matches(connection: AsyncConnection, added: Sequence[tuple[MatchSu
 
 
 async def save_profiles(connection: AsyncConnection, profiles: Collection[Profile]) -> None:
-    changes = await _ratings_of(connection, [profile.user for profile in profiles])
-    names = [{"user_id": p.user, "name": _text(p.name), "last_played_at": p.ended} for p in profiles]
-    rows = [row for profile in profiles for row in _rating_rows(profile)]
-    changes.update((row["game"], row["mode"], row["rating"]) for row in rows if row["rating"] is not None)
-    await _upsert(connection, players, names)
-    await _upsert(connection, ratings, rows)
-    await _change_counts(connection, changes)
+    names = [{"user_id": p.user, "name": text(p.name), "last_played_at": p.ended} for p in profiles]
+    await upsert(connection, players, names)
+    await save_ratings(connection, profiles, 0)
+
+
+async def save_ratings(connection: AsyncConnection, profiles: Collection[Profile], season: int) -> None:
+    """Of one season, or with 0 of all time."""
+    boards, key = boards_of(season), {"season_id": season} if season else {}
+    changes = await _ratings_of(connection, boards, [profile.user for profile in profiles], season)
+    rows = [row | key for profile in profiles for row in _rating_rows(profile)]
+    columns = boards.counts.primary_key.columns.keys()
+    changes.update(tuple(row[column] for column in columns) for row in rows if row["rating"] is not None)
+    await upsert(connection, boards.ratings, rows)
+    await _change_counts(connection, boards, changes)
 
 
 async def rename(connection: AsyncConnection, user: str, name: str) -> None:
-    await connection.execute(players.update().where(players.c.user_id == user).values(name=_text(name)))
+    await connection.execute(players.update().where(players.c.user_id == user).values(name=text(name)))
 
 
 async def remove_players(connection: AsyncConnection, users: Sequence[str]) -> None:
-    await _change_counts(connection, await _ratings_of(connection, users))
+    for boards in (ALL_TIME, IN_SEASONS):
+        await _change_counts(connection, boards, await _ratings_of(connection, boards, users))
     await connection.execute(players.delete().where(players.c.user_id.in_(users)))
 
 
@@ -77,25 +87,29 @@ async def remove_older(connection: AsyncConnection, cutoff: int, spared: Collect
     return BATCH in (len(ids), len(users))
 
 
-async def _ratings_of(connection: AsyncConnection, users: Sequence[str]) -> Counter[tuple[str, str, int]]:
-    """The change to the counts if these users' ratings went."""
-    query = sa.select(ratings.c.game, ratings.c.mode, ratings.c.rating)
-    changes: Counter[tuple[str, str, int]] = Counter()
-    for game, mode, rating in await connection.execute(query.where(ratings.c.user_id.in_(users))):
-        if rating is not None:
-            changes[game, mode, rating] -= 1
+async def _ratings_of(
+    connection: AsyncConnection, boards: Boards, users: Sequence[str], season: int = 0
+) -> Counter[tuple[Any, ...]]:
+    """The change to the counts if these users' ratings went: in one season, or in all."""
+    rated = boards.ratings.c
+    query = sa.select(*rated[tuple(boards.counts.primary_key.columns.keys())])
+    query = query.where(rated.user_id.in_(users), rated.rating.is_not(None))
+    changes: Counter[tuple[Any, ...]] = Counter()
+    changes.subtract(
+        map(tuple, await connection.execute(query.where(rated.season_id == season) if season else query))
+    )
     return changes
 
 
-async def _change_counts(connection: AsyncConnection, changes: Counter[tuple[str, str, int]]) -> None:
-    columns = rating_counts.c.keys()
-    rows = [dict(zip(columns, (*key, change), strict=True)) for key, change in changes.items() if change]
-    await _upsert(connection, rating_counts, rows, add=True)
-
-
-async def _upsert(
-    connection: AsyncConnection, table: sa.Table, rows: list[Row], *, add: bool = False
+async def _change_counts(
+    connection: AsyncConnection, boards: Boards, changes: Counter[tuple[Any, ...]]
 ) -> None:
+    columns = boards.counts.c.keys()
+    rows = [dict(zip(columns, (*key, change), strict=True)) for key, change in changes.items() if change]
+    await upsert(connection, boards.counts, rows, add=True)
+
+
+async def upsert(connection: AsyncConnection, table: sa.Table, rows: list[Row], *, add: bool = False) -> None:
     """Where a row exists, its values are replaced, or with `add` added to."""
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
     values = {
@@ -111,7 +125,7 @@ async def _upsert(
 
 def _match_row(match: MatchSummary) -> Row:
     same = {name: getattr(match, name) for name in ("id", "game", "mode", "rated", "abandoned", "private")}
-    return same | {"started_at": match.started, "ended_at": match.ended, "reason": _text(match.reason)}
+    return same | {"started_at": match.started, "ended_at": match.ended, "reason": text(match.reason)}
 
 
 def _player_rows(match: MatchSummary) -> list[Row]:
@@ -120,7 +134,7 @@ def _player_rows(match: MatchSummary) -> list[Row]:
             "match_id": match.id,
             "seat": seat,
             "user_id": each.user or None,
-            "name": _text(each.name),
+            "name": text(each.name),
             "bot": each.bot or None,
             "team": each.team,
             "rank": max(-LARGEST, min(each.rank, LARGEST)),
@@ -140,6 +154,6 @@ def _rating_rows(profile: Profile) -> list[Row]:
     return rows
 
 
-def _text(text: str) -> str:
+def text(typed: str) -> str:
     """PostgreSQL refuses a NUL, and one match that it refused would hold up all the rest."""
-    return text.replace("\0", "\ufffd")
+    return typed.replace("\0", "\ufffd")

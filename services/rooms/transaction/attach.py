@@ -164,6 +164,8 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         transaction.record.test, transaction.output.holders = command.test, holders
     binding = seats.add(transaction, seat, recovery=command.recovery)
     seats.connect(transaction, binding, gateway, command.connection)
+    if is_new and runner.room.unarrived:
+        seats.add_reserved(transaction)
     if command.send:
         repeats.remember(transaction, command.send[0], LastCommand(command.send[1], owner=seat.number))
     return is_new

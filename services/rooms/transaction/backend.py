@@ -1,4 +1,4 @@
-"""The commands of a studio's backend. No I/O.
+"""The commands of a studio's backend, and of a user who declines a seat. No I/O.
 
 Each request is a sender of its own, with one command (see `repeats`).
 """
@@ -6,9 +6,10 @@ Each request is a sender of its own, with one command (see `repeats`).
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import astuple
 
 from salas import Refusal
-from salas.engine import backend, views
+from salas.engine import reservations, views
 from services.rooms.incidents import Incident
 from services.rooms.transaction import repeats, seats
 from services.rooms.transaction.room import RoomTransaction
@@ -16,6 +17,7 @@ from shared.messages import (
     TAKEN,
     BackendCommand,
     CloseRoom,
+    Decline,
     Done,
     HandleServerEvent,
     Notice,
@@ -23,7 +25,7 @@ from shared.messages import (
     Refused,
     Report,
 )
-from shared.server_api import RoomReport, member
+from shared.server_api import RoomReport, listed_room
 from shared.store.records import BACKEND, LastCommand
 
 OPENING_MS = 86_400_000
@@ -49,12 +51,11 @@ def apply(transaction: RoomTransaction, gateway: str, command: BackendCommand) -
 
 
 def close(transaction: RoomTransaction, gateway: str, command: CloseRoom) -> None:
-    """This runs none of the game's code."""
     runner, answer = transaction.runner, Done(command.connection, command.number)
     if repeats.earlier(transaction, command.connection, command.number):
         transaction.notify(gateway, answer)
     elif runner.room.exists:
-        runner.close("room_closed")
+        runner.close("room_closed", "backend")
         repeats.remember(transaction, command.connection, LastCommand(command.number, owner=BACKEND))
         transaction.notify(gateway, answer)
     else:
@@ -67,6 +68,10 @@ def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
             raise Refusal("This Idempotency-Key was used for a different event", "key_reused")
         if last.refusal:
             raise Refusal(last.refusal[1], last.refusal[0])
+        if isinstance(command, Decline):
+            return Report(command.connection, command.number, last.answer)
+    elif isinstance(command, Decline):
+        return Report(command.connection, command.number, _decline(transaction, command))
     elif isinstance(command, OpenRoom):
         _open(transaction, command)
     elif not transaction.runner.room.exists:
@@ -84,13 +89,22 @@ def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
         raise Refusal("", TAKEN)
     if code := transaction.health.why_no_new_room:
         raise runner.game.refusal(code)
-    backend.open_room(runner, command.players, command.options)
-    for seat in runner.room.seats:
-        if not seat.player.bot:
-            seats.add(transaction, seat, recovery=False)
+    reservations.open_room(runner, command.reservation)
+    seats.add_reserved(transaction)
     opening = LastCommand(command.number, owner=BACKEND, expires=transaction.now + OPENING_MS)
     repeats.remember(transaction, command.connection, opening)
     record.test, transaction.player_acted = False, True
+
+
+def _decline(transaction: RoomTransaction, command: Decline) -> bytes:
+    """Returns the user who had invited them, if anyone had."""
+    inviter = reservations.inviter_of(transaction.runner.room, command.user)
+    reservations.decline(transaction.runner, command.user)
+    if inviter is None:
+        return b""
+    last = LastCommand(command.number, answer=inviter.user.encode(), owner=BACKEND)
+    repeats.remember(transaction, command.connection, last)
+    return last.answer
 
 
 def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> None:
@@ -98,7 +112,7 @@ def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> N
     last = LastCommand(command.number, answer=_fingerprint(command), owner=BACKEND)
     repeats.remember(transaction, command.connection, last)
     try:
-        backend.handle_event(runner, command.name, command.payload)
+        reservations.handle_event(runner, command.name, command.payload)
     except Refusal as refusal:
         last.refusal = refusal.code, refusal.message
         raise
@@ -116,10 +130,9 @@ def _describe(transaction: RoomTransaction) -> bytes:
     try:
         runner.before_rule(views.EVENT)
         room = runner.new_draft()
-        players = [member(player) for player in room.players.values()]
-        spectators = len(runner.room.seats) - len(players)
-        report = RoomReport(*transaction.room, room.phase, players, spectators, views.of_game(room, None))
-        return msgspec.json.encode(report)
+        listed = listed_room(transaction.room, runner.room, room.phase)
+        spectators = len(runner.room.seats) - len(listed.players)
+        return msgspec.json.encode(RoomReport(*astuple(listed), spectators, views.of_game(room, None)))  # type: ignore[call-arg]
     except Exception as fault:
         runner.note_fault(views.EVENT, fault)
         raise runner.game.refusal("rule_error") from None

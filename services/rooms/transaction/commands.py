@@ -6,7 +6,8 @@ told where the log stands even then, so that it can catch up.
 
 from functools import partial
 
-from salas.engine import play
+from salas import TaskError
+from salas.engine import deposits, play, tasks
 from salas.engine.state import Callback, Seat
 from salas.engine.views import EVENT as VIEW
 from services.rooms.incidents import Incident
@@ -32,6 +33,7 @@ from shared.messages import (
     Close,
     CloseRoom,
     Command,
+    Decline,
     Done,
     FetchLog,
     HandleEvents,
@@ -45,6 +47,8 @@ from shared.messages import (
     Refused,
     Release,
     Resume,
+    Settled,
+    TaskDone,
     Unseated,
     Wake,
 )
@@ -58,11 +62,11 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     runner = transaction.runner
     if transaction.record.downtime != transaction.health.downtime:
         deadlines.note_outages(transaction)
-    # A room is closed before any of its rules can run, since they may be why it is closed.
+    # A room is closed before any of its other rules can run, since they may be why it is closed.
     for gateway, command in commands:
         if type(command) is Close and command.is_for(runner.room):
             _list_action(transaction, command)
-            runner.close("room_closed")
+            runner.close("room_closed", "operator")
         elif type(command) is CloseRoom:
             backend.close(transaction, gateway, command)
     if not runner.game.is_known and runner.room.exists:
@@ -81,8 +85,10 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
                 _leave(transaction, gateway, command)
             case FetchLog():
                 _fetch_log(transaction, gateway, command)
-            case OpenRoom() | HandleServerEvent() | ReadRoom():
+            case OpenRoom() | HandleServerEvent() | ReadRoom() | Decline():
                 backend.apply(transaction, gateway, command)
+            case TaskDone() | Settled() if not transaction.stop_if_full():
+                _take_outcome(transaction, command)
             case Release() if command.is_for(runner.room):
                 _list_action(transaction, command)
                 quarantine.forget_failures(transaction)
@@ -118,6 +124,16 @@ def _players_first(transaction: RoomTransaction, commands: RoomCommands) -> Room
 def _list_action(transaction: RoomTransaction, command: OperatorCommand) -> None:
     if command.action:
         transaction.output.actions.append(command.action)
+
+
+def _take_outcome(transaction: RoomTransaction, command: TaskDone | Settled) -> None:
+    runner = transaction.runner
+    if isinstance(command, TaskDone):
+        tasks.take_outcome(runner, command.id, TaskError(*command.error) if command.error else command.result)
+    elif command.is_void:
+        deposits.close_if_void(runner, command.escrow)
+    else:
+        deposits.take_settlement(runner, command.escrow, command.last, command.accepted)
 
 
 def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEvents) -> None:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from salas.engine.state import RoomState, Seat, View
+from salas.engine.state import Closed, RoomState, Seat, View
 from services.rooms.incidents import Incident
 from services.rooms.transaction import log, outboxes, schedule, seats, updates
 from services.rooms.transaction.room import RoomTransaction
@@ -77,7 +77,7 @@ class CommitBuilder(Struct, gc=False):
         runner, output = transaction.runner, transaction.output
         record.state = runner.room
         # Most commands send events, which spares encoding the record twice.
-        dirty = bool(runner.events or transaction.woken or output.actions) or (
+        dirty = bool(runner.events or transaction.woken or output.actions or runner.work) or (
             encode(record) != stored if stored else bool(record.bindings)
         )
         write = self._write(len(stored or b"")) if dirty else Write(self._room, record.version)
@@ -107,7 +107,8 @@ class CommitBuilder(Struct, gc=False):
         runner, state, before = transaction.runner, record.state, self._before
         if not record.version and not record.bindings and not record.last_commands:
             # Its key has expired, or never existed. Only the indexes may still name it.
-            return Write(self._room, 0, operations=self._removal_from_indexes())
+            work = outboxes.operations(transaction, self._keys)
+            return Write(self._room, 0, operations=[*self._removal_from_indexes(), *work])
 
         if runner.events and record.bindings:
             head = record.log.head
@@ -126,8 +127,10 @@ class CommitBuilder(Struct, gc=False):
             seats.shorten_needless_waits(transaction)
         if transaction.policy.indexes_names or record.has_indexed_names:
             self._index_names()
-        if runner.results or runner.notifications:
+        if runner.results or runner.notifications or runner.work or state.funds is not before.funds:
             self._operations += outboxes.operations(transaction, self._keys)
+        if not before.game_state or (runner.work and any(type(each) is Closed for each in runner.work)):
+            record.opened_at = transaction.now
         for action in transaction.output.actions:
             key = actions_key(self._keys.prefix, self._tag)
             self._operations.append(("ZADD", key, action.issued, action.entry))

@@ -135,12 +135,12 @@ class Decider:
 
 def _upgrade(game: GameDefinition, room: RoomState, commands: RoomCommands, watchdog: Watchdog) -> None:
     """A room that does not fit this worker's rules is left as it is, but can still be closed."""
-    if room.exists and any(
-        type(c) is CloseRoom or (type(c) is Close and c.is_for(room)) for _, c in commands
-    ):
-        return
     try:
         watchdog.before_rule("migrate")
-    except RuleFailed as failure:
-        raise versions.StateMismatch([f"a migration ended in a {failure.cause}"]) from None
-    versions.upgrade(game, room)
+        versions.upgrade(game, room)
+    except (RuleFailed, versions.NewerState, versions.StateMismatch) as failure:
+        if any(type(c) is CloseRoom or (type(c) is Close and c.is_for(room)) for _, c in commands):
+            return
+        if isinstance(failure, RuleFailed):
+            raise versions.StateMismatch([f"a migration ended in a {failure.cause}"]) from None
+        raise

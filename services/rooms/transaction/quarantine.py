@@ -48,8 +48,7 @@ def forget_failures(transaction: RoomTransaction) -> None:
 
 
 def close(transaction: RoomTransaction, rule: str) -> None:
-    """This runs none of the game's code."""
     if transaction.runner.room.exists:
-        transaction.runner.close("room_failed")
+        transaction.runner.close("room_failed", "quarantined")
         transaction.record.failures = ()
         transaction.output.incidents.append(Incident("quarantine", rule))

@@ -126,13 +126,16 @@ class RoomTransaction(Struct, gc=False):
         return seat is not None and not seat.spectator
 
     def match_id(self, position: int) -> str:
-        """The id of one of this transaction's results.
+        """The id of one of this transaction's results."""
+        return self.event_id("", self.runner.results[position].started, position)
 
-        If Redis loses a match's end, and it is played to an end again, it gets the same id and so counts
-        once. The key keeps anyone from working out a private room's code from it.
+    def event_id(self, kind: str, started: int, position: int) -> str:
+        """An id for the end of a match or of the room, which began at `started`.
+
+        If Redis loses that end, and it comes about again, it gets the same id and so counts once. The key
+        keeps anyone from working out a private room's code from it.
         """
-        started = self.runner.results[position].started
-        name = f"{self.room}:{started}"
+        name = f"{kind}{self.room}:{started}"
         if started == self.now:
             # It began in this very commit, so its time alone does not tell it from another.
             name += f":{self.record.version}:{position}"

@@ -34,6 +34,14 @@ def add(transaction: RoomTransaction, seat: Seat, *, recovery: bool) -> SeatBind
     return binding
 
 
+def add_reserved(transaction: RoomTransaction) -> None:
+    """For a room that has just opened."""
+    room = transaction.runner.room
+    for seat in room.seats:
+        if seat.player.id in room.unarrived:
+            add(transaction, seat, recovery=False)
+
+
 def connect(transaction: RoomTransaction, binding: SeatBinding, gateway: str, connection: str) -> None:
     """Give the seat to this connection, in place of any other. The caller tells the rules."""
     deadlines.end_wait(transaction, binding, is_back=True)
@@ -146,5 +154,5 @@ def _away_time(transaction: RoomTransaction, binding: SeatBinding) -> int:
     runner = transaction.runner
     seat = runner.room.seat(binding.seat)
     if binding.recovery or (seat and seat.resumable) or absence.is_kept_for_user(runner.game, seat):
-        return absence.away_ms(runner.game, runner.config, seat, transaction.policy.away_ms)
+        return absence.away_ms(runner.game, runner.config, runner.room, seat, transaction.policy.away_ms)
     return 0

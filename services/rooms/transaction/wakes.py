@@ -8,12 +8,12 @@ from salas.engine import play
 from services.rooms.incidents import Incident
 from services.rooms.transaction import deadlines, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
+from shared.timing import UNKNOWN_MS
 
 IDLE_DEADLINES = 11
 """A room is not idle before its longest running timer could have run out this many times."""
 LONGEST_IDLE_MS = 30 * 86_400_000
 """Nor before its game would give up on an absent player, up to this."""
-UNKNOWN_MS = 30_000
 IDLE_AFTER_LOST_TIMER_MS = 120_000
 """The match may be unable to go on without that timer. Any move shows that it can."""
 
@@ -29,7 +29,7 @@ def wake(transaction: RoomTransaction) -> None:
     is_idle = not transaction.player_acted and transaction.now >= transaction.record.idle_at
     if is_idle and runner.room.exists:
         runner.refusal_codes.append("room_idle")
-        runner.close("room_idle")
+        runner.close("room_idle", "idle")
 
 
 def postpone_idleness(transaction: RoomTransaction) -> None:
@@ -48,7 +48,7 @@ def wait_for_game(transaction: RoomTransaction) -> None:
     if not transaction.record.unknown_since:
         transaction.output.incidents.append(Incident("unknown"))
     if _has_waited_enough(transaction):
-        transaction.runner.close("room_closed")
+        transaction.runner.close("room_closed", "unknown_game")
         transaction.record.unknown_since = 0
         transaction.output.incidents.append(Incident("unknown_game"))
 

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { games } from "../games/index.js";
 import { day } from "../language.js";
 import { t } from "../texts.js";
+import { challengeButton } from "./challenges.js";
 import { replayLink, whyItEnded } from "./ending.js";
 import { badge, nameOf, twoLines } from "./parts.js";
 
@@ -25,6 +26,7 @@ export function matchLine(recorded, me) {
     { "data-key": match.id },
     outcome(match, mine, others),
     twoLines(h("span.name.rivals", h("bdi", others.map(nameOf).join(", "))), details.filter(Boolean).join(" · ")),
+    game && others.length === 1 && challengeButton(match.game, others[0]),
     game && replayLink(match.id, ".small"),
   );
 }

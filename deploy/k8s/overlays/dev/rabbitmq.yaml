@@ -63,5 +63,5 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app.kubernetes.io/name, operator: In, values: [gateway, rooms, matchmaker, timer]}
+              - {key: app.kubernetes.io/name, operator: In, values: [gateway, rooms, matchmaker, timer, tasks]}
       ports: [{port: 5672}]

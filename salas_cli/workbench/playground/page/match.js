@@ -70,7 +70,10 @@ export function clockCard() {
 
 export function stateCard() {
   const [list, rooms] = [h("div.stack"), new Map()];
-  const endings = region("div.stack", (results, notifications) => [
+  const tasks = region("div.stack", (waiting) => waiting.length > 0 && part("Tasks", waiting.map(taskLine)));
+  const endings = region("div.stack", ({ results, notifications, closed, balances }) => [
+    Object.keys(balances).length > 0 && part("Balances", amountLines(balances)),
+    closed.length > 0 && part("Closed rooms", closed.map(({ code, reason }) => [h("b", code), " ", reason])),
     results.length > 0 && part("Results", results.map(({ reason, ranks }) => [h("b", reason), " ", inline(ranks)])),
     notifications.length > 0 &&
       part("Webhooks", notifications.map(({ event, to, payload }) => [h("b", event), " ", inline({ to, payload })])),
@@ -83,9 +86,18 @@ export function stateCard() {
     });
     const isSame = shown.length && shown.every((each, index) => each === list.children[index]);
     if (!isSame || shown.length !== list.children.length) fill(list, shown.length ? shown : h("small.muted", "No room is open"));
-    endings.update(snapshot.results, snapshot.notifications);
+    const { results, notifications, closed, balances } = snapshot;
+    tasks.update(snapshot.tasks);
+    endings.update({ results, notifications, closed, balances });
   }
-  return { element: card("True state", titled("True state"), list, endings.element), update };
+  return { element: card("True state", titled("True state"), list, tasks.element, endings.element), update };
+}
+
+const amountLines = (byName) => Object.entries(byName).map(([name, amounts]) => [h("b", name), " ", inline(amounts)]);
+
+function taskLine({ name, key, text, payload }) {
+  const end = (fails, label) => button(".small", () => act("EndTask", { name, key, fails }), label);
+  return [h("b", text), " ", payload !== null && inline(payload), h("div.actions", end(false, "Run"), end(true, "Let it fail"))];
 }
 
 const part = (title, lines) =>
@@ -98,11 +110,15 @@ function roomState(code) {
     forms.length > 0 && h("h3.caption", "From your backend"),
     forms.map((form) => eventForm(form, null, send)),
   ]);
-  const element = h("div.part", h("div.actions", h("span.badge", code), phase), box.element, backend.element);
+  const funds = region("div.stack", (held) => Object.keys(held).length > 0 && part("Funds", amountLines(held)));
+  const close = button(".small", () => act("CloseRoom", { code }), "Close room");
+  const heading = h("div.actions", h("span.badge", code), phase, close);
+  const element = h("div.part", heading, box.element, funds.element, backend.element);
   return {
     update(room, forms, at) {
       phase.textContent = room.phase;
       box.update(room.state, at);
+      funds.update(room.funds);
       backend.update(forms.filter((form) => form.place === "backend"));
       return element;
     },

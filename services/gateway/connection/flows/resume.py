@@ -10,7 +10,7 @@ from services.gateway import metrics
 from services.gateway.auth.authenticator import new_pid
 from services.gateway.connection import offsets
 from services.gateway.connection.connection import CONNECTING, Connection
-from services.gateway.connection.flows import account
+from services.gateway.connection.flows import account, invitations
 from services.gateway.connection.offsets import ResumePoint
 from shared.messages import OVERTAKEN, Refused, Resume, Seated
 
@@ -26,6 +26,12 @@ def start_afresh(connection: Connection) -> None:
         connection.stream.send("salas:hello", {"user": client.user, "name": client.name})
         if account.PROFILE_FLAG in client.flags:
             connection.context.in_background(account.update_profile(connection))
+        _tell_of_invitations(connection)
+
+
+def _tell_of_invitations(connection: Connection) -> None:
+    if connection.context.feed.may_be_invited(connection.client.user):
+        connection.context.in_background(invitations.tell_of_waiting(connection))
 
 
 async def resume(connection: Connection, pid: str, offset: object) -> None:
@@ -76,6 +82,7 @@ async def _resume_at(connection: Connection, pid: str, point: ResumePoint) -> No
         connection.roll_back(cursor, page)
     else:
         connection.stream.replay(cursor, page)
+    _tell_of_invitations(connection)
     metrics.RECOVERIES.labels("recovered").inc()
     log.debug("recovered", room=str(point.room), socket=player)
     return None

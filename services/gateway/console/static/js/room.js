@@ -15,6 +15,7 @@ export function roomPage({ parameters, signal, onOverview }) {
     heading: live("div.heading", drawHeading),
     seats: live("div", drawSeats),
     timers: live("div", drawTimers),
+    work: live("div.page", drawWork),
     events: live("div.scroll.tall", drawEvents),
     state: live("div", drawState),
   };
@@ -22,7 +23,7 @@ export function roomPage({ parameters, signal, onOverview }) {
     "div.columns",
     { hidden: true },
     h("div.page", card("Seats", parts.seats.element), card("Events", parts.events.element)),
-    h("div.page", card("Timers", parts.timers.element), card("State", parts.state.element)),
+    h("div.page", card("Timers", parts.timers.element), parts.work.element, card("State", parts.state.element)),
   );
   let report, following;
   let events = [];
@@ -37,6 +38,8 @@ export function roomPage({ parameters, signal, onOverview }) {
     details.hidden = false;
     parts.seats.update(report.seats, report.spectators, report.banned);
     parts.timers.update(report.timers);
+    parts.work.update(report.tasks, report.funds, report.unsettled);
+    parts.work.element.hidden = !parts.work.element.children.length;
     parts.events.update(events, showsSecrets);
     parts.state.update(report.state, report.stateBytes, report.logBytes);
   }
@@ -75,7 +78,7 @@ export function roomPage({ parameters, signal, onOverview }) {
     };
     if (!showsSecrets && !(await confirm(question))) return;
     showsSecrets = !showsSecrets;
-    [report, events] = [{ ...report, state: undefined, timers: [] }, []];
+    [report, events] = [{ ...report, state: undefined, timers: [], tasks: [], funds: {} }, []];
     draw();
     follow();
   }
@@ -130,6 +133,15 @@ function drawTimers(timers) {
     secondsLeft < 0 ? badge("warning", `${duration(-secondsLeft)} late`) : `in ${duration(secondsLeft)}`,
   ]);
   return table(["Timer", "Due"], rows, "None is running.");
+}
+
+function drawWork(tasks, funds, unsettled) {
+  const amounts = Object.entries(funds).map(([asset, amount]) => [typed(asset), number(amount)]);
+  if (unsettled) amounts.push(["Waiting for the ledger", number(unsettled)]);
+  return [
+    tasks.length > 0 && card("Tasks", table(["Waiting for"], tasks.map((name) => [typed(name)]))),
+    amounts.length > 0 && card("Funds", table(["Asset", "Amount"], amounts)),
+  ];
 }
 
 function drawEvents(events, showsSecrets) {

@@ -1,5 +1,5 @@
--- KEYS: queues. ARGV: for how many milliseconds a webhook may be overdue.
--- Returns how many webhooks it dropped, and how many are left.
+-- KEYS: outboxes. ARGV: for how many milliseconds an entry may be overdue.
+-- Returns how many entries it dropped, and how many are left.
 local oldest = now_ms() - ARGV[1]
 local dropped, waiting = 0, 0
 for _, key in ipairs(KEYS) do
