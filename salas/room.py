@@ -72,7 +72,8 @@ class Room(Generic[S]):
     @property
     def players(self) -> dict[str, Player]:
         """The players by id, in order of arrival, with the one who is entering. Spectators are not here."""
-        return {seat.player.id: seat.player for seat in self._draft.room.seats if not seat.spectator}
+        seats = () if self._draft.room.is_gathering else self._draft.room.seats
+        return {seat.player.id: seat.player for seat in seats if not seat.spectator}
 
     @property
     def seating(self) -> list[str]:
@@ -359,6 +360,8 @@ class Room(Generic[S]):
         state.handed_over = tuple(
             s.player.id for s in state.seats if s.player.away and s.player.id in state.handed_over
         )
+        if state.last_match:
+            self._draft.forget_earlier_tasks()
         state.last_match = None
 
     def finish_match(

@@ -322,7 +322,7 @@ class Refused(Answer, tag=42):
 
 
 class Report(Answer, tag=48):
-    """The answer to `ReadRoom`, or to `Decline`."""
+    """The answer to `ReadRoom`."""
 
     body: bytes
 

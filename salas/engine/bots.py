@@ -21,6 +21,8 @@ from salas.values import Player, fold
 
 TIMER = "salas:bot"
 THINK_MS = 700
+AFTER_FAILURE_MS = 3000
+"""A bot whose task has failed is asked again. Load can cause that, so it is not held against the room."""
 _LATE = "late-"
 """Begins the id of a task that moves for a person whose time has run out."""
 

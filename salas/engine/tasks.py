@@ -59,7 +59,9 @@ def take_outcome(runner: RuleRunner, task_id: str, outcome: bytes | TaskError) -
     if not entry:
         return
     runner.room.tasks = {other: each for other, each in runner.room.tasks.items() if other != entry}
-    if isinstance(outcome, TaskError):
+    if isinstance(outcome, TaskError) and name == bots.TIMER:
+        runner.room.timers.setdefault(bots.TIMER, runner.now + bots.AFTER_FAILURE_MS)
+    elif isinstance(outcome, TaskError):
         if handler := runner.game.task_errors.get(name):
             runner.run_hook(f"on_task_error {name}", handler.function, *(outcome, key)[: handler.arguments])
     elif name == bots.TIMER:

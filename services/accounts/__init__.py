@@ -26,6 +26,7 @@ def handlers(catalogue: Catalogue, bus: Bus, store: Store) -> dict[str, Handler]
         "list_rooms": partial(open_rooms.page, catalogue, store),
         "notify": partial(notices.notify, bus, store),
         "invite": partial(notices.invite, bus, store),
+        "invited": partial(notices.invited, bus, store),
         "declined": partial(notices.declined, store),
         "attempt": partial(idempotency.step, store),
     }

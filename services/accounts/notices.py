@@ -3,7 +3,8 @@
 import msgspec
 
 from salas.engine.identity import public_id
-from shared.accounts import NOTICES, UserNotice
+from salas.engine.routing import INVITED
+from shared.accounts import NOTICES, Invited, UserNotice
 from shared.bus import Bus
 from shared.queries import Parameters
 from shared.store import Script, Store
@@ -19,7 +20,7 @@ TO_ANYONE = 20, 10_000
 
 _NOTIFY = Script("notify", __package__)
 _ALLOW = Script("allow_invitation", __package__)
-_BLOCK = Script("block", __package__)
+_REMEMBER = Script("remember", __package__)
 
 
 def keys(store: Store) -> list[str]:
@@ -56,10 +57,27 @@ async def invite(bus: Bus, store: Store, parameters: Parameters) -> bool:
     return True
 
 
+async def invited(bus: Bus, store: Store, parameters: Parameters) -> None:
+    """The room is open. Its sender is remembered apart from it, so that a decline outlasts it."""
+    user, text = parameters["user"], parameters["invited"]
+    room = msgspec.json.decode(text, type=Invited)
+    lasts = max(int(parameters["lasts"]), DECLINED_MS)
+    await store.run_one(_REMEMBER, [_sender_key(store, user, room.game, room.code)], room.inviter, lasts)
+    notice = UserNotice(parameters["id"], user, INVITED, msgspec.Raw(text), room.game)
+    await notify(bus, store, {"notice": msgspec.json.encode(notice).decode()})
+
+
 async def declined(store: Store, parameters: Parameters) -> None:
-    await store.run_one(
-        _BLOCK, [_key(store, f"declined:{parameters['sender']}:{parameters['user']}")], DECLINED_MS
+    user = parameters["user"]
+    [sender] = await store.fields(
+        [(0, _sender_key(store, user, parameters["game"], parameters["code"]), "value")]
     )
+    if sender:
+        await store.run_one(_REMEMBER, [_key(store, f"declined:{sender.decode()}:{user}")], 1, DECLINED_MS)
+
+
+def _sender_key(store: Store, user: str, game: str, code: str) -> str:
+    return _key(store, f"sender:{public_id(user, f'{game}:{code}')}")
 
 
 def _key(store: Store, name: str) -> str:

@@ -21,11 +21,14 @@ from shared.messages import RoomId
 from shared.queries import Handler, Parameters
 from shared.server_api import Balances
 from shared.store import Store, StoreError
+from shared.ticks import tick
+from shared.timing import OUTBOX_SECONDS
 
 NO_MATCH = "No match has this id, or it is no longer kept"
 NO_PLAYER = "No player with this id has finished a match lately"
 NOT_RATED = "This player has no rating in this game"
 LAST_ORDER = 10**13
+PAYOUT_TICKS = 30
 
 T = TypeVar("T")
 Read = Callable[[AsyncConnection, Parameters], Awaitable[object]]
@@ -77,6 +80,12 @@ class Queries:
     async def _erase(self, parameters: Parameters) -> None:
         user, has_more = parameters["user"], True
         await Erasures(self._store).add(user)
+        # A room that has just been closed is about to pay them.
+        for _ in range(PAYOUT_TICKS):
+            async with self._database.reading() as connection:
+                if not await ledger.is_in_an_escrow(connection, self._store.keys.prefix, user):
+                    break
+            await tick(OUTBOX_SECONDS)
         while has_more:
             async with self._database.writing() as connection:
                 await writes.remove_players(connection, [user])

@@ -77,6 +77,9 @@ class Pool:
         """In the child."""
         os.setpgid(0, 0)
         os.nice(NICENESS)
+        # A program that a task starts would inherit their being ignored, but does not inherit a handler.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: None)
         self._config.random.seed()
         loop = asyncio.Runner()
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from random import Random
+from weakref import WeakValueDictionary
 
 import structlog
 from prometheus_client import Counter, Gauge
@@ -55,11 +56,10 @@ class TaskService:
         self._games = [
             _GameTasks(game, bus, store, new_executor(game), settings.task_slots)
             for game in catalogue.games.values()
-            if game.has_tasks
         ]
 
     async def run(self) -> None:
-        await asyncio.gather(asyncio.Event().wait(), *(game.run() for game in self._games))
+        await asyncio.gather(*(game.run() for game in self._games))
 
     async def drain(self) -> None:
         await asyncio.gather(*(game.drain() for game in self._games))
@@ -80,11 +80,15 @@ class _GameTasks:
         self._held: dict[bytes, _Held] = {}
         self._slots, self._free = asyncio.Semaphore(slots), slots
         """The second is below 0 while retries wait for a slot."""
+        self._for_one_room = (slots + 1) // 2
+        self._rooms_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._freed = asyncio.Event()
+        self._has_any = asyncio.Event()
         self._is_draining = False
         for outcome in ("done", "exception", "timeout", "crash"):
             ATTEMPTS.labels(game.name, outcome)
         RUNNING.labels(game.name)
+        SECONDS.labels(game.name)
 
     async def run(self) -> None:
         try:
@@ -112,7 +116,8 @@ class _GameTasks:
             if self._free <= 0:
                 await self._freed.wait()
             elif not found:
-                await tick(OUTBOX_SECONDS)
+                # A game with no tasks may have had some, whose rooms still wait for an outcome.
+                await tick(OUTBOX_SECONDS if self._game.has_tasks else UNKNOWN_MS / 1000)
 
     async def _start(self, claims: list[Claimed]) -> int:
         """Returns how many it has started."""
@@ -126,7 +131,8 @@ class _GameTasks:
                 self._held[claimed.entry] = _Held(claimed, asyncio.create_task(self._run(claimed, queued)))
             else:
                 for_others.append(claimed)
-        started = len(self._held) - before
+        if started := len(self._held) - before:
+            self._has_any.set()
         await asyncio.sleep(0)  # For them to take their slots.
         await self._outbox.remove(orphans)
         await self._outbox.put_off(for_others, RESEND_MS)
@@ -166,6 +172,11 @@ class _GameTasks:
         return await self._attempt(queued, rule.seconds)
 
     async def _attempt(self, queued: QueuedTask, seconds: float) -> Outcome:
+        """One room's tasks get only half the slots, so that they cannot hold up every other room's."""
+        async with self._rooms_slots.setdefault(queued.code, asyncio.Semaphore(self._for_one_room)):
+            return await self._run_in_a_slot(queued, seconds)
+
+    async def _run_in_a_slot(self, queued: QueuedTask, seconds: float) -> Outcome:
         game = self._game.name
         self._free -= 1
         try:
@@ -183,7 +194,7 @@ class _GameTasks:
         return outcome
 
     async def _renew_claims(self) -> None:
-        while True:
+        while await self._has_any.wait():
             await tick(RESEND_SECONDS)
             with contextlib.suppress(StoreError):
                 for entry in await self._outbox.renew(
@@ -191,6 +202,8 @@ class _GameTasks:
                 ):
                     self._held.pop(entry).running.cancel()
                 await self._send([each.outcome for each in self._held.values() if each.outcome])
+            if not self._held:
+                self._has_any.clear()
 
     async def _send(self, commands: list[bytes]) -> None:
         for body in pack_all(commands):

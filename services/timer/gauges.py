@@ -41,6 +41,8 @@ class RedisGauges:
         self._store = store
         self._in_memory = in_memory
         self._warned: set[str] = set()
+        for game in catalogue.games:
+            TASK_BACKLOG.labels(game)
 
     async def run(self) -> None:
         while True:

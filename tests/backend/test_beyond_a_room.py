@@ -141,6 +141,24 @@ async def test_a_bad_task_costs_only_itself(backend, connect, studio, tmp_path, 
     assert "a task failed" in (log := studio.of("rooms")[0].log()) and "the secret" not in log
 
 
+async def test_a_user_who_is_erased_as_their_table_closes_keeps_nothing(backend, connect):
+    room, names, _ = await table(backend, connect, deposit=50)
+    await backend.call("DELETE", path_of(room))
+    await backend.call("DELETE", user_path(names[0]))
+    await eventually(lambda: chips(backend, *names), [None, 100])
+
+
+async def test_one_rooms_tasks_leave_slots_for_the_others(backend, connect):
+    (room, _, (ana, _)), (_, _, (ben, _)) = [await table(backend, connect) for _ in range(2)]
+    for _ in range(20):
+        await act(ana, "start", job={"seconds": 50})
+    await act(ben, "start")
+    await ben.until("done")
+    for number in range(20):
+        await act(ana, "stop", job={"key": str(number)})
+    await backend.call("DELETE", path_of(room))
+
+
 async def test_a_stopped_task_is_interrupted(backend, connect, tmp_path):
     _, _, (ana, _) = await table(backend, connect)
     (diary := tmp_path / "diary").touch()
@@ -237,12 +255,13 @@ async def test_an_invitation_is_heard_at_once_and_on_the_next_visit(connect):
 
 
 async def test_invitations_cannot_be_used_to_pester(connect):
-    ana, ben, cai = [await connect(name, codes=True) for name in subjects(3)]
+    ana, ben, cai, dee = [await connect(name, codes=True) for name in subjects(4)]
     assert [(await invite(ana, cai) or {}).get("code") for _ in range(4)] == [None] * 3 + ["invitation_rate"]
     await invite(ana, ben)
-    ben.emit("salas:decline", await ben.until("salas:invited"), ack=True)
+    invitation = await ben.until("salas:invited")
+    await invite(ana, dee)
+    ben.emit("salas:decline", invitation, ack=True)
     await ben.until("(ack)")
-    await ana.until("salas:left", {"reason": "invitation_declined"})
     assert (await invite(ana, ben))["code"] == "invitation_rate"
     assert [await invite(ben, ana), await invite(ana, ben)] == [None, None]
 

@@ -229,7 +229,7 @@ async def test_the_openapi_document_describes_requests_answers_and_webhooks(
     check(paths["/server/rooms"]["post"]["requestBody"], {"game": "noughts", "seats": SEATS})
     check(paths["/server/rooms"]["post"]["responses"]["201"], room)
     check(paths["/server/rooms/{game}/{code}"]["get"]["responses"]["200"], await backend.read(room))
-    assert sum(len(item) for path, item in paths.items() if path.startswith("/server")) == 7
+    assert sum(len(item) for path, item in paths.items() if path.startswith("/server")) == 14
     pair = [await sign_in(players.stock, name) for name in names]
     for player in pair:
         await resume(player, room)

@@ -121,7 +121,7 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
 
     api = api.bearing(ana.key)
     description = await api.get("openapi.json")
-    assert len(description["paths"]) == 12
+    assert len(description["paths"]) == 13
     for path, item in description["paths"].items():
         if path == "/api/lookup":
             continue  # It repeats the code that it is asked for, and has tests of its own.
@@ -136,7 +136,7 @@ async def test_every_route_answers_as_described_and_tells_no_secret(own, players
             validator = Draft202012Validator(schema | {"components": description["components"]})
             validator.validate(answer)
             assert path.endswith(".json") or not validator.is_valid({})
-            assert answer.get("items") != []
+            assert answer.get("items") != [] or path == "/api/seasons"
             assert [secret for secret in hidden if secret in json.dumps(answer)] == []
 
     stored = str(await sql(own, "SELECT * FROM salas_match_players JOIN salas_replays USING (match_id)"))
@@ -183,6 +183,7 @@ async def test_the_games_and_what_they_offer(api):
     offers = {game.pop("name"): game for game in games["items"]}
     assert {offer.pop("namespace") for offer in offers.values()} == {"/"}
     nothing = {"quickMatch": False, "bots": [], "spectators": False, "rematch": False, "resign": False}
+    nothing["invitations"] = False
     assert offers["battlecards"] == nothing
     assert offers["pica"] == dict.fromkeys(nothing, True) | {"bots": ["easy", "medium", "hard"]}
     assert {"history", "quick_match"} < set(games["features"])

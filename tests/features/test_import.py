@@ -20,7 +20,7 @@ from services.history import importer
 from services.history.outbox import Outboxes
 from services.history.queries import Queries
 from services.history.service import HistoryService
-from services.history.sql.reads import MatchFilter
+from services.history.sql.reads import Board, MatchFilter
 from shared.settings import Settings
 from shared.store import Keys, Store, StoreError
 from shared.store.records import Match, UnknownFormat
@@ -59,8 +59,8 @@ def left_by_the_release(store, tmp_path):
 async def everything(history):
     matches = (await history.list_matches(MatchFilter(), 1000, None, backwards=False)).entries
     leaders = [
-        (each.user, await history.rank("pica", each))
-        for each in (await history.leaders("pica", 100, None)).entries
+        (each.user, await history.rank(Board("pica"), each))
+        for each in (await history.leaders(Board("pica"), 100, None)).entries
     ]
     return matches, await history.replays([m.id for m in matches]), await history.profiles(USERS), leaders
 

@@ -14,7 +14,7 @@ from services.history import service
 from services.history.outbox import Outboxes
 from services.history.queries import Queries
 from services.history.schema import Position
-from services.history.sql.reads import MatchFilter
+from services.history.sql.reads import Board, MatchFilter
 from shared import api, catalogue
 from shared.messages import encode
 from shared.settings import Settings
@@ -157,7 +157,11 @@ async def test_ratings_follow_results_in_each_game_apart(record, history):
     assert (ana.won, ana.drawn, ana.lost, ben.won, ben.drawn, ben.lost) == (1, 1, 0, 0, 1, 1)
     assert 0 < ana.rating - ben.rating < 1138 - 927
     assert cai.rating > dee.rating == eva.rating
-    assert [profile.user for profile in (await history.leaders("other", 10, None)).entries] == ["ben", "ana"]
+    leaders = await history.leaders(Board("other"), 10, None)
+    assert [profile.user for profile in leaders.entries] == [
+        "ben",
+        "ana",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +174,7 @@ async def test_unrated_matches(record, history, ask, rival, rated, won):
     ana = (await stats(history, "ana")).public()
     assert (ana.played, ana.won, ana.rating) == (won, won, None)
     assert [match["rated"] for match in (await ask("matches", user="ana"))["items"]] == [False]
-    assert (await history.leaders("pica", 10, None)).entries == []
+    assert (await history.leaders(Board("pica"), 10, None)).entries == []
     with pytest.raises(api.ApiError, match="no rating"):
         await ask("rank", user="ana", game="pica")
 

@@ -34,7 +34,8 @@ async def test_the_list_of_games_says_what_is_off(api, off):
     assert games["features"] == [feature for feature in get_args(Feature) if feature not in off]
     offer = next(game for game in games["items"] if game["name"] == "pica")
     offer["quick_match"] = offer.pop("quickMatch")
-    assert {name for name, value in offer.items() if not value} == set(off) & set(offer)
+    needs_identity = {"invitations"} if "identity" in off else set()
+    assert {name for name, value in offer.items() if not value} == (set(off) & set(offer)) | needs_identity
 
 
 async def test_identity(players, off):

@@ -97,6 +97,16 @@ def test_a_thinking_bots_move_counts_only_for_the_view_that_it_saw(event, after_
     assert arena.states[ana.code]["moves"] == in_the_end
 
 
+def test_a_bot_whose_task_fails_is_asked_again():
+    arena = Arena(counting_game(), task_seconds=None)
+    (ana := arena.connect("ana")).send("salas:play-bot")
+    ana.send("move", 9)
+    arena.advance(1)
+    arena.fail_task("salas:bot", key="bot-1")
+    arena.advance(3)
+    assert [task.key for task in arena.tasks] == ["bot-1"]
+
+
 def test_a_thinking_bot_moves_for_a_late_player():
     arena = Arena(counting_game(), task_seconds=2)
     (ana := arena.connect("ana")).send("salas:create")

@@ -128,6 +128,12 @@ async def erase(connection: AsyncConnection, user: str) -> None:
     await connection.execute(ledger.update().where(ledger.c.user_id == user).values(user_id=None, note=None))
 
 
+async def is_in_an_escrow(connection: AsyncConnection, prefix: str, user: str) -> bool:
+    is_open = sa.and_(escrows.c.prefix == prefix, escrows.c.closed == sa.false())
+    query = sa.select(escrows.c.id).where(is_open, escrows.c.state.contains(user, autoescape=True))
+    return await connection.scalar(query.limit(1)) is not None
+
+
 async def escrows_named(connection: AsyncConnection, ids: Collection[str]) -> dict[str, Escrow]:
     rows = await connection.execute(
         sa.select(escrows.c.id, escrows.c.state).where(escrows.c.id.in_(list(ids)))

@@ -32,6 +32,9 @@ CLAIM_MS = 2 * RESEND_MS
 ENTRIES = Counter("salas_ledger_entries_total", "Changes to balances that rooms have caused.", ["reason"])
 VOID = Counter("salas_void_escrows_total", "Escrows that were paid out because Redis had lost writes.")
 
+for _reason in ("deposit", "withdrawal", "room_closed", "room_lost"):
+    ENTRIES.labels(_reason)
+
 log = structlog.get_logger()
 
 

@@ -68,10 +68,8 @@ def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
             raise Refusal("This Idempotency-Key was used for a different event", "key_reused")
         if last.refusal:
             raise Refusal(last.refusal[1], last.refusal[0])
-        if isinstance(command, Decline):
-            return Report(command.connection, command.number, last.answer)
     elif isinstance(command, Decline):
-        return Report(command.connection, command.number, _decline(transaction, command))
+        reservations.decline(transaction.runner, command.user)
     elif isinstance(command, OpenRoom):
         _open(transaction, command)
     elif not transaction.runner.room.exists:
@@ -94,17 +92,6 @@ def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
     opening = LastCommand(command.number, owner=BACKEND, expires=transaction.now + OPENING_MS)
     repeats.remember(transaction, command.connection, opening)
     record.test, transaction.player_acted = False, True
-
-
-def _decline(transaction: RoomTransaction, command: Decline) -> bytes:
-    """Returns the user who had invited them, if anyone had."""
-    inviter = reservations.inviter_of(transaction.runner.room, command.user)
-    reservations.decline(transaction.runner, command.user)
-    if inviter is None:
-        return b""
-    last = LastCommand(command.number, answer=inviter.user.encode(), owner=BACKEND)
-    repeats.remember(transaction, command.connection, last)
-    return last.answer
 
 
 def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> None:

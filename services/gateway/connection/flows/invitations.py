@@ -10,11 +10,12 @@ import contextlib
 import msgspec
 
 from salas.engine import absence, routing
+from salas.engine.identity import public_id
 from services.gateway.connection.connection import Connection
 from services.gateway.connection.flows import account, join
-from shared.accounts import Invited, UserNotice
+from shared.accounts import Invited
 from shared.api import Page
-from shared.messages import ClientEvent, Decline, Report, Send
+from shared.messages import ClientEvent, Decline, Send
 from shared.metrics import count_refusal
 
 LONGEST_MS = 31 * 86_400_000
@@ -30,7 +31,9 @@ async def invite(
     if client.user == route.user:
         raise game.bad_payload("`user` must be another player")
     lasts = min(max(game.away_ms or 0, absence.RESERVATION_MS), LONGEST_MS)
-    request = f"{client.user}:{send.client}:{send.number}" if send else context.config.new_id()
+    # A repeat of a numbered request is free, so it must be one that tells the user nothing new.
+    repeated = send and [client.user, send.client, send.number, game.name, route.mode, client.name]
+    request = public_id(route.user, repr(repeated)) if repeated else context.config.new_id()
     address = (client.address or "") if context.settings.rate_limits else ""
     asked = {
         "sender": client.user,
@@ -45,9 +48,9 @@ async def invite(
     await join.create_room(connection, game, ClientEvent(event.name, route.payload, event.ack), send)
     if cursor := connection.cursor:
         invited = Invited(game.name, cursor.room.code, route.mode or None, client.user, client.name)
-        payload = msgspec.Raw(msgspec.json.encode(invited))
-        notice = UserNotice(request, route.user, routing.INVITED, payload, game.name)
-        context.in_background(_tell(connection, "notify", notice=msgspec.json.encode(notice).decode()))
+        context.in_background(
+            _announce(connection, asked | {"invited": msgspec.json.encode(invited).decode()})
+        )
 
 
 async def decline(connection: Connection, route: routing.Decline, event: ClientEvent) -> None:
@@ -56,9 +59,8 @@ async def decline(connection: Connection, route: routing.Decline, event: ClientE
     account.charge_for_lookup(connection, route.game)
     if user:
         async with account.answered_in_time(route.game):
-            command = Decline(route.game.name, route.code, context.config.new_id(), 1, user)
-            if isinstance(answer := await context.bus.request(command), Report) and answer.body:
-                await context.bus.query("declined", sender=answer.body.decode(), user=user)
+            await context.bus.query("declined", user=user, game=route.game.name, code=route.code)
+            await context.bus.request(Decline(route.game.name, route.code, context.config.new_id(), 1, user))
     connection.stream.acknowledge(event)
 
 
@@ -72,7 +74,7 @@ async def tell_of_waiting(connection: Connection) -> None:
                 connection.stream.send(routing.INVITED, invited)
 
 
-async def _tell(connection: Connection, query: str, **parameters: str) -> None:
+async def _announce(connection: Connection, parameters: dict[str, str]) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(absence.RESERVATION_MS / 1000):
-            await connection.context.bus.query(query, **parameters)
+            await connection.context.bus.query("invited", **parameters)

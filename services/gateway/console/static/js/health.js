@@ -72,7 +72,7 @@ function drawTiles(overview) {
     timing("Queue wait", overview.queueWait),
     tile("History", number(overview.historyBacklog), "matches to record"),
     tile("Webhooks", number(overview.webhookBacklog), "waiting to be sent"),
-    overview.taskBacklog !== null && tile("Tasks", number(overview.taskBacklog), "waiting for a slot"),
+    overview.taskBacklog > 0 && tile("Tasks", number(overview.taskBacklog), "waiting for a slot"),
     tile("Redis memory", overview.redisBytes ? bytes(overview.redisBytes) : UNKNOWN, memory),
   ];
 }
