@@ -97,6 +97,8 @@ class Receiver:
         self.url = f"http://127.0.0.1:{self.port}/hooks"
         self.status, self.headers = 204, {}
         self.attempts, self.taken = [], {}
+        self.expects_rollbacks = False
+        """An end that Redis has lost, and that comes about again, has the same id and another time."""
 
     async def __aenter__(self):
         app = web.Application()
@@ -121,5 +123,9 @@ class Receiver:
         message = Webhook(WEBHOOK_SECRET).verify(await request.read(), dict(request.headers))
         self.attempts.append((request.headers["webhook-id"], message))
         if self.status == 204:
-            assert self.taken.setdefault(request.headers["webhook-id"], message) == message
+            first = self.taken.setdefault(request.headers["webhook-id"], message)
+            if self.expects_rollbacks and message["type"] != "room.notification":
+                assert (first["type"], first["data"]["code"]) == (message["type"], message["data"]["code"])
+            else:
+                assert first == message
         return web.Response(status=self.status, headers={"Location": self.url} | self.headers)

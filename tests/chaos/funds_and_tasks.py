@@ -43,6 +43,7 @@ async def run(launcher, faults, setup, rooms, announce=lambda _: None):
         for service in [system.deployment.spawn("tasks", setup.program) for _ in range(2)]:
             await service.wait_ready()
         backend, tables = Backend(http, system.deployment), Tables(call, Random(0), monotonic, query)
+        system.studio.receiver.expects_rollbacks = True
         await tables.credit()
         playing = asyncio.create_task(tables.play(rooms))
         await inject_all(Injector(system, report, []), faults, report, announce)
