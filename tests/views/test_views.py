@@ -135,7 +135,7 @@ def test_a_hundred_take_their_seats_and_all_answer(seconds):
             await asyncio.sleep(seconds / 100)
         await asyncio.sleep(2)
         flushes = 2 + 1000 * seconds / (100 * MS_PER_VIEWER)
-        # A wake and a move may meet on two workers. One runs again, and gateways fetch what came out of order.
+        # A wake and a move may meet on two workers. One runs again, and gateways fetch what they lack.
         assert len(game.RENDERS) <= 2 * 100 + 100 * (flushes + 2)
         for number, client in enumerate(clients):
             assert len(client.view["state"]["history"]) == 100
