@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from random import Random
 from types import MappingProxyType
@@ -114,6 +115,7 @@ class Game(Generic[S]):
         self._tasks: dict[str, TaskRule] = {}
         self._task_results: dict[str, OutcomeRule] = {}
         self._task_errors: dict[str, OutcomeRule] = {}
+        self._sent: dict[str, object] = {}
         self._invariants: list[Callable[..., None]] = []
         self._settings: dict[str, Setting[Any]] = {}
         self._hooks: dict[str, Callable[..., Any]] = {}
@@ -161,19 +163,32 @@ class Game(Generic[S]):
     # Inside a room
 
     def on(
-        self, event: str, *, relay: bool = False, turn: bool = False, spectators: bool = False
+        self,
+        event: str,
+        *,
+        relay: bool = False,
+        turn: bool = False,
+        spectators: bool = False,
+        answer: object = object,
     ) -> Callable[[F], F]:
         """Handle `event` from a player, or with `turn`, only from one who is on turn.
 
         A `relay` event passes data on and changes nobody's view. With `spectators`, they may send it too.
+        `answer` declares the type of what the rule passes to `room.ack`, as `sends` does for an event.
         """
 
         def register(function: F) -> F:
             self._claim(event)
-            self._events[event] = EventRule(function, relay=relay, turn=turn, spectators=spectators)
+            self._events[event] = EventRule(
+                function, relay=relay, turn=turn, spectators=spectators, answer=answer
+            )
             return function
 
         return register
+
+    def sends(self, event: str, payload: object = None) -> None:
+        """Declare an event that rules send and its payload's type, for `salas types` and the test kit."""
+        self._sent[event] = payload
 
     def timer(self, name: str, *, pacing: bool = False) -> Callable[[F], F]:
         """Handle a timer with `(room)`, or with `(room, key)` if several of this name can run.
@@ -359,14 +374,18 @@ class Game(Generic[S]):
         self._modes[mode] = lambda usual: Mode(mode, table or usual, waits[0], bots, waits[1])
         self._features.add("quick_match")
 
-    def allow_spectators(self, *, host: Callable[[Room[S]], str] | None = None) -> None:
-        """Let others watch. They get what is broadcast, and the view for None.
+    def allow_spectators(
+        self, *, host: Callable[[Room[S]], str] | None = None, when: Callable[[Room[S]], bool] | None = None
+    ) -> None:
+        """Let others watch, in any room or `when` it says so. They get broadcasts, and the view for None.
 
         `host` gives the id of the player who sees their names, and may remove them.
         """
         self._features.add("spectators")
         if host:
             self._hooks["host"] = host
+        if when:
+            self._hooks["may_watch"] = when
 
     def keep_seats(self, seconds: float) -> None:
         """Wait this long after a drop for a player who `resumes`. It is the setting `resume_seconds`."""
@@ -426,6 +445,12 @@ def _check_codes(game: Game[Any]) -> None:
             raise ValueError(f"{game.name}: nobody could enter the room {code!r}: {why}")
 
 
+def without_view(game: Game[S]) -> Game[S]:
+    other = copy(game)
+    other._hooks = {name: hook for name, hook in game._hooks.items() if name != "view"}
+    return other
+
+
 def definition_of(game: Game[Any]) -> GameDefinition:
     """Freeze and check all that has been registered. Nothing else reads a game's private fields."""
     _check_codes(game)
@@ -457,6 +482,7 @@ def definition_of(game: Game[Any]) -> GameDefinition:
         tasks=MappingProxyType(game._tasks.copy()),
         task_results=MappingProxyType(game._task_results.copy()),
         task_errors=MappingProxyType(game._task_errors.copy()),
+        sent=MappingProxyType(game._sent.copy()),
         invariants=tuple(game._invariants),
         settings=MappingProxyType(game._settings.copy()),
         hooks=Hooks(**game._hooks),

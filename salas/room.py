@@ -54,6 +54,11 @@ class Room(Generic[S]):
         """Seconds since 1970, by the one clock that all processes share."""
         return self._read_clock() / 1000
 
+    @property
+    def maintenance(self) -> bool:
+        """Whether the operator is waiting for rooms to end, so that no further match should begin in one."""
+        return self._draft.config.maintenance
+
     def _read_clock(self) -> int:
         self._draft.reads_clock = True
         return self._draft.now

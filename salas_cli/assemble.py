@@ -43,9 +43,9 @@ class MatchmakerProcess:
         from services.webhooks.sweeper import Sweeper
 
         history = HistoryService(settings, games, bus, store, in_memory=in_memory)
-        users = accounts.handlers(games, bus, store)
+        users = history.handlers | accounts.handlers(games, bus, store)
         console = admin.handlers(settings, games, bus, store, users) if settings.console_token else {}
-        queries = QueryServer(bus, history.handlers | users | console)
+        queries = QueryServer(bus, users | console)
         self._matchmaker = Matchmaker(
             settings,
             games,

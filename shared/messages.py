@@ -59,6 +59,13 @@ class Position(Struct, frozen=True, array_like=True, gc=False):
     id: int
 
 
+class Table(ArrayStruct):
+    """For the console: the players' seats as of a commit, and each event in it with its sender's seat."""
+
+    seats: list[int]
+    acts: list[tuple[int, str]]
+
+
 class Commit(ArrayStruct):
     """In the log, an empty event holds the place of each view."""
 
@@ -68,6 +75,7 @@ class Commit(ArrayStruct):
     events: list[ServerEvent]
     at: int = 0
     """By the room's clock, as is every time in a message that is a whole number."""
+    table: Table | None = None
 
 
 # To the rooms service
@@ -93,6 +101,10 @@ class Send(Struct):
     room: str = ""
     """`GAME:CODE`, since a repeat may find its connection in another room. An entry event names none."""
     payload: Raw = Raw(b"null")
+    after: int = 0
+    """The number of an earlier send that was still unanswered, and that this one must not overtake."""
+    expect: dict[str, object] | None = None
+    """Fields that the `state` of the sender's view must still have."""
 
 
 class RoomCommand(ArrayStruct):

@@ -2,9 +2,13 @@
 export interface GameTypes {
   /** What a player can send in a room: for each event, its payload and its answer. */
   events: { [event: string]: { payload: any; answer: any } };
+  /** What its rules send, if the game declares that: for each event, its payload. */
+  sent?: { [event: string]: any };
   /** What the game's `view` returns. */
   state: any;
 }
+
+export type SentBy<Game> = Game extends { sent: infer Sent } ? Sent : { [event: string]: any };
 
 export interface Options {
   /** The gateways' address, with any sub-path. By default, wherever `/salas.js` was loaded from. */
@@ -113,7 +117,14 @@ export interface Listening {
 
 export type Unsubscribe = () => void;
 
-type Arguments<Payload> = undefined extends Payload ? [payload?: Payload] : [payload: Payload];
+export interface SendOptions<State = any> {
+  /** Fields of `view.state`, such as a turn's number. If one has changed by then, it is refused as `too_late`. */
+  expect?: Partial<State>;
+}
+
+type Arguments<Payload, State> = undefined extends Payload
+  ? [payload?: Payload, options?: SendOptions<State>]
+  : [payload: Payload, options?: SendOptions<State>];
 
 /** A seat in a room. The same object lasts through every reconnection, until `ended` is set. */
 export interface Room<Game extends GameTypes = GameTypes> {
@@ -133,19 +144,27 @@ export interface Room<Game extends GameTypes = GameTypes> {
    */
   send<Event extends keyof Game["events"] & string>(
     event: Event,
-    ...payload: Arguments<Game["events"][Event]["payload"]>
+    ...rest: Arguments<Game["events"][Event]["payload"], Game["state"]>
   ): Promise<Game["events"][Event]["answer"]>;
-  send(event: `salas:${string}`, payload?: unknown): Promise<unknown>;
-  /** Send an event at most once, without waiting: for streams such as strokes. It is dropped while offline. */
+  send(event: `salas:${string}`, payload?: unknown, options?: SendOptions<Game["state"]>): Promise<unknown>;
+  /**
+   * As `send`, and in the same order, but what follows does not wait for it: for streams such as strokes. A refusal
+   * goes to `client.onRefusal`.
+   */
   emit<Event extends keyof Game["events"] & string>(
     event: Event,
-    ...payload: Arguments<Game["events"][Event]["payload"]>
+    ...rest: Arguments<Game["events"][Event]["payload"], Game["state"]>
   ): void;
   /** Give the seat up. */
   leave(): Promise<void>;
 
   /** Hear one of the game's events. Those that led up to the first view come just after the room is handed over. */
-  on(event: string, listener: (payload: any) => void, options?: Listening): Unsubscribe;
+  on<Event extends keyof SentBy<Game> & string>(
+    event: Event,
+    listener: (payload: SentBy<Game>[Event]) => void,
+    options?: Listening,
+  ): Unsubscribe;
+  on(event: `salas:${string}`, listener: (payload: any) => void, options?: Listening): Unsubscribe;
   onAny(listener: (event: string, payload: any) => void, options?: Listening): Unsubscribe;
   /** Called now, and with each new view. */
   onView(listener: (view: View<Game["state"]>) => void, options?: Listening): Unsubscribe;
@@ -220,7 +239,7 @@ export interface Client<Game extends GameTypes = GameTypes> {
   onInvitation(listener: (invitation: Invitation) => void, options?: Listening): Unsubscribe;
   /** Events that are about no room: the backend's, and Salas's own such as `salas:hello` and `salas:queued`. */
   onAny(listener: (event: string, payload: any) => void, options?: Listening): Unsubscribe;
-  /** Refusals that no promise waits for: of an `emit`, or just before the server ends a seat. */
+  /** Refusals that no promise waits for: of an `emit`, of a send from before a reload, or just before the server ends a seat. */
   onRefusal(listener: (refusal: Refusal) => void, options?: Listening): Unsubscribe;
 
   /**

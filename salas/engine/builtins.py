@@ -42,6 +42,8 @@ def rematch(room: Room[Any], player: Player, _payload: bytes) -> None:
     }
     if draft.game.hooks.rematch is None or "rematch" in draft.config.disabled or not all_here:
         raise draft.game.refusal("unavailable")
+    if room.maintenance:
+        raise draft.game.refusal("maintenance")
     if votes[player.id]:
         return
     draft.room.rematch = {**votes, player.id: True}

@@ -33,6 +33,7 @@ class EngineConfig:
     max_name_length: int = 64
     max_room_bytes: int = 2 << 20
     max_spectators: int = 100
+    maintenance: bool = False
 
     def new_id(self) -> str:
         return self.random.randbytes(12).hex()

@@ -39,9 +39,16 @@ class EventRule:
     """A function of `(room, player)` or `(room, player, payload)`."""
 
     def __init__(
-        self, function: Hook, *, relay: bool = False, turn: bool = False, spectators: bool = False
+        self,
+        function: Hook,
+        *,
+        relay: bool = False,
+        turn: bool = False,
+        spectators: bool = False,
+        answer: object = object,
     ) -> None:
         self.function = function
+        self.answer = answer
         self.allows_spectators = spectators
         self.relay = relay
         self.needs_turn = turn
@@ -164,6 +171,7 @@ class Hooks:
     deposit: Hook | None = None
     view: Callable[..., object] | None = None
     host: Callable[..., str] | None = None
+    may_watch: Callable[..., bool] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,6 +200,8 @@ class GameDefinition:
     tasks: Mapping[str, TaskRule]
     task_results: Mapping[str, OutcomeRule]
     task_errors: Mapping[str, OutcomeRule]
+    sent: Mapping[str, object]
+    """The declared type of each event that rules send."""
     invariants: tuple[Hook, ...]
     settings: Mapping[str, Setting[Any]]
     hooks: Hooks

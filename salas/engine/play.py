@@ -60,7 +60,8 @@ def _seat_spectator(room: Room[Any], player: Player) -> None:
     draft = draft_of(room)
     if not draft.game.offers("spectators", draft.config.disabled):
         raise draft.game.refusal("unavailable")
-    if draft.room.is_barred(player):
+    may_watch = draft.game.hooks.may_watch
+    if draft.room.is_barred(player) or (may_watch and not may_watch(room)):
         raise draft.game.refusal("barred")
     if sum(seat.spectator for seat in draft.room.seats) >= draft.config.max_spectators:
         raise draft.game.refusal("spectators")

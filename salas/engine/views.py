@@ -121,6 +121,11 @@ def render(runner: RuleRunner, seats: Sequence[Seat]) -> Iterator[tuple[list[Sea
             yield audience, parts, draft_of(room).reads_clock
 
 
+def state_for(runner: RuleRunner, seat: Seat) -> object:
+    """The `state` of a seat's view, as its client reads it. None if the view fails."""
+    return next((msgspec.json.decode(parts[-1])["state"] for _, parts, _ in render(runner, [seat])), None)
+
+
 def count_spectators(runner: RuleRunner, *, is_due: bool = False) -> None:
     """Views show a change of theirs only when it is pushed, or it would give away the next hidden action."""
     room = runner.room

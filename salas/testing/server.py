@@ -29,6 +29,7 @@ from salas.engine.runner import RuleRunner
 from salas.engine.state import Callback, Closed, CloseReason, Seat, ServerEvent
 from salas.game import Game, definition_of
 from salas.refusal import Refusal, TaskError
+from salas.testing import declarations
 from salas.testing.queue import MemoryQueue
 from salas.testing.values import ClosedRoom, Connection, Match, Notification, StoredRoom
 from salas.testing.work import MemoryWork, Unsettled, Waiting
@@ -79,6 +80,7 @@ class MemoryServer:
             with self._transaction(sender.code) as runner:
                 if seat := runner.room.seat(sender.seat):
                     play.handle_event(runner, seat, event, payload, ack)
+                    declarations.check_answer(runner, event, ack)
         else:
             sender.acknowledge(ack)
         self._catch_up()
@@ -444,6 +446,7 @@ class MemoryServer:
                 if play.finish(runner):
                     views.push_to_all(runner)
             self._deliver(stored, runner, changed)
+            declarations.check_sent(runner.game, runner.events)
             for invariant in (
                 runner.game.invariants if runner.room.exists and not runner.room.is_gathering else ()
             ):

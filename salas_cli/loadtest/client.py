@@ -1,11 +1,14 @@
-"""A small Socket.IO client over WebSocket, with connection state recovery.
+"""Stands in for the stock Socket.IO client of the built-in games' own pages, and of the Node.js baselines.
 
+Like that one, it comes back by connection state recovery, holds what it is given meanwhile, and repeats
+nothing.
 Events and acks wait in one inbox, stamped on arrival, so that a script can check their order.
 """
 
 import asyncio
+import random
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -19,7 +22,9 @@ ACK = "(ack)"
 ANYTHING: Any = object()
 ENDINGS = ("salas:result", "salas:left", "salas:displaced")
 """The other events that Salas adds to a game's own are passed over."""
+GOODBYES = ("1", "41")
 DATA_FRAMES = (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY)
+RETRY_SECONDS = 0.2
 CLOSING = aiohttp.ClientWSTimeout(ws_close=1)
 
 
@@ -34,9 +39,20 @@ def new_session() -> aiohttp.ClientSession:
 
 
 class Client:
-    def __init__(self, session: aiohttp.ClientSession, auth: dict[str, object], patience: float) -> None:
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        auth: dict[str, object],
+        patience: float,
+        urls: Sequence[str] = (),
+    ) -> None:
+        """It comes back through `urls` if a server closes its connection. With none, that is a fault."""
         self.sid = ""
-        self.namespace = "/"
+        self.on_recovery: Callable[[float], None] = lambda _: None
+        """Is told how long that took."""
+        self._urls = urls
+        self._unsent: list[bytes] | None = None
+        """Packets that wait for the next connection, while there is none."""
         self.handlers: dict[str, Callable[[Event], None]] = {}
         """For events that have no fixed place in a script. They skip the inbox, and may raise a Fault."""
         self._session = session
@@ -50,12 +66,27 @@ class Client:
         self._socket: aiohttp.ClientWebSocketResponse
         self._reader: asyncio.Task[None] | None = None
 
-    @property
-    def _prefix(self) -> str:
-        """What a packet of this namespace has after its type."""
-        return "" if self.namespace == "/" else f"{self.namespace},"
-
     async def connect(self, url: str) -> None:
+        """A gateway that is stopping, or gone, sends the player on to the others."""
+        try:
+            await self._open(url)
+        except Fault as fault:
+            if fault.kind != "connect_failed" or not self._urls:
+                raise
+            await self._open_any()
+        self._reader = asyncio.create_task(self._read())
+
+    async def _open_any(self) -> None:
+        end = monotonic() + self._patience
+        while True:
+            await asyncio.sleep(random.uniform(0, RETRY_SECONDS))
+            try:
+                return await self._open(random.choice(self._urls))
+            except Fault as fault:
+                if fault.kind != "connect_failed" or monotonic() > end:
+                    raise
+
+    async def _open(self, url: str) -> None:
         try:
             async with asyncio.timeout(self._patience):
                 self._socket = await self._session.ws_connect(
@@ -72,14 +103,13 @@ class Client:
             raise Fault("connect_failed", str(error) or type(error).__name__) from None
         except (TypeError, ValueError, LookupError):
             raise Fault("connect_failed", f"{url} did not complete the Socket.IO handshake") from None
-        self._reader = asyncio.create_task(self._read())
 
     async def _handshake(self) -> None:
         await self._socket.receive_str()
         resume = {"pid": self._pid, "offset": self._offset} if self._pid else {}
-        await self._socket.send_str(f"40{self._prefix}" + json.encode(self._auth | resume).decode())
+        await self._socket.send_str("40" + json.encode(self._auth | resume).decode())
         reply = await self._socket.receive_str()
-        body = json.decode(reply[2:].removeprefix(self._prefix))
+        body = json.decode(reply[2:])
         if not reply.startswith("40"):
             raise Fault("refused", str(body["message"]))
         self.sid, self._pid = body["sid"], body.get("pid")
@@ -91,13 +121,19 @@ class Client:
             raise Fault("not_recovered", "the server does not offer connection recovery")
         await self._drop()
         await self.connect(url)
+        await self._go_on_as(before)
+
+    async def _go_on_as(self, before: tuple[str, str | None]) -> None:
         if (self.sid, self._pid) != before:
             raise Fault("not_recovered", "the server took the returning player for a new one")
+        unsent, self._unsent = self._unsent, None
+        for packet in unsent or ():
+            await self._send(packet)
 
     async def leave(self) -> None:
         if self._reader:
             with suppress(Fault):
-                await self._send(f"41{self._prefix}".encode())
+                await self._send(b"41")
             await self._drop()
 
     async def _drop(self) -> None:
@@ -115,11 +151,14 @@ class Client:
         await self._send(b"42%d%b" % (self._acks, json.encode((name, *data))))
         return (await self.expect(ACK)).data
 
-    async def _send(self, packet: bytes, kind: aiohttp.WSMsgType = aiohttp.WSMsgType.TEXT) -> None:
-        try:
-            await self._socket.send_frame(packet, kind)
-        except (aiohttp.ClientError, OSError):
-            raise Fault("disconnected", "the server closed the connection") from None
+    async def _send(self, packet: bytes) -> None:
+        if self._unsent is None:
+            with suppress(aiohttp.ClientError, OSError):
+                return await self._socket.send_frame(packet, aiohttp.WSMsgType.TEXT)
+        if not (self._urls and self._pid):
+            raise Fault("disconnected", "the server closed the connection")
+        self._unsent = [*(self._unsent or ()), packet]
+        return None
 
     async def peek(self, awaited: str = "event", *, after: float = 0) -> Event:
         """The next event, left in the inbox. It is not due until `after` seconds have passed."""
@@ -147,20 +186,29 @@ class Client:
         return event
 
     async def _read(self) -> None:
-        goodbyes = ("1", f"41{self._prefix}")
         try:
-            while (message := await self._socket.receive()).type in DATA_FRAMES:
-                if message.data == "2":
-                    await self._send(b"3")
-                elif message.data in goodbyes:
-                    break
-                else:
-                    self._take(message.data)
-            raise Fault("disconnected", "the server closed the connection")
+            while True:
+                await self._read_until_closed()
+                if not (self._urls and self._pid):
+                    raise Fault("disconnected", "the server closed the connection")
+                before, self._unsent = (self.sid, self._pid), self._unsent or []
+                start = monotonic()
+                await self._socket.close()
+                await self._open_any()
+                await self._go_on_as(before)
+                self.on_recovery(monotonic() - start)
         except Fault as fault:
             self._deliver(fault)
-        except (TypeError, ValueError, LookupError):
-            self._deliver(Fault("wrong_answer", f"unreadable packet {message.data!r}"))
+
+    async def _read_until_closed(self) -> None:
+        while (message := await self._socket.receive()).type in DATA_FRAMES and message.data not in GOODBYES:
+            if message.data == "2":
+                await self._send(b"3")
+                continue
+            try:
+                self._take(message.data)
+            except (TypeError, ValueError, LookupError):
+                raise Fault("wrong_answer", f"unreadable packet {message.data!r}") from None
 
     def _take(self, packet: str) -> None:
         if packet.startswith("43"):

@@ -5,18 +5,16 @@ import itertools
 import random
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from time import monotonic
-from typing import TypeVar
 
 import aiohttp
 
+import salas_client
 from salas_cli.loadtest.client import Client
 from salas_cli.loadtest.fault import Fault
 from salas_cli.loadtest.plan import Plan
 from salas_cli.loadtest.stats import Stats
-from salas_cli.loadtest.view_client import ViewClient
-
-C = TypeVar("C", bound=Client)
 
 CLOCK_TOLERANCE = 0.005
 """The server's clock is another one, and counts whole milliseconds."""
@@ -35,20 +33,27 @@ class LoadContext:
         self._urls = itertools.cycle(plan.urls)
         self._awaited: set[object] = set()
 
-    def new_client(self) -> Client:
-        return Client(self._session, self._auth, self.plan.patience)
+    def new_client(self, *, keeps_trying: bool = True) -> Client:
+        client = Client(self._session, self._auth, self.plan.patience, self.plan.urls if keeps_trying else ())
+        client.on_recovery = partial(self.record, "recovery")
+        return client
 
-    def new_view_client(self, namespace: str) -> ViewClient:
-        return ViewClient(self._session, self._auth, self.plan.patience, namespace)
+    def new_library_client(self, namespace: str, url: str | None = None) -> salas_client.Client:
+        """A guest, so that it leaves no user behind. After a drop it goes on to the other URLs."""
+        urls = self.plan.urls
+        first = urls.index(url or next(self._urls))
+        return salas_client.connect(
+            [*urls[first:], *urls[:first]],
+            namespace=namespace,
+            silence=self.plan.patience,
+            auth=self._auth | {"key": None},
+            http=self._session,
+        )
 
     @asynccontextmanager
     async def connected(self, count: int) -> AsyncIterator[list[Client]]:
-        async with self.connecting([self.new_client() for _ in range(count)]) as clients:
-            yield clients
-
-    @asynccontextmanager
-    async def connecting(self, clients: list[C]) -> AsyncIterator[list[C]]:
         """The players of one game, each on the next URL."""
+        clients = [self.new_client() for _ in range(count)]
         present = 0
         try:
             for client, url in [(client, next(self._urls)) for client in clients]:
@@ -61,8 +66,11 @@ class LoadContext:
             self.players -= present
             await asyncio.gather(*(client.leave() for client in clients))
 
+    def draws_reconnect(self) -> bool:
+        return not self.halted and random.random() < self.plan.reconnects
+
     async def maybe_reconnect(self, client: Client) -> None:
-        if not self.halted and random.random() < self.plan.reconnects:
+        if self.draws_reconnect():
             with self.timed("recovery"):
                 await client.recover(random.choice(self.plan.urls))
 

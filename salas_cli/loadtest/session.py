@@ -59,7 +59,7 @@ async def probe(plan: Plan, token: str | None) -> None:
     async with new_session() as session:
         context = LoadContext(plan, token, session)
         for url in plan.urls:
-            client = context.new_client()
+            client = context.new_client(keeps_trying=False)
             try:
                 await client.connect(url)
                 await client.leave()

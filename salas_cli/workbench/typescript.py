@@ -37,10 +37,17 @@ def declarations(game: GameDefinition) -> str:
         payload = [] if schema is None else sent.annotation(schema)
         # A rule is given None for a payload that is left out.
         payload += ["undefined"] if not payload or "null" in payload else []
-        events.append(f"    {_key(event)}: {{ payload: {_union(payload)}; answer: unknown }};\n")
+        answer = _union(shown.annotation(rule.answer))
+        events.append(f"    {_key(event)}: {{ payload: {_union(payload)}; answer: {answer} }};\n")
+    fields = f"  events: {{\n{''.join(events)}  }};\n"
+    if game.sent:
+        # An event with no payload reaches its listener with none.
+        types = {event: ["undefined"] if s is None else shown.annotation(s) for event, s in game.sent.items()}
+        lines = "".join(f"    {_key(event)}: {_union(members)};\n" for event, members in types.items())
+        fields += f"  sent: {{\n{lines}  }};\n"
     parts = [
         f"// Written by `salas types`, from the rules of {game.name}. Use it as `connect<{name}>()`.",
-        f"export type {name} = {{\n  events: {{\n{''.join(events)}  }};\n  state: {_union(state)};\n}};",
+        f"export type {name} = {{\n{fields}  state: {_union(state)};\n}};",
         *(f"export type {alias} = {body};" for alias, body in aliases.items() if body),
     ]
     return "\n\n".join(parts) + "\n"

@@ -2,6 +2,8 @@
 
 rooms     finds a room by its name, and sends it commands
 room      describes one: its seats, timers and recent events
+moves     tells who made each of its commits, and what all its players saw
+people    says what a user is called
 search    finds rooms by a code, a name or a subject
 webhooks  lists those that wait, and has them tried again
 actions   what an operator can do, and the list of what has been done
@@ -14,6 +16,7 @@ import msgspec
 
 from services.admin import room, webhooks
 from services.admin.actions import Actions
+from services.admin.people import People
 from services.admin.rooms import RoomAdmin
 from services.admin.search import Search
 from shared.actions import Plan
@@ -27,12 +30,13 @@ from shared.store.client import FAILURES
 
 
 def handlers(
-    settings: Settings, catalogue: Catalogue, bus: Bus, store: Store, accounts: Mapping[str, Handler]
+    settings: Settings, catalogue: Catalogue, bus: Bus, store: Store, others: Mapping[str, Handler]
 ) -> dict[str, Handler]:
-    """The console's queries. `accounts` are the handlers of that service."""
+    """The console's queries. `others` are the handlers of accounts and history."""
     rooms = RoomAdmin(settings, catalogue, store)
-    search = Search(catalogue, store, rooms, accounts["seats"])
-    actions = Actions(store, rooms, accounts["ban"])
+    search = Search(catalogue, store, rooms, others["seats"])
+    people = People(rooms, others["seats"], others["player"])
+    actions = Actions(store, rooms, others["ban"])
 
     async def take(given: Parameters) -> object:
         plan = msgspec.json.decode(given["plan"], type=Plan)
@@ -48,6 +52,7 @@ def handlers(
     by_name: dict[str, Handler] = {
         "search": lambda given: search.find(given["text"]),
         "room": describe,
+        "people": lambda given: people.find(msgspec.json.decode(given["accounts"], type=list[str])),
         "webhooks": lambda _: webhooks.waiting(store),
         "plan": lambda given: actions.plan(given["action"], given["target"], given["operator"]),
         "take": take,

@@ -1,7 +1,7 @@
 """A room as an operator sees it. No rule runs for this, so it works for a room whose rules are broken.
 
-These are secrets: the game's state, timers' and tasks' keys, who holds its funds, events' payloads, and
-which seats an event was for.
+These are secrets: the game's state, timers' and tasks' keys, who holds its funds, whatever an event told only
+some of the players, and which seats those were.
 """
 
 from collections import Counter
@@ -10,6 +10,8 @@ from collections.abc import Sequence
 import msgspec
 
 from salas.engine.state import Funds, Seat, ServerEvent
+from services.admin import moves
+from services.admin.moves import MoveReport, cut
 from services.admin.rooms import Found
 from shared.api import Body
 from shared.store import Store
@@ -18,7 +20,6 @@ from shared.store.rooms import Rooms
 
 MAX_COMMITS = 50
 MAX_EVENTS = 200
-MAX_PAYLOAD = 2000
 MAX_STATE = 200_000
 
 _decode_arguments = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -55,9 +56,10 @@ class RoomReport(Body):
     seats: list[SeatReport]
     spectators: int
     timers: list[TimerReport]
+    moves: list[MoveReport]
     events: list[EventReport]
     cursor: int
-    """The last commit that `events` cover."""
+    """The last commit that those cover."""
     state_bytes: int
     log_bytes: int
     tasks: list[str]
@@ -78,6 +80,7 @@ async def describe(store: Store, found: Found, after: int = 0, *, secrets: bool 
     bindings = {binding.seat: binding for binding in record.bindings}
     latest = [(commit.number, event) for commit in commits for event in commit.events]
     latest = [(number, event) for number, event in latest if event.text or event.dismissal][-MAX_EVENTS:]
+    names = {seat.number: seat.player.name or seat.player.subject for seat in state.seats}
     return RoomReport(
         str(room),
         state.phase,
@@ -87,6 +90,7 @@ async def describe(store: Store, found: Found, after: int = 0, *, secrets: bool 
             _timer(timer, due - now, secrets)
             for timer, due in sorted(state.timers.items(), key=lambda t: t[1])
         ],
+        [moves.describe(commit, names) for commit in commits],
         [_event(number, event, players, secrets) for number, event in latest],
         commits[-1].number if commits else head,
         state.size,
@@ -136,7 +140,7 @@ def _event(commit: int, event: ServerEvent, players: Sequence[Seat], secrets: bo
         audience = "everyone"
     else:
         audience = "seat " + ", ".join(map(str, event.to[:20])) if secrets else "some"
-    payload = _cut(b", ".join(map(bytes, arguments)).decode(), MAX_PAYLOAD) if secrets else None
+    payload = cut(b", ".join(map(bytes, arguments)).decode()) if secrets else None
     return EventReport(commit, name, audience, payload)
 
 
@@ -145,8 +149,4 @@ def _state(record: Record) -> str:
         plain = msgspec.json.encode(msgspec.msgpack.decode(record.state.game_state))
     except (msgspec.DecodeError, TypeError):
         return "JSON cannot show this state, since it has a dict whose keys are not text or numbers."
-    return _cut(msgspec.json.format(plain).decode(), MAX_STATE)
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}… ({len(text):,} characters)"
+    return cut(msgspec.json.format(plain).decode(), MAX_STATE)

@@ -1,9 +1,11 @@
+import asyncio
 from contextlib import AsyncExitStack
 
 import pytest
 
 from tests.recovery.proxy import TcpProxy
-from tests.support.library import TALLY, Library
+from tests.support.library import TALLY, Library, Rejected
+from tests.support.python_library import PythonLibrary
 
 SETTINGS = {"game": [TALLY], "rate_limits": "off", "drain_seconds": 0}
 
@@ -14,10 +16,25 @@ async def node():
         yield library
 
 
+def pytest_generate_tests(metafunc):
+    """A scenario tests both libraries, unless it needs what only a browser has."""
+    if "library" in metafunc.fixturenames:
+        is_js = metafunc.definition.get_closest_marker("js") or "browser" in metafunc.fixturenames
+        metafunc.parametrize("language", ["js"] if is_js else ["js", "python"])
+
+
 @pytest.fixture
-async def library(node):
-    yield node
-    node.close_all()
+async def library(node, language):
+    if language == "js":
+        yield node
+        node.close_all()
+    else:
+        loop, failures = asyncio.get_running_loop(), []
+        loop.set_exception_handler(lambda _, context: failures.append(context))
+        yield (library := PythonLibrary())
+        await library.close_all()
+        loop.set_exception_handler(None)
+        assert [each for each in failures if not isinstance(each.get("exception"), Rejected)] == []
 
 
 @pytest.fixture

@@ -108,6 +108,7 @@ async def test_an_entry_resolves_only_with_the_room_that_it_led_to(library, serv
     assert ana.all("(end)") == []
 
 
+@pytest.mark.js
 async def test_a_send_that_meets_the_end_of_its_room_leaves_nothing_waiting(library, server, proxy_to):
     proxy = await proxy_to(server)
     ben, ana, _ = await pair(library, server, library.connect(proxy.url, io={"transports": ["polling"]}))
@@ -138,6 +139,13 @@ async def test_a_mistyped_code_and_a_reload_do_not_hide_the_last_room(library, s
     assert (await browser("two").call("restore"))["code"] == code
 
 
+async def test_a_room_that_was_only_watched_is_not_the_last_room(library, server, browser):
+    *_, code = await pair(library, server)
+    watcher = browser("one")
+    await watcher.call("watch", "tally", code)
+    assert await watcher.call("lastRoom") is None
+
+
 async def test_a_spectator_sees_what_is_pinned_and_cannot_play(library, server):
     ana, _, code = await pair(library, server)
     await ana.send("pin", "a stroke")
@@ -145,7 +153,6 @@ async def test_a_spectator_sees_what_is_pinned_and_cannot_play(library, server):
     assert (await watcher.call("watch", "tally", code))["you"] is None
     assert await rejection(watcher.send("add", 1)) == ("Refusal", "spectator")
     assert watcher.all("pinned") == ["a stroke"]
-    assert await watcher.call("lastRoom") is None
 
 
 async def test_entering_another_room_ends_the_first_after_its_sends(library, server):
@@ -268,14 +275,14 @@ async def test_slow_servers_are_told_from_a_silent_gateway(library, deploy, serv
     assert ana.all("(status)") == ["connecting", "online", "waiting", "online"]
 
 
-async def test_a_room_that_a_restart_has_lost_is_named(library, deploy):
+async def test_a_room_that_a_restart_has_lost_is_named(library, deploy, language):
     [server] = (await deploy(**SETTINGS)).gateways
     ana, _, _ = await pair(library, server)
     await server.kill()
     sent = ana.send("add", 1)
     await server.start()
     assert await rejection(sent) == ("Interrupted", "no_room")
-    assert await ana.call("lastRoom") is None
+    assert await ana.call("lastRoom" if language == "js" else "room") is None
 
 
 async def test_players_roll_back_and_play_on_when_the_store_is_a_move_behind(library, deploy, tmp_path):
@@ -296,6 +303,19 @@ async def test_players_roll_back_and_play_on_when_the_store_is_a_move_behind(lib
         assert [await ana.send("add", 4), await ben.send("add", 5)] == [{"count": 2}, {"count": 3}]
         assert ben.last("(view)")["state"] == [1, 4, 5]
         assert ana.all("(end)") == ben.all("(end)") == []
+
+
+async def test_a_seat_that_was_displaced_can_be_taken_back(library, server):
+    key = token_hex(16)
+    ana, _, code = await pair(library, server, library.connect(server.url, key=key))
+    other = library.connect(server.url, key=key)
+    await other.call("resume", "tally", code)
+    await ana.reaches("displaced")
+    assert await rejection(ana.send("add", 1)) == ("Interrupted", "displaced")
+    await ana.call("reconnect", {})
+    await other.reaches("displaced")
+    await ana.call("rooms")
+    assert await ana.send("add", 1) == {"count": 1}
 
 
 async def test_a_refused_token_is_refreshed_once(library, deploy):

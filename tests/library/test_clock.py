@@ -27,6 +27,9 @@ async def minutes_off(client):
 
 
 @pytest.mark.parametrize("shift", [MINUTE, -MINUTE])
+pytestmark = pytest.mark.js
+
+
 async def test_setting_the_devices_clock_changes_nothing(library, ana, shift):
     await ana.call("create", "tally")
     await library.shift_clocks(date=shift, counter=0)

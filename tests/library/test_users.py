@@ -57,6 +57,31 @@ async def assert_is_a_stranger(library, client, user, code, browser):
     assert code not in await library.stored(*browser.values())
 
 
+async def test_another_user_ends_the_seat_and_what_waits(library, change, proxy_to):
+    server, ana, ben = change
+    proxy = await proxy_to(server)
+    client = library.connect(proxy.url, **new_browser(), **ana)
+    await client.call("create", "tally")
+    proxy.close()
+    await client.reaches("reconnecting")
+    sent, asked = client.send("add", 1), client.call("create", "tally")
+    await client.call("status")
+    await client.call("reconnect", ben)
+    await proxy.open()
+    assert await rejection(sent) == await rejection(asked) == CHANGED
+    assert (await client.call("rooms"), client.all("(end)")) == ([], ["user_changed"])
+
+
+async def test_a_banned_user_is_told_so_and_never_that_the_connection_failed(deploy, library, http):
+    deployment = await deploy(**KEYS, **SETTINGS)
+    ana = library.connect(deployment.urls[0], **auth_of("ana"))
+    await ana.call("create", "tally")
+    await Backend(http, deployment).call("PUT", "users/sub:ana/ban")
+    await ana.reaches("refused")
+    assert (ana.all("(status)"), ana.all("(end)")) == (["connecting", "online", "refused"], ["banned"])
+
+
+@pytest.mark.js
 async def test_another_user_gets_nothing_of_the_last_ones(library, change, proxy_to):
     server, ana, ben = change
     proxy, browser = await proxy_to(server), new_browser()
@@ -92,6 +117,7 @@ async def test_a_name_is_not_passed_on_to_the_next_user(library, change):
     assert (names[0], names[1] == "Ana", names[2]) == ("Ana", False, "Ben")
 
 
+@pytest.mark.js
 async def test_a_new_page_of_another_user_restores_nothing(library, change):
     server, ana, ben = change
     browser = new_browser()
@@ -119,6 +145,7 @@ async def test_a_token_function_that_turns_to_another_user_ends_a_quick_match(li
 
 
 @pytest.mark.parametrize("nobody", [{"token": None}, {"tokens": [""]}], ids=["token", "token function"])
+@pytest.mark.js
 async def test_signing_out_leaves_nothing(library, by_token, nobody):
     browser = new_browser()
     client = library.connect(by_token.url, **browser, token=token_of(token_hex(4)))
@@ -129,6 +156,7 @@ async def test_signing_out_leaves_nothing(library, by_token, nobody):
     assert code not in await library.stored(*browser.values())
 
 
+@pytest.mark.js
 async def test_a_new_token_of_the_same_subject_keeps_the_seat(library, by_token):
     browser, subject = new_browser(), f"ñ{token_hex(4)}"
     client = library.connect(by_token.url, **browser, token=token_of(subject))

@@ -119,5 +119,7 @@ async def test_a_lost_connection_is_caught(tampered):
     async def change(frame):
         return None if '"result"' in frame else [frame]
 
-    fault, _ = await fault_in("pica", await tampered(change))
+    fault, _ = await fault_in(
+        "pica", await tampered(change, upwards=rewriting('"recovery":true', '"recovery":false'))
+    )
     assert fault.kind == "disconnected"

@@ -71,6 +71,7 @@ async function call({ client, target, method, args }) {
   if (method === "forget") return clients.get(client).client.close(), clients.delete(client);
   if (method === "shiftClocks") return shiftClocks(...args);
   if (method === "stored") return args.flatMap((name) => [...stores.get(name).values()]).join();
+  if (method === "putBack") return void stores.get(args[0]).forEach((_, key, items) => items.set(key, args[1]));
   if (method === "issue") return void (clients.get(client).tokens = args[0]);
   if (method === "reconnect") args = args.map((changes) => withTokens(clients.get(client), changes));
   const object = clients.get(client)[target];

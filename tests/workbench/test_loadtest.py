@@ -1,11 +1,13 @@
 """`salas loadtest --game FILE`."""
 
+import asyncio
 import json
 import shutil
 
 import pytest
 
 from tests.deploy.tools import Failed, salas
+from tests.support.observe import eventually, metric
 from tests.workbench.tools import ROOT, edit, new_project
 
 SPADES = ROOT / "examples/spades.py"
@@ -39,6 +41,23 @@ async def test_the_games_bots_play_whole_matches(url, bids):
     assert report["games_finished"].keys() == {"bids", "spades"} and all(report["games_finished"].values())
     assert report["commands"]["spades"]["play"]["confirmed"] >= 52
     assert report["latency_ms"]["move"]["count"] == report["moves"]["sent"]
+
+
+@pytest.mark.parametrize("game", ["bids", "pica"])
+async def test_a_gateways_graceful_stop_is_harmless(deploy, servers, bids, game):
+    deployment = await deploy(servers, gateway=2, game=bids, rate_limits="off", drain_seconds=1)
+    options = ["--game", str(bids) if game == "bids" else game, "--rooms", "6", "--think", "0.1"]
+    run = asyncio.ensure_future(salas("loadtest", *deployment.urls, *BRIEF, *options, "--duration", "6"))
+    stopped = deployment.gateways[0]
+
+    async def is_in_play():
+        return await metric(stopped, "salas_command_latency_seconds_count") > 50
+
+    await eventually(is_in_play)
+    await stopped.stop()
+    report = json.loads(await run)
+    assert report["errors"] == {} and report["latency_ms"]["recovery"]["count"] > 0
+    assert report["moves"]["sent"] == report["moves"]["confirmed"]
 
 
 async def test_a_move_that_the_rules_refuse_fails_the_run(url, bids):

@@ -9,9 +9,12 @@ export class Seat {
   listeners = { event: new Listeners(), view: new Listeners(), reset: new Listeners(), end: new Listeners() };
   /** Deliveries that wait until the application has had the chance to listen. Null afterwards. */
   #held = [];
+  #link;
+  #owesReset = false;
 
-  /** `link` has `whenReady()`, `request(event, payload)`, `emit(seat, event, payload)` and `leave(seat)`. */
+  /** `link` has what `Sends` needs, `refresh(seat)` and `leave(seat)`. */
   constructor(view, link) {
+    this.#link = link;
     this.view = view;
     this.sends = new Sends(view, link);
     this.room = new Room(this, link);
@@ -35,8 +38,14 @@ export class Seat {
     });
   }
 
-  reset() {
+  /** The pinned events that follow may lack this client's unanswered emits. So it is reset again after those. */
+  async reset() {
     this.#deliver(() => this.listeners.reset.call());
+    if (this.#owesReset || !this.sends.hasEmits) return;
+    this.#owesReset = true;
+    await this.sends.whenSettled();
+    this.#owesReset = false;
+    this.#link.refresh(this);
   }
 
   end(reason) {
@@ -77,12 +86,12 @@ class Room {
     return this.#seat.ended;
   }
 
-  send(event, payload) {
-    return this.#seat.sends.send(event, payload);
+  send(event, payload, options) {
+    return this.#seat.sends.send(event, payload, options);
   }
 
-  emit(event, payload) {
-    this.#link.emit(this.#seat, event, payload);
+  emit(event, payload, options) {
+    this.#seat.sends.emit(event, payload, options);
   }
 
   leave() {

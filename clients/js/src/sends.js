@@ -1,11 +1,16 @@
-// A room's sends. One is under way at a time, and is repeated until its answer has come. The server knows a repeat by
-// its number, so however often a send arrives, it takes effect once.
+// A room's sends and emits, in one order. Each is repeated until it is answered. The server knows a repeat by its
+// number, so however often one arrives, it takes effect once.
+//
+// The server keeps only a client's last answer. So nothing follows a send until that has come. An emit needs none of
+// its own: what follows it goes at once and names it as `after`, and an answer covers all that came before.
 
-import { deferred, serial, sleep } from "./async.js";
+import { deferred, ignore, sleep } from "./async.js";
 import { Dropped, Interrupted, Refusal, isTemporary } from "./errors.js";
 import { randomText } from "./storage.js";
 
 const REPEAT_MS = 1000;
+/** Well within the burst that a gateway allows, and enough for a fast pen on a slow link. */
+const MAX_UNDER_WAY = 256;
 /** No server takes more. A much larger frame would close the connection, as often as it was repeated. */
 const MAX_PAYLOAD_BYTES = 1 << 20;
 
@@ -13,70 +18,117 @@ export class Sends {
   #client = randomText(6);
   #room;
   #link;
-  #inOrder = serial();
   #lastNumber = 0;
-  #underWay = null;
+  /** The unanswered, oldest first: each is a deferred with `{send, isEmit, hasBytes, isUnderWay}`. */
+  #queue = [];
   #ended = null;
 
-  /** `link` has `whenReady()` and `request(event, payload)`. */
+  /** `link` has `whenReady()`, `request(event, payload)`, `save()` and `report(refusal)`. */
   constructor({ game, code }, link) {
     this.#room = `${game}:${code}`;
     this.#link = link;
   }
 
-  async send(event, value) {
-    const payload = snapshot(value);
-    return this.#inOrder(async () => {
-      if (this.#ended) throw new Interrupted(this.#ended);
-      const send = { client: this.#client, number: ++this.#lastNumber, room: this.#room, event, payload };
-      const answer = (this.#underWay = { ...deferred(), number: send.number });
-      this.#repeat(send, answer).catch(answer.reject);
-      try {
-        return await answer.promise;
-      } finally {
-        this.#underWay = null;
-      }
-    });
+  /** What the next page in this tab is to repeat. Storage holds no bytes, so it ends before any. */
+  get unanswered() {
+    const sends = this.#queue.filter(({ isEmit }) => !isEmit);
+    const end = sends.findIndex(({ hasBytes }) => hasBytes);
+    return sends.slice(0, end < 0 ? undefined : end).map(({ send }) => send);
   }
 
-  whenSettled() {
-    return this.#inOrder(() => {});
+  get hasEmits() {
+    return this.#queue.some(({ isEmit }) => isEmit);
+  }
+
+  /** Each keeps the client and the number that the last page gave it, and so still takes effect once. */
+  takeOver(unanswered) {
+    for (const send of unanswered) if (send.room === this.#room) this.#unawaited(this.#enqueue({ send }));
+  }
+
+  async send(event, value, { expect } = {}, isEmit = false) {
+    if (this.#ended) throw new Interrupted(this.#ended);
+    const { copy, hasBytes } = snapshot({ payload: value, expect });
+    const send = { client: this.#client, number: ++this.#lastNumber, room: this.#room, event, ...copy };
+    return this.#enqueue({ send, isEmit, hasBytes });
+  }
+
+  emit(event, value, options) {
+    this.#unawaited(this.send(event, value, options, true));
+  }
+
+  async whenSettled() {
+    while (this.#queue.length) await this.#queue.at(-1).promise.catch(ignore);
   }
 
   onAnswer({ client, number, value, refusal }) {
-    if (client !== this.#client || number !== this.#underWay?.number) return;
-    if (refusal) this.#underWay.reject(new Refusal(refusal));
-    else this.#underWay.resolve(value);
+    const place = this.#queue.findIndex(({ send }) => send.client === client && send.number === number);
+    for (const entry of this.#queue.slice(0, place + 1)) {
+      this.#settle(entry, refusal && entry.send.number === number && new Refusal(refusal), value);
+    }
   }
 
   end(reason) {
     this.#ended = reason;
-    this.#underWay?.reject(new Interrupted(reason));
+    for (const entry of this.#queue.splice(0)) entry.reject(new Interrupted(reason));
   }
 
-  async #repeat(send, answer) {
+  #unawaited(promise) {
+    promise.catch((error) => {
+      if (error instanceof Refusal) this.#link.report(error);
+      else if (!(error instanceof Interrupted)) throw error;
+    });
+  }
+
+  #enqueue(fields) {
+    const entry = { ...deferred(), ...fields };
+    this.#queue.push(entry);
+    this.#advance(entry);
+    return entry.promise;
+  }
+
+  #settle(entry, error, value) {
+    if (!this.#queue.includes(entry)) return;
+    this.#queue.splice(this.#queue.indexOf(entry), 1);
+    if (error) entry.reject(error);
+    else entry.resolve(value);
+    this.#advance(entry);
+  }
+
+  #advance(changed) {
+    if (!changed.isEmit) this.#link.save();
+    for (const entry of this.#queue.slice(0, MAX_UNDER_WAY)) {
+      if (!entry.isUnderWay) this.#repeat(entry).catch((error) => this.#settle(entry, error));
+      if (!entry.isEmit) break;
+    }
+  }
+
+  async #repeat(entry) {
+    entry.isUnderWay = true;
     for (;;) {
       await this.#link.whenReady();
-      if (this.#underWay !== answer) return;
+      const place = this.#queue.indexOf(entry);
+      if (place < 0) return;
       try {
-        await this.#link.request("salas:send", send);
+        await this.#link.request("salas:send", { ...entry.send, after: this.#queue[place - 1]?.send.number });
       } catch (error) {
         if (error instanceof Dropped) continue;
         // A copy that finds the connection in another room does not mean that no earlier copy took effect.
         if (!isTemporary(error) && error.code !== "no_seat") throw error;
       }
       // The answer normally comes with the callback. It does not if Redis has lost it, or the seat is ending.
-      await sleep(REPEAT_MS, answer.promise);
+      await sleep(REPEAT_MS, entry.promise);
+      if (!this.#queue.includes(entry)) return;
     }
   }
 }
 
 /** A copy, since the caller may change the payload before it is sent or repeated. */
 function snapshot(payload) {
-  let size = 0;
+  let [size, hasBytes] = [0, false];
   function copy(value) {
     if (value instanceof ArrayBuffer || ArrayBuffer.isView(value) || value instanceof Blob) {
       size += value.byteLength ?? value.size;
+      hasBytes = true;
       return value instanceof Blob ? value : bytesOf(value).slice();
     }
     if (typeof value?.toJSON === "function") value = value.toJSON();
@@ -89,7 +141,7 @@ function snapshot(payload) {
   }
   const result = copy(payload);
   if (size > MAX_PAYLOAD_BYTES) throw new Refusal({ code: "message_size", message: "The message is too large" });
-  return result;
+  return { copy: result, hasBytes };
 }
 
 const bytesOf = (value) => new Uint8Array(value.buffer ?? value, value.byteOffset, value.byteLength);

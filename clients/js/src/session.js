@@ -42,6 +42,8 @@ export class Session {
   #place;
   /** `{seat, lastRoom}`, as an earlier page stored them. The next connection takes up those that are its owner's. */
   #restoring = null;
+  /** The sends that an earlier page left unanswered, until the seat is back. */
+  #unanswered = [];
   /** For whom the application's calls are now made. The owner is null while a token function has yet to tell. */
   #caller = { owner: null };
 
@@ -59,7 +61,9 @@ export class Session {
     this.#link = {
       whenReady: () => this.whenReady(),
       request: (event, payload) => this.connection.request(event, payload),
-      emit: (seat, event, payload) => this.#isReady && seat === this.seat && this.connection.emit(event, payload),
+      save: () => this.seat && !this.seat.isLeaving && this.#saveSeat(),
+      report: (refusal) => this.listeners.refusal.call(refusal),
+      refresh: (seat) => this.persist(() => seat === this.seat && this.refreshView()).catch(ignore),
       leave: hooks.leave,
     };
   }
@@ -82,6 +86,7 @@ export class Session {
     this.seat = this.user = this.#returningTo = null;
     this.#wasDisplacedByOwn = false;
     this.#early = [];
+    this.#unanswered = [];
     this.#invitations.clear();
     seat?.end("user_changed");
   }
@@ -150,6 +155,7 @@ export class Session {
     const [seat, last] = [this.#ifOwn(this.#restoring?.seat), this.#ifOwn(this.#restoring?.lastRoom)];
     this.#restoring = null;
     this.user ??= seat?.user ?? null;
+    if (seat) this.#unanswered = seat.sends ?? [];
     if (seat || last) this.#returningTo = seat?.address ?? last?.address ?? {};
   }
 
@@ -164,6 +170,7 @@ export class Session {
     if (ready !== this.#ready) return;
     if (!this.seat) this.forgetSeat();
     this.#returningTo = null;
+    this.#unanswered = [];
     this.#wasDisplacedByOwn = false;
     this.#isReady = true;
     ready.resolve();
@@ -198,6 +205,8 @@ export class Session {
     if (!wasSettled) waiting.resolve(this.#ready.promise);
     if (connection.isStopped && seat) {
       this.#returningTo = seat.isLeaving ? null : seat.address;
+      // Its sends end here, and no later page is to make them.
+      if (!seat.isLeaving) this.#saveSeat([]);
       this.seat = null;
       seat.end(connection.status);
     }
@@ -213,7 +222,7 @@ export class Session {
     if (event === "salas:hello") this.user = payload.user;
     if (event === "salas:view") this.#onView(this.#latestView.set(payload));
     else if (event === "salas:changes") this.#onView(this.#latestView.change(payload));
-    else if (event === "salas:left") this.#endSeat(payload.reason);
+    else if (event === "salas:left") this.#onLeft(payload.reason);
     else if (event === "salas:rollback") this.seat?.reset();
     else if (event === "salas:error") this.listeners.refusal.call(new Refusal(payload));
     else if (event === "salas:notice") this.listeners.event.call(payload.event, payload.payload);
@@ -230,6 +239,12 @@ export class Session {
     if (this.#invitations.has(room)) return;
     this.#invitations.add(room);
     this.listeners.event.call("salas:invited", invitation);
+  }
+
+  /** After a ban the gateway hangs up, which is no fault of the connection. */
+  #onLeft(code) {
+    this.#endSeat(code);
+    if (code === "banned") this.connection.stop("refused", new Refusal({ code, message: "You are banned from this server" }));
   }
 
   #onDisplaced() {
@@ -249,6 +264,7 @@ export class Session {
     const early = this.takeEarlyEvents();
     this.#endSeat(this.#isReady ? "left" : "seat_lost");
     const seat = (this.seat = new Seat(view, this.#link));
+    seat.sends.takeOver(this.#unanswered.splice(0));
     for (const [event, payload] of early) seat.receive(event, payload);
     const { isWatching, ...address } = seat.address;
     if (!isWatching) this.#storage.lastRoom.set({ owner: this.connection.owner, address });
@@ -264,8 +280,8 @@ export class Session {
     seat.end(reason);
   }
 
-  #saveSeat() {
+  #saveSeat(sends = this.seat?.sends.unanswered) {
     const { owner, recovery } = this.connection;
-    this.#storage.seat.set({ owner, recovery, user: this.user, address: this.seat?.address });
+    this.#storage.seat.set({ owner, recovery, user: this.user, address: this.seat?.address, sends });
   }
 }

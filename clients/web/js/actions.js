@@ -22,8 +22,13 @@ addEventListener(
 );
 
 /** Send an event to the room, exactly once. Resolves to `{ok, answer}` or `{ok, refusal}`, and never rejects. */
-export const act = (event, ...payload) =>
-  request([event, payload], () => client.room?.send(event, ...payload));
+export function send(...values) {
+  clickHasActed = true;
+  return outcomeOf(() => client.room?.send(...values));
+}
+
+/** As `send`, for an event that nobody means twice in a row, such as a guess. */
+export const act = (...values) => request(values, () => client.room?.send(...values));
 
 /** Go into a room by one of the client's methods: `enter("watch", game, code)`. Resolves as `act` does. */
 export const enter = (method, ...values) => request([method, values], () => client[method](...values));

@@ -144,7 +144,10 @@ async function start() {
   client.onRoom(showRoom);
   watchReturns();
   addEventListener("hashchange", navigate);
-  if (parse(location.hash).code || notedRoom.get()) {
+  // A link to another room, or to a replay, comes first. The seat that this tab had waits, and home offers it.
+  const { code, replay } = parse(location.hash);
+  const noted = notedRoom.get();
+  if (code && noted ? code.toUpperCase() === parse(noted).code.toUpperCase() : !replay && (code || noted)) {
     showWaiting(t.connecting);
     if (await client.restore({ tabOnly: true }).catch(() => null)) return;
   }

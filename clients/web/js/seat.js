@@ -5,7 +5,7 @@ import { client, user } from "./connection.js";
 import { h } from "./dom.js";
 import { inOwnLanguage } from "./refusals.js";
 import { roomOf } from "./routes.js";
-import { forgetRoom, lasting, notedRoom } from "./storage.js";
+import { forgetRoom, lastSeated, lasting, notedRoom } from "./storage.js";
 import { t } from "./texts.js";
 import { matchLine } from "./ui/matches.js";
 import { clearNotice, notify, toast } from "./ui/notices.js";
@@ -42,6 +42,7 @@ export function follow(room) {
   const address = roomOf(room.game, room.code);
   if (notedRoom.get() !== address) forgetRoom();
   notedRoom.set(address);
+  if (room.view.you) lastSeated.set(address);
   lastRefusal = null;
   clearNotice();
 

@@ -55,4 +55,7 @@ export const forRoom = (name) => ({
 /** The address of the room that those values are of. */
 export const notedRoom = forRoom("address");
 
+/** The address of the last room in which this browser had a seat, even if that has ended. */
+export const lastSeated = lasting("last-seated");
+
 export const forgetRoom = () => notes.set(null);

@@ -58,6 +58,10 @@ export const t = translate({
       gone: "Esta sala no existe. Se cerró, o el código está mal escrito.",
     },
   ],
+  ownRoomGone: [
+    "You were in this room, but it has closed since.",
+    "Estuviste en esta sala, pero ya se cerró.",
+  ],
   seeResult: ["See the result", "Ver el resultado"],
   newGame: ["New game", "Otra partida"],
   ownSeat: ["This is your own room: you are back in your seat.", "Esta es tu sala: has vuelto a tu lugar."],
@@ -118,6 +122,7 @@ export const t = translate({
     },
   ],
   replay: ["Replay", "Repetición"],
+  inNewTab: ["Opens in a new tab", "Se abre en otra pestaña"],
   more: ["Show more", "Ver más"],
   loadFailed: ["This could not be loaded.", "No se pudo cargar."],
   refreshFailed: ["This could not be brought up to date.", "No se pudo actualizar."],
@@ -148,6 +153,10 @@ export const t = translate({
   removalLasts: [
     "Someone you remove cannot watch this room again.",
     "Si sacas a alguien, no podrá volver a mirar esta sala.",
+  ],
+  clockWaits: [
+    "The server has lost touch with a player. The clock waits, and that time will be given back.",
+    "El servidor perdió contacto con un jugador. El reloj espera, y ese tiempo se devolverá.",
   ],
   timeLeft: ["Time left", "Tiempo restante"],
   secondsLeft: [(n) => `${n} seconds left`, (n) => `Quedan ${n} segundos`],

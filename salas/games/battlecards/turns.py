@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from salas import Json, Player
+from salas import Json, Player, Refusal
 from salas.games.battlecards import clock, recovery
 from salas.games.battlecards.state import MAX_TURN_SECONDS, ROLES, Room, Turn, game
 
@@ -16,6 +16,9 @@ def relay(room: Room, player: Player, event: Json) -> None:
     state, turn = room.state, room.state.turn
     if room.phase == "over":
         return
+    if "views" in player.flags and any(each.away and each.resumes for each in room.players.values()):
+        # Such a player may come back in a new tab, which is sent no past events.
+        raise Refusal("Tu rival está ausente y no lo recibiría", "opponent_away")
     room.broadcast("game_event", event, skip=player.id)
     side = state.sides[state.players.index(player.id)]
     side.timed_out = None

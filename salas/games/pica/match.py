@@ -134,6 +134,11 @@ def stop_waiting(room: Room, player: Player) -> None:
     room.stop_timer("absence", key=player.id)
 
 
+def absence_left(room: Room, side: int) -> float | None:
+    """How long this side's opponent may still stay away. None unless they are being waited for."""
+    return room.time_left("absence", key=room.state.players[1 - side]) if room.phase == "playing" else None
+
+
 @game.timer("absence")
 def stayed_away(room: Room, player_id: str) -> None:
     """The match is lost, but the seat stays, so that its player can come back and see why."""

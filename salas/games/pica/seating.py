@@ -170,7 +170,11 @@ def leave(room: Room, player: Player) -> None:
     other = 1 - state.players.index(player.id)
     room.send(state.players[other], "info", "Tu oponente se ha desconectado")
     if room.phase == "playing":
-        match.end(room, other, "forfeit")
+        # Whoever tires of waiting for an absent opponent has not given up.
+        if match.absence_left(room, 1 - other) is None:
+            match.end(room, other, "forfeit")
+        else:
+            match.end(room, None, "abandoned")
     elif room.phase == "choosing":
         state.first = state.turn = 0
         wait_for_guest(room, room.players[state.players[other]], state.secrets[other])

@@ -41,7 +41,7 @@ game = salas.Game(
 )
 game.finds("buscarSala", none_event="info")
 game.allow_quick_match(first_move_seconds=120)
-game.allow_spectators(host=lambda room: room.state.players[0])
+game.allow_spectators(host=lambda room: room.state.players[0], when=lambda room: not room.state.approval)
 game.keep_seats(900)
 
 APPROVAL_FOR_ALL = game.setting("approval", False)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from salas import Player
-from salas.games.pica.match import Guess, guesses
+from salas.games.pica.match import Guess, absence_left, guesses
 from salas.games.pica.state import Room, game
 
 
@@ -20,6 +20,8 @@ class View(Struct, rename="camel"):
     applicants: list[str]
     winner: int | None
     reason: str | None
+    wins_in: float | None
+    """The seconds until this player wins, if their opponent stays away."""
 
 
 @game.view
@@ -41,4 +43,5 @@ def view(room: Room, player: Player | None) -> View:
         applicants=state.applicants if side == 0 else [],
         winner=state.winner,
         reason=state.reason or None,
+        wins_in=None if side is None else absence_left(room, side),
     )

@@ -36,7 +36,7 @@ def say(room: Room, player: Player, line: Line) -> None:
     elif guesses.is_right(text, turn.word):
         reward(room, player)
     else:
-        room.send(state.insiders, "message", message)
+        room.send([*state.insiders, player.id], "message", message)
         whisper(room, player.id, "So close that the others cannot see it! Send just the answer")
 
 

@@ -42,6 +42,8 @@ def start(room: Room, player: Player) -> None:
     require_owner(room, player)
     require_no_game(room)
     require_company(room)
+    if room.maintenance:
+        raise game.refusal("maintenance")
     if room.state.scores:
         room.broadcast("scores-reset")
     forget_game(room)

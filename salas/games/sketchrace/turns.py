@@ -182,8 +182,17 @@ def finish(room: Room, reason: str, ended_by: dict[str, str] | None = None) -> N
     state.drawn = list(ranked.values())
     scores = {player_id: state.scores.get(name, 0) for player_id, name in ranked.items()}
     ranks = {player_id: 1 + sum(s > score for s in scores.values()) for player_id, score in scores.items()}
-    replay = {"scores": state.scores, "turns": [asdict(turn) for turn in state.played]}
+    replay = {
+        "scores": state.scores,
+        "podium": podium(room),
+        "turns": [asdict(turn) for turn in state.played],
+    }
     room.finish_match(ranks, reason, replay=replay, rated=all(ranks[each] > 1 for each in ended_by or ()))
+
+
+def podium(room: Room) -> dict[str, int]:
+    """Once the game is over, the points of all whom it ranked."""
+    return {name: room.state.scores.get(name, 0) for name in room.state.drawn}
 
 
 def has_missed_the_game(room: Room, player_id: str) -> bool:

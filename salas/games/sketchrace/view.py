@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from salas import Player
-from salas.games.sketchrace import words
+from salas.games.sketchrace import turns, words
 from salas.games.sketchrace.seating import users
 from salas.games.sketchrace.state import Room, Settings, game
 
@@ -43,5 +43,5 @@ def view(room: Room, player: Player | None) -> View:
         hint=turn.hint or None,
         solved=list(turn.solved),
         seconds_left=room.time_left("deadline"),
-        podium={name: state.scores.get(name, 0) for name in state.drawn} if room.phase == "over" else None,
+        podium=turns.podium(room) if room.phase == "over" else None,
     )

@@ -1,21 +1,25 @@
-"""A studio's own game. Each player is a connection whose moves the game's bot chooses, from its view."""
+"""A studio's own game. Each player is a client of the library, whose moves the game's bot chooses."""
 
 import asyncio
 import random
-from functools import cache
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import cache, partial
 from time import monotonic
 from typing import Any, get_type_hints
 
 import msgspec
 
 from salas import Move
-from salas.engine import routing
+from salas.engine import binary
 from salas.engine.definition import GameDefinition, parameter_schema
 from salas.game import definition_of
 from salas_cli.loadtest.context import LoadContext
-from salas_cli.loadtest.fault import Fault
-from salas_cli.loadtest.view_client import ViewClient
+from salas_cli.loadtest.fault import Fault, Kind
+from salas_client import Client, Interrupted, Refusal, Room, Status
 from shared import catalogue
+
+ENDINGS_BY_RULES = ("room_closed", "removed")
 
 _random = random.Random()
 
@@ -38,32 +42,30 @@ def name_games(typed: dict[str, int]) -> tuple[dict[str, int], dict[str, str]]:
 async def probe(context: LoadContext, url: str, source: str) -> None:
     """Raises a Fault unless the server has the game."""
     game = load(source)
-    client = context.new_view_client(game.namespace)
-    await client.connect(url)
-    try:
-        # Any other refusal means that the name is known, and this request opens no room.
-        refusal = await client.request(routing.RESUME, {"game": game.name, "code": ""})
-        if refusal and "`game` is one of" in refusal:
-            raise Fault("refused", f"it does not serve {game.name}")
-    finally:
-        await client.leave()
+    async with context.new_library_client(game.namespace, url) as client, _answered(context, "the server"):
+        try:
+            await client.resume(game.name, "")
+        except Refusal as refusal:
+            # Any other refusal of this request means that the name is known, and it opens no room.
+            if "`game` is one of" in refusal.message or client.refusal:
+                raise Fault("refused", f"it does not serve {game.name}") from None
 
 
 async def play(context: LoadContext, source: str) -> None:
     """One match: at a private table, by quick match, or else against the server's own bot."""
     game = load(source)
     table = game.table or next((mode.table for mode in game.modes.values()), None)
-    clients = [context.new_view_client(game.namespace) for _ in range(table.least if table else 1)]
-    async with context.connecting(clients):
+    async with AsyncExitStack() as stack:
+        clients = [
+            await stack.enter_async_context(_player(context, game))
+            for _ in range(table.least if table else 1)
+        ]
         await context.proceed()
         if game.table and not (game.modes and random.random() < context.plan.matchmade):
             with context.timed("seating"):
-                await _fill_table(game, clients)
-        else:
-            for client in clients:
-                with context.awaiting():
-                    await _require(client, routing.QUICK_MATCH if table else routing.PLAY_BOT, game)
-        players = [asyncio.create_task(_play_seat(context, game, client)) for client in clients]
+                async with _answered(context, "seating"):
+                    await _fill_table(game, clients)
+        players = [asyncio.create_task(_play_seat(context, game, each, bool(table))) for each in clients]
         try:
             await asyncio.gather(*players)
         finally:
@@ -71,48 +73,98 @@ async def play(context: LoadContext, source: str) -> None:
                 player.cancel()
 
 
-async def _fill_table(game: GameDefinition, clients: list[ViewClient]) -> None:
+@asynccontextmanager
+async def _answered(context: LoadContext, what: str) -> AsyncIterator[None]:
+    """Turns a refusal, or a wait that is too long, into the tester's fault."""
+    try:
+        async with asyncio.timeout(context.plan.patience):
+            yield
+    except TimeoutError:
+        raise Fault("no_answer", f"no answer to {what} in {context.plan.patience:g} s") from None
+    except (Refusal, Interrupted) as error:
+        raise Fault("refused", f"{what}: {error}") from None
+
+
+@asynccontextmanager
+async def _player(context: LoadContext, game: GameDefinition) -> AsyncIterator[Client]:
+    async with context.new_library_client(game.namespace) as client:
+        with context.timed("connect"):
+            async with _answered(context, "connecting"):
+                await client.ready()
+        context.players += 1
+        client.on_status(partial(_time_recovery, context, []))
+        try:
+            yield client
+        finally:
+            context.players -= 1
+            with suppress(Fault):
+                async with _answered(context, "leaving"):
+                    if client.room:
+                        await client.room.leave()
+
+
+def _time_recovery(context: LoadContext, drops: list[float], status: Status) -> None:
+    if status in ("connecting", "reconnecting", "stalled"):
+        drops.append(monotonic())
+    elif status == "online" and drops:
+        context.record("recovery", monotonic() - drops[0])
+        drops.clear()
+
+
+async def _fill_table(game: GameDefinition, clients: list[Client]) -> None:
     host, *guests = clients
-    await _require(host, routing.CREATE, game)
+    room = await host.create(game.name)
     for guest in guests:
-        await _require(guest, routing.JOIN, game, code=host.view["code"])
+        await guest.join(game.name, room.code)
     if game.table and len(clients) < game.table.most:
-        await _require(host, "salas:start", game)
+        await room.send("salas:start")
 
 
-async def _require(client: ViewClient, event: str, game: GameDefinition, **fields: object) -> None:
-    if refusal := await client.request(event, {"game": game.name, **fields}):
-        raise Fault("refused", f"{event}: {refusal}")
-
-
-async def _play_seat(context: LoadContext, game: GameDefinition, client: ViewClient) -> None:
-    if client.view is None:
-        start = monotonic()
-        await client.next_view()
+async def _find_room(context: LoadContext, game: GameDefinition, client: Client, has_table: bool) -> Room:
+    """There is no limit, since only the game knows how long its players may have to wait."""
+    start = monotonic()
+    try:
+        room = await (client.quick_match(game.name) if has_table else client.play_bot(game.name))
+    except (Refusal, Interrupted) as error:
+        raise Fault("refused", f"matchmaking: {error}") from None
+    if has_table:
         context.record("matchmaking", monotonic() - start)
-    while not client.has_left and client.view["phase"] != game.phases[-1]:
-        client.is_view_fresh = False
-        if _choose(game, client.view):
+    return room
+
+
+async def _play_seat(context: LoadContext, game: GameDefinition, client: Client, has_table: bool) -> None:
+    room = client.room or await _find_room(context, game, client, has_table)
+    async for view in room.views():
+        if view["phase"] == game.phases[-1]:
+            return
+        if _choose(game, view):
             await context.think()
-            await context.maybe_reconnect(client)
-            await _move(context, game, client)
-        await client.next_view()
+            if context.draws_reconnect():
+                with context.awaiting("recovery"):
+                    async with _answered(context, "a recovery"):
+                        client.reconnect()
+                        await client.ready()
+            await _move(context, game, room)
+    if room.ended not in ENDINGS_BY_RULES:
+        kind: Kind = "not_recovered" if room.ended in ("seat_lost", "no_room") else "refused"
+        raise Fault(kind, f"a seat ended: {room.ended}")
 
 
-async def _move(context: LoadContext, game: GameDefinition, client: ViewClient) -> None:
-    view = client.view
-    if client.has_left or view["phase"] == game.phases[-1] or (move := _choose(game, view)) is None:
+async def _move(context: LoadContext, game: GameDefinition, room: Room) -> None:
+    view = room.view
+    if room.ended or view["phase"] == game.phases[-1] or (move := _choose(game, view)) is None:
         return
     context.count_sent(game.name, move.event)
     with context.timed("move"):
-        refusal = await client.request(move.event, move.payload)
-    if refusal is None:
-        context.count_confirmed(game.name, move.event)
-    elif client.view is view and not client.has_left:
-        raise Fault("refused", f"the bot's {move.event}: {refusal}")
-    else:
-        # A timer or another player came first, and the view that says so has not been acted on.
-        client.is_view_fresh = True
+        async with _answered(context, f"the bot's {move.event}"):
+            try:
+                await room.send(move.event, binary.decode(binary.encode(move.payload)))
+            except (Refusal, Interrupted):
+                # Otherwise a timer or another player came first.
+                if room.view == view and not room.ended:
+                    raise
+            else:
+                context.count_confirmed(game.name, move.event)
 
 
 def _choose(game: GameDefinition, view: Any) -> Move | None:

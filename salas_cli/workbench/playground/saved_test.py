@@ -98,8 +98,13 @@ def _imports(source: str, folder: Path, body: list[str]) -> str:
     if module := _module_name(source, folder):
         return "\n".join([*lines, "", f"from {module} import game"])
     path = Path(source).expanduser().resolve()
-    loading = [f"sys.path.append({str(path.parent)!r})", f"game = runpy.run_path({str(path)!r})['game']"]
-    return "\n".join(["import runpy", "import sys", "", *lines, "", *loading])
+    where = f"Path(__file__).with_name({path.name!r})" if path.parent == folder else f"Path({str(path)!r})"
+    loading = [
+        f"GAME = {where}",
+        "sys.path.append(str(GAME.parent))",
+        "game = runpy.run_path(str(GAME))['game']",
+    ]
+    return "\n".join(["import runpy", "import sys", "from pathlib import Path", "", *lines, "", *loading])
 
 
 def _module_name(source: str, folder: Path) -> str | None:
@@ -107,7 +112,8 @@ def _module_name(source: str, folder: Path) -> str | None:
     if not source.endswith(".py"):
         return catalogue.module_name(source)
     path = Path(source).expanduser().resolve()
-    if path.parent != folder or (folder / "__init__.py").exists():
+    # Without a file of its own, pytest may take settings from above under which this folder is not searched.
+    if path.parent != folder or (folder / "__init__.py").exists() or not (folder / "pytest.ini").exists():
         return None
     is_taken = path.stem in sys.stdlib_module_names or path.stem in ("salas", "services", "shared")
     is_valid = path.stem.isidentifier() and not keyword.iskeyword(path.stem)

@@ -1,24 +1,22 @@
 """The playground's one match, and what a page can ask of it."""
 
 from collections.abc import Callable, Mapping
-from random import Random
+from dataclasses import replace
 from typing import Annotated, Any, Literal, assert_never
 
 from msgspec import Meta, Struct
 
 from salas import Game
-from salas.engine import binary, views
-from salas.game import definition_of
+from salas.game import definition_of, without_view
 from salas.testing.check import TooSlow
 from salas.testing.script import Step
-from salas_cli.workbench.playground import seating
+from salas_cli.workbench.playground import bots, seating
 from salas_cli.workbench.playground.forms import forms_of
 from salas_cli.workbench.playground.saved_test import folder_for_tests, write_test
 from salas_cli.workbench.playground.snapshot import describe_problem, snapshot_of
-from salas_cli.workbench.playground.timeline import STEP_SECONDS, Rules, Timeline, send
+from salas_cli.workbench.playground.timeline import Rules, Timeline, send
 from salas_cli.workbench.project import identifier
 from salas_cli.workbench.source import Problem
-from shared.time_limit import cpu_time_limit
 
 
 class Request(Struct, tag=True):
@@ -50,6 +48,17 @@ class AskBot(Request):
     """Send the move that the game's bot would make in this seat."""
 
     sender: str
+
+
+class HandOver(Request):
+    """Let the bot make this seat's moves from now on, or no longer."""
+
+    sender: str
+    to_bot: bool
+
+
+class PlayOut(Request):
+    """Let the bot play every seat until the match has its result."""
 
 
 class Connection(Request):
@@ -89,6 +98,8 @@ AnyRequest = (
     | Send
     | SendFromBackend
     | AskBot
+    | HandOver
+    | PlayOut
     | Connection
     | EndTask
     | CloseRoom
@@ -110,6 +121,7 @@ class Playground:
         self._source = source
         self._folder = folder_for_tests(source)
         self._reloads = 0
+        self._bot_seats: set[str] = set()
         self._load_problem: Problem | None = None
         self._restart(Rules(game, settings, away_seconds), seating.usual_players(definition_of(game)), seed=0)
 
@@ -132,6 +144,7 @@ class Playground:
             "source": self._source,
             "hasView": game.hooks.view is not None,
             "hasBot": game.bot is not None,
+            "botSeats": sorted(self._bot_seats),
             "forms": forms_of(game),
             "players": self._players,
             "maxPlayers": seating.MAX_PLAYERS,
@@ -155,7 +168,14 @@ class Playground:
                 arguments = (code, event) if payload is None else (code, event, payload)
                 self._add(Step("arena", "send_from_server", arguments))
             case AskBot(sender):
-                self._add(self._bots_move(sender))
+                if (move := bots.move_for(timeline, sender)) is None:
+                    raise Declined(f"The bot has no move for {sender.title()} now")
+                self._add(move)
+            case HandOver(sender, to_bot):
+                self._bot_seats = self._bot_seats | {sender} if to_bot else self._bot_seats - {sender}
+            case PlayOut():
+                if why := bots.play_out(timeline):
+                    raise Declined(why)
             case Connection(sender, change):
                 self._add(Step(sender, change))
             case EndTask(name, key, fails):
@@ -170,11 +190,19 @@ class Playground:
                 timeline.go_to(position)
             case _:
                 assert_never(request)
+        # In the past, a move would discard the later steps.
+        if not isinstance(request, GoTo) and timeline.position == len(timeline.steps):
+            bots.play_seats(self._timeline, self._bot_seats)
         return {}
 
     def _restart(self, rules: Rules, players: int, seed: int) -> None:
-        self._timeline, self._players = Timeline(rules, seed), players
-        seating.set_up(self._timeline, players)
+        # A view that raises would refuse the steps that seat the players, and others would be kept instead.
+        timeline = Timeline(replace(rules, game=without_view(rules.game)), seed)
+        seating.set_up(timeline, players)
+        timeline.rules = rules
+        timeline.go_to(timeline.position)
+        self._timeline, self._players = timeline, players
+        self._bot_seats.clear()
 
     def _add(self, step: Step) -> None:
         """Another tab may have gone back to before this step was possible."""
@@ -198,18 +226,6 @@ class Playground:
             return run.run_task(run.server.work.find(name, key, None))
         except TooSlow as slow:
             raise Declined(str(slow).capitalize()) from None
-
-    def _bots_move(self, sender: str) -> Step:
-        server, client = self._timeline.run.server, self._timeline.run.clients.get(sender)
-        if server.game.bot is None or client is None or client.code is None:
-            raise Declined("The bot moves only for a player in a room")
-        runner, bot = server.runner(client.code), server.game.bot
-        with cpu_time_limit(bot.task.seconds if bot.task else STEP_SECONDS):
-            view = views.of_game(runner.new_draft(), runner.room.player(sender))
-            move = bot.play(view, bot.usual_level, Random())
-        if move is None:
-            raise Declined(f"The bot has no move for {sender.title()} now")
-        return send(sender, move.event, binary.decode(binary.encode(move.payload)))
 
     def _write_test(self, name: str, save: bool) -> dict[str, object]:
         text = write_test(self._timeline, name, self._source, self._folder)

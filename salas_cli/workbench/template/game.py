@@ -16,6 +16,7 @@ class State(Struct):
     coins: dict[str, int] = {}
     wins: dict[str, int] = {}
     bids: dict[str, int] = {}
+    revealed: list[dict[str, int]] = []
     round: int = 0
 
 
@@ -23,6 +24,7 @@ Room = salas.Room[State]
 game = salas.Game("mygame", State)
 game.allow_quick_match()
 game.allow_spectators()
+game.sends("revealed", dict[str, int])
 SECONDS = game.setting("seconds", 30.0)
 
 
@@ -56,6 +58,7 @@ def reveal(room: Room) -> None:
     for bidder, coins in bids.items():
         state.coins[bidder] -= coins
         state.wins[bidder] += coins > min(bids.values())
+    state.revealed.append(bids)
     room.broadcast("revealed", bids)
     if state.round < ROUNDS:
         next_round(room)
@@ -72,7 +75,6 @@ def leave(room: Room, player: Player) -> None:
 
 def finish(room: Room, winners: list[str], reason: str) -> None:
     room.stop_timer("reveal")
-    room.broadcast("over", {"winners": winners, "reason": reason})
     room.finish_match({bidder: 1 if bidder in winners else 2 for bidder in room.seating}, reason)
 
 
@@ -80,6 +82,7 @@ class View(Struct, rename="camel"):
     round: int
     coins: dict[str, int]
     wins: dict[str, int]
+    revealed: list[dict[str, int]]
     my_bid: int | None
     max_bid: int | None
     """None unless this player may bid now."""
@@ -94,6 +97,7 @@ def view(room: Room, player: Player | None) -> View:
         round=state.round,
         coins=state.coins,
         wins=state.wins,
+        revealed=state.revealed,
         my_bid=state.bids.get(me),
         max_bid=state.coins[me] if me in room.turn else None,
         deadline=None if left is None else round(room.now + left, 3),

@@ -36,4 +36,4 @@ def test_nobody_bids_more_than_they_have() -> None:
 def test_leaving_forfeits() -> None:
     _, ana, ben = start()
     ana.leave()
-    assert ben.payloads("over") == [{"winners": ["ben"], "reason": "forfeit"}]
+    assert ben.view["result"]["reason"] == "forfeit"

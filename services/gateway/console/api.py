@@ -47,6 +47,7 @@ class ConsoleApi:
             "overview": self._overview,
             "search": lambda call: self._query("search", text=call.get("text")),
             "room": self._room,
+            "people": self._people,
             "bans": self._bans,
             "webhooks": lambda _: self._query("webhooks"),
             "actions": lambda _: self._query("actions"),
@@ -78,6 +79,13 @@ class ConsoleApi:
             self._revealed = {key: until for key, until in self._revealed.items() if until > now}
             self._revealed[call.address, room] = now + REVEAL_SECONDS
         return report
+
+    async def _people(self, call: Call) -> object:
+        try:
+            msgspec.json.decode(accounts := call.get("accounts"), type=list[str])
+        except msgspec.DecodeError:
+            raise ApiError("bad_request", "`accounts` must be a list of texts, as JSON") from None
+        return await self._query("people", accounts=accounts)
 
     async def _bans(self, call: Call) -> object:
         """All, or those among `users`."""

@@ -1,7 +1,7 @@
 """From the processes' statuses to what is wrong, and what to do about it. No I/O.
 
 A cause hides its symptoms: while play is stopped, nothing is said of slow moves or growing backlogs. Nor are
-workers blamed for the moves that an outage has just kept waiting.
+workers blamed for the moves that an outage, or the death of one of them, has just kept waiting.
 """
 
 import math
@@ -28,6 +28,9 @@ FEWEST_SLOW = 5
 """In a quiet deployment, one slow move would be over 1%."""
 MAX_SKEW_SECONDS = 10
 """A status that was delayed looks like a clock that is behind."""
+LATE_STATUS_SECONDS = 2
+AFTERMATH_SECONDS = 75
+"""Figures cover a minute, and the commands that a dead worker held take some seconds to be answered."""
 STALLED_SECONDS = 5
 LARGE_BACKLOG = 1000
 MANY_REFUSALS = 60
@@ -65,16 +68,27 @@ def find(
             *_backlogs(figures),
             *_tasks(figures),
             *_clocks(members),
-            *(list(_interruptions(figures)) or _speed(figures)),
+            *(list(_interruptions(figures)) or (() if _lost_a_worker(members) else _speed(figures))),
             *_refusals(figures),
             *_workers(figures),
         ]
     found += [*_rooms(rooms), *_rules(figures), *_redis(figures), *_versions(figures)]
+    found += () if _lost_a_worker(members) else _overloads(figures)
     return sorted(found, key=lambda finding: LEVELS.index(finding.level))
 
 
 def count(number: float, noun: str, plural: str = "") -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _lost_a_worker(members: Sequence[Member]) -> bool:
+    """Lately enough for the wait that it caused to be in the figures."""
+    return any(
+        status.service == "rooms"
+        and LATE_STATUS_SECONDS < silence < AFTERMATH_SECONDS
+        and not status.stopping
+        for status, _, silence in members
+    )
 
 
 def _servers(figures: Figures) -> Iterator[Finding]:
@@ -107,9 +121,11 @@ def _silent(members: Sequence[Member]) -> Iterator[Finding]:
                 f"Process {status.pid} on {status.host} was last heard {silence:.0f} s ago. It is dead, "
                 "frozen, or cut off from RabbitMQ. Look at its log, and start it again.",
             )
-    for service, deaths in Counter(m.status.service for m in members if m.state == "replaced").items():
+    replaced = [member for member in members if member.state == "replaced"]
+    recent = {member.status.service for member in replaced if member.silence < AFTERMATH_SECONDS}
+    for service, deaths in Counter(member.status.service for member in replaced).items():
         yield Finding(
-            "note" if deaths == 1 else "warning",
+            "note" if deaths == 1 and service not in recent else "warning",
             f"{count(deaths, PROCESSES.get(service, 'process'))} died in the last 10 minutes",
             "A new one has started since. Look at the end of the old one's log, and at its limit on memory.",
         )
@@ -250,6 +266,9 @@ def _rules(figures: Figures) -> Iterator[Finding]:
             "“a rule ran past its budget” or “a rule ended its process”."
         )
         yield Finding("warning", title, advice)
+
+
+def _overloads(figures: Figures) -> Iterator[Finding]:
     for game in figures.increases("salas_overloads_total"):
         yield Finding("warning", f"{game} is overloaded", "Its rules need more time. Add rooms workers.")
 

@@ -12,7 +12,7 @@ from services.rooms.transaction import log, outboxes, schedule, seats, updates
 from services.rooms.transaction.room import RoomTransaction
 from shared import names
 from shared.actions import MAX_ACTIONS, actions_key
-from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, encode
+from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Table, encode
 from shared.store import Keys
 from shared.store.records import ROOM_FORMAT, Record
 from shared.store.rooms import Operation, Write
@@ -113,6 +113,8 @@ class CommitBuilder(Struct, gc=False):
         if runner.events and record.bindings:
             head = record.log.head
             logged = Commit(head.number + 1, self._version, head.id, runner.events, transaction.now)
+            if transaction.policy.has_console:
+                logged.table = self._table()
             # A room that has closed can render no more, so its last views are kept.
             if state.exists and any(map(_view_of, runner.events)):
                 self._commit, logged = logged, updates.without_views(transaction, logged)
@@ -125,7 +127,7 @@ class CommitBuilder(Struct, gc=False):
         if are_seats_new or record.format != ROOM_FORMAT:
             self._index_users()
             seats.shorten_needless_waits(transaction)
-        if transaction.policy.indexes_names or record.has_indexed_names:
+        if transaction.policy.has_console or record.has_indexed_names:
             self._index_names()
         if runner.results or runner.notifications or runner.work or state.funds is not before.funds:
             self._operations += outboxes.operations(transaction, self._keys)
@@ -147,6 +149,11 @@ class CommitBuilder(Struct, gc=False):
         return Write(self._room, expected, encode(record), number, self._entry, self._operations)
 
     # The parts of the write
+
+    def _table(self) -> Table:
+        output, everyone = self._transaction.output, (*self._before.seats, *self._record.state.seats)
+        acts = [(seat, event) for seat, (_, event) in zip(output.actors, output.handled, strict=True)]
+        return Table(sorted({seat.number for seat in everyone if not seat.spectator}), acts)
 
     def _store_pins(self) -> None:
         record, runner = self._record, self._transaction.runner

@@ -115,6 +115,8 @@ class Decider:
         config, memory = self._policy.config, request.health.memory
         if memory.heavy and memory.is_heavy(record.holders):
             config = replace(config, max_room_bytes=min(config.max_room_bytes, memory.heavy_room_bytes))
+        if request.health.maintenance:
+            config = replace(config, maintenance=True)
         runner = RuleRunner(
             game, job.room.code, record.state, job.now, config, job.pinned, revision, watchdog.before_rule
         )

@@ -38,7 +38,7 @@ class Policy:
     idle_ms: int
     max_log_bytes: int
     has_webhook_url: bool
-    indexes_names: bool
+    has_console: bool
 
     @classmethod
     def of(cls, settings: Settings, catalogue: Catalogue, random: Random) -> Self:
@@ -49,7 +49,7 @@ class Policy:
             idle_ms=round(settings.idle_room_seconds * 1000),
             max_log_bytes=settings.max_log_bytes,
             has_webhook_url=bool(settings.webhook_url),
-            indexes_names=bool(settings.console_token),
+            has_console=bool(settings.console_token),
         )
 
 

@@ -1,6 +1,7 @@
 """`salas:send`: an event that a client numbers, so that it can repeat it on any connection. No I/O.
 
-A client has one send under way, and repeats it until it has the answer (see `repeats`). Invariants:
+A client repeats a send until it has the answer (see `repeats`). Invariants:
+- A client's sends run in order. One that comes before the send that it names as `after` is passed over.
 - The answer is an event in the log, since a callback dies with its connection. A repeat gets it again.
 - The answer follows the views that show the effect.
 """
@@ -9,7 +10,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from salas.engine import play
+from salas.engine import play, views
 from salas.engine.encoding import EMPTY_ACK, PAYLOAD_ERRORS
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Callback, Seat, ServerEvent
@@ -46,10 +47,11 @@ def handle(
         return _refuse(transaction, seat, "no_seat", "", ack)
 
     sender = f"{seat.number}/{send.client}"
-    if (last := repeats.earlier(transaction, sender, send.number)) is None:
+    last = repeats.earlier(transaction, sender, send.number)
+    if last is None and (not send.after or repeats.earlier(transaction, sender, send.after)):
         last = _run_once(transaction, seat, send, run)
         repeats.remember(transaction, sender, last)
-    if send.number == last.number:
+    if last and send.number == last.number:
         if last.refusal:
             refusal = {"code": last.refusal[0], "message": last.refusal[1]}
             answer = {"client": send.client, "number": send.number, "refusal": refusal}
@@ -76,16 +78,27 @@ def add_answers(transaction: RoomTransaction) -> None:
 def _run_once(transaction: RoomTransaction, seat: Seat, send: Send, run: Run) -> LastCommand:
     runner = transaction.runner
     start, runner.last_refused = len(runner.events), None
-    if play.knows_event(runner.game, send.event):
-        run(send.event, bytes(send.payload), _CAPTURE)
-    else:
+    if not play.knows_event(runner.game, send.event):
         _refuse(transaction, seat, "bad_payload", f": there is no event {send.event[:64]!r}", _CAPTURE)
+    elif send.expect and not _is_shown(transaction, seat, send.expect):
+        _refuse(transaction, seat, "too_late", "", _CAPTURE)
+    else:
+        run(send.event, bytes(send.payload), _CAPTURE)
     while runner.events[start].ack != _CAPTURE:
         start += 1
     arguments = runner.events.pop(start).text
     if refusal := _captured_refusal(runner):
         return LastCommand(send.number, (refusal.code, refusal.message), owner=seat.number)
     return LastCommand(send.number, answer=arguments[1:-1], owner=seat.number)
+
+
+def _is_shown(transaction: RoomTransaction, seat: Seat, fields: dict[str, object]) -> bool:
+    """It goes by the sender's own view, so the answer tells them nothing that is hidden."""
+    watchdog = transaction.watchdog
+    sender, watchdog.sender = watchdog.sender, None  # A view that fails is not the sender's fault.
+    state = views.state_for(transaction.runner, seat)
+    watchdog.sender = sender
+    return isinstance(state, dict) and all(state.get(name) == value for name, value in fields.items())
 
 
 def _captured_refusal(runner: RuleRunner) -> Refusal | None:

@@ -6,6 +6,7 @@ import { button, h, region } from "../dom.js";
 import { findRoom, stateOf } from "../rooms.js";
 import { homeOf, roomOf } from "../routes.js";
 import { heldRooms } from "../seat.js";
+import { lastSeated } from "../storage.js";
 import { t } from "../texts.js";
 import { icon } from "../ui/icons.js";
 import { nicknameField } from "../ui/nickname.js";
@@ -13,7 +14,8 @@ import { toast } from "../ui/notices.js";
 import { artOf, rulesOf, waitingDots } from "../ui/parts.js";
 
 export function invitationScreen(game, typed, signal) {
-  const caption = h("p.caption", t.invited);
+  const wasOwn = lastSeated.get()?.toUpperCase() === roomOf(game.name, typed).toUpperCase();
+  const caption = h("p.caption", { hidden: true }, t.invited);
   const label = h("bdi", typed);
   const nickname = nicknameField(signal);
   const choices = region("div.stack", choicesFor);
@@ -27,7 +29,7 @@ export function invitationScreen(game, typed, signal) {
     const watch = go(() => enter("watch", game.name, code));
     const mayWatch = state !== "gone" && offers(game.name).spectators;
     return [
-      state !== "open" && h("p.offer", t.roomStates[state]),
+      state !== "open" && h("p.offer", wasOwn && state === "gone" ? t.ownRoomGone : t.roomStates[state]),
       h(
         "div.row",
         state === "open" && button(".primary.large", join, t.join),
@@ -42,7 +44,7 @@ export function invitationScreen(game, typed, signal) {
     if (signal.aborted) return;
     if (room && room.game !== game) return location.replace(roomOf(room.game.name, room.code));
     label.textContent = room?.code ?? typed;
-    caption.hidden = !room;
+    caption.hidden = !room || wasOwn;
     nickname.hidden = !room || stateOf(room) !== "open";
     choices.update(room ? stateOf(room) : "gone", room?.code);
     if (room) takeOwnSeat(game.name, room.code, signal);

@@ -8,7 +8,8 @@ import { matchLine } from "../ui/matches.js";
 import { avatar, nameOf, nameTag, twoLines, waitingDots } from "../ui/parts.js";
 
 const PAGE = 5;
-const REFRESH_MILLISECONDS = 10_000;
+const LOBBY_MILLISECONDS = 10_000;
+const LEADERBOARD_MILLISECONDS = 30_000;
 const SLOWEST_MILLISECONDS = 60_000;
 /** A match that has just ended, or a new nickname, takes a moment to reach history. */
 const RECORDING_MILLISECONDS = 2000;
@@ -26,13 +27,17 @@ export function lists(game, signal) {
   ];
 }
 
-/** A card that shows the first pages of what `load({limit, cursor})` returns, and more on demand. */
-function pagedList({ title, empty, load, row, signal }) {
+/**
+ * A card that shows the first pages of what `load({limit, cursor})` returns, and more on demand. Above them,
+ * `before.draw` shows whatever `before.find(items)` returns.
+ */
+function pagedList({ title, empty, load, row, before, signal }) {
   let pages = 1;
   let items = null;
   let latest = 0;
   let found = { next: null };
-  const body = region("div.stack", (items, hasMore, hasFailed) => [
+  const body = region("div.stack", (items, hasMore, hasFailed, _user, first) => [
+    first && before.draw(first),
     !items && !hasFailed && h("div.empty", waitingDots()),
     items && (items.length ? h("ul.list", items.map(row)) : h("p.empty", empty)),
     hasMore && button(".small", showMore, t.more),
@@ -62,7 +67,7 @@ function pagedList({ title, empty, load, row, signal }) {
   }
 
   /** A row may mark the player, whose id can come after the list. */
-  const draw = () => body.update(items, Boolean(found?.next), !found, client.user);
+  const draw = () => body.update(items, Boolean(found?.next), !found, client.user, items && before?.find(items));
 
   function showMore() {
     pages += 1;
@@ -71,7 +76,7 @@ function pagedList({ title, empty, load, row, signal }) {
 
   draw();
   user().then(draw);
-  return { element: h("section.card", { "aria-label": title }, h("h2", title), body.element), refresh };
+  return { element: h("section.card", { "aria-label": title }, h("h2", title), body.element), refresh, draw };
 }
 
 function openRooms(game, signal) {
@@ -88,28 +93,32 @@ function openRooms(game, signal) {
     },
     signal,
   });
-  poll(refresh, signal);
-  document.addEventListener("visibilitychange", () => document.hidden || refresh(), { signal });
+  poll(refresh, LOBBY_MILLISECONDS, signal);
   return element;
 }
 
 /** A hidden page asks for nothing, and one that has been refused asks less and less often. */
-async function poll(refresh, signal) {
-  let wait = REFRESH_MILLISECONDS;
+async function poll(refresh, interval, signal) {
+  document.addEventListener("visibilitychange", () => document.hidden || refresh(), { signal });
+  let wait = interval;
   for (let isFirst = true; !signal.aborted; isFirst = false) {
-    if (isFirst || !document.hidden)
-      wait = (await refresh()) ? REFRESH_MILLISECONDS : Math.min(2 * wait, SLOWEST_MILLISECONDS);
+    if (isFirst || !document.hidden) wait = (await refresh()) ? interval : Math.min(2 * wait, SLOWEST_MILLISECONDS);
     await pause(wait);
   }
 }
 
 function history(game, signal) {
-  const standing = region("ul.list.standing", (leader) => leader && leaderLine(leader));
+  let standing = null;
+  let hasPlayed = false;
   const leaders = pagedList({
     title: t.leaderboard,
     empty: t.noLeaders,
     load: (page) => get("leaderboard", { game: game.name, ...page }),
     row: leaderLine,
+    before: {
+      find: (shown) => !shown.some((leader) => leader.user === client.user) && standing,
+      draw: (own) => h("div.standing", h("p.caption", t.yourRank), h("ul.list", { "aria-label": t.yourRank }, leaderLine(own))),
+    },
     signal,
   });
   const matches = pagedList({
@@ -117,14 +126,18 @@ function history(game, signal) {
     empty: t.noMatches,
     async load(page) {
       const found = await get(`players/${await user()}/matches`, page);
-      if (found.items.length && !page.cursor) ownRank(game).then(standing.update, () => {});
+      hasPlayed ||= found.items.length > 0;
+      if (!page.cursor) refreshStanding();
       return found;
     },
     row: (match) => matchLine(match, client.user),
     signal,
   });
-  leaders.element.firstChild.after(standing.element);
-  standing.element.ariaLabel = t.yourRank;
+
+  async function refreshStanding() {
+    if (hasPlayed) standing = await ownRank(game).catch(() => standing);
+    leaders.draw();
+  }
 
   const refresh = () => Promise.all([leaders.refresh(), matches.refresh()]);
   // Twice, since busy servers may take longer.
@@ -137,7 +150,8 @@ function history(game, signal) {
   }
 
   client.onAny(greeted, { signal });
-  refresh();
+  matches.refresh();
+  poll(() => (refreshStanding(), leaders.refresh()), LEADERBOARD_MILLISECONDS, signal);
   if (mayBeRecording()) refreshSoon();
   return [leaders.element, matches.element];
 }

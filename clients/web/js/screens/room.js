@@ -6,7 +6,7 @@ import { t } from "../texts.js";
 import { audience } from "../ui/audience.js";
 import { icon } from "../ui/icons.js";
 import { invite } from "../ui/invite.js";
-import { announce, confirm, inform } from "../ui/notices.js";
+import { announce, confirm, dropQuestions, inform } from "../ui/notices.js";
 import { iconButton, nameOf, rulesOf } from "../ui/parts.js";
 
 export const topBar = (game, exit, subtitle, ...tools) =>
@@ -32,6 +32,7 @@ export function roomScreen(game, room, signal) {
 
   function update(next) {
     announceAbsences(view.players, next.players);
+    if (next.result && !view.result) dropQuestions();
     view = next;
     watchers.update(view);
     table.update(view);

@@ -14,7 +14,10 @@ export function whyItEnded({ reason, players }) {
 }
 
 /** Nothing, if the match has no id or history cannot be read. `classes` are added to the link's. */
-export const replayLink = (id, classes = "") =>
+export const replayLink = (id, classes = "", attributes = {}) =>
   Boolean(id) &&
   isReadable("history") &&
-  h(`a.button${classes}`, { href: replayOf(id) }, icon("play"), t.replay);
+  h(`a.button${classes}`, { href: replayOf(id), ...attributes }, icon("play"), t.replay);
+
+/** For a room's screen. In this tab, another address would give up the seat and the next match. */
+export const replayInNewTab = (id) => replayLink(id, "", { target: "_blank", title: t.inNewTab });

@@ -43,6 +43,11 @@ export function inform(heading, ...children) {
   );
 }
 
+/** What they asked about is over, so each counts as declined. */
+export function dropQuestions() {
+  for (const dialog of document.querySelectorAll("dialog.question")) dialog.close();
+}
+
 /** Ask before something that cannot be undone. Resolves to whether the player agreed. */
 export function confirm({ title, text, action, signal }) {
   const dialog = openDialog(
@@ -54,6 +59,7 @@ export function confirm({ title, text, action, signal }) {
       button(".danger", () => dialog.close("yes"), action),
     ),
   );
+  dialog.classList.add("question");
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")),
   );

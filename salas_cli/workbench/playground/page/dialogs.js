@@ -32,11 +32,11 @@ export function saveTest() {
 
   async function write(name, save) {
     // Until the name changes, a second click could only say that the file exists.
-    submit.disabled = save;
+    if (save) submit.disabled = true;
     const { test, file, folder, declined } = await ask("WriteTest", { name, save });
     if (test) code.textContent = test;
     note.className = declined ? "error" : save ? "saved" : "muted";
-    note.textContent = declined ?? (save ? `Saved in ${folder}. Run it there with: pytest ${file}` : `It will be ${file}, in ${folder}`);
+    note.textContent = declined ?? (save ? `Saved in ${folder}. Run it there with: pytest ${file}` : `It will be saved in ${folder}`);
   }
   async function copy() {
     await navigator.clipboard.writeText(code.textContent);
@@ -50,7 +50,7 @@ export function saveTest() {
         name: "name",
         maxlength: 100,
         placeholder: "a late player loses the round",
-        oninput: (event) => write(event.target.value, false),
+        oninput: () => (submit.disabled = false),
       }),
       code,
       note,

@@ -17,6 +17,7 @@ const problems = region("div.stack.problems", (source, loadProblem, step) => [
 ]);
 problems.element.role = "alert";
 const seats = h("div.seats");
+const playOut = button(".small", () => act("PlayOut"), "Bot plays it out");
 const cards = new Map();
 const side = [clockCard(), stateCard(), stepsCard()];
 
@@ -28,6 +29,7 @@ document.body.append(
     status,
     h(
       "div.actions",
+      playOut,
       button(".small", () => act("AddPlayer"), "Add a player"),
       button(".small", () => latest && newMatch(latest), "New match"),
       button(".small.primary", saveTest, "Save as a test"),
@@ -45,6 +47,7 @@ function draw(snapshot) {
   if (loadProblem) setStatus("raised", "Not reloaded");
   else setStatus("good", reloads ? `Reloaded ${source}${reloads > 1 ? ` ×${reloads}` : ""}` : `Watching ${source}`);
   problems.update(source, loadProblem, steps.slice(0, position).findLast((step) => step.problem));
+  playOut.hidden = !snapshot.hasBot;
   drawSeats(snapshot, at);
   for (const part of side) part.update(snapshot, at);
 }

@@ -17,6 +17,7 @@ function heading(name, ...badges) {
 export function seatCard({ id, name }) {
   const hints = h("datalist", { id: `hints-${id}` });
   const change = (to) => () => act("Connection", { sender: id, change: to });
+  const handOver = ({ target }) => act("HandOver", { sender: id, to_bot: target.checked });
   const send = (event, payload) => act("Send", { sender: id, event, payload });
 
   const header = region("header", (seat, showsCode) =>
@@ -28,10 +29,11 @@ export function seatCard({ id, name }) {
       seat.code ? showsCode && badge("", seat.code) : badge("", seat.isQueued ? "queued" : "in no room"),
     ),
   );
-  const actions = region("div.actions", (code, isAway, hasBot) => [
+  const actions = region("div.actions", (code, isAway, hasBot, isBot) => [
     code && button(".small", change(isAway ? "come_back" : "drop"), isAway ? "Return" : "Drop"),
     code && !isAway && button(".small", change("leave"), "Leave"),
     code && !isAway && hasBot && button(".small", () => act("AskBot", { sender: id }), "Bot's move"),
+    code && hasBot && h("label.check", h("input", { type: "checkbox", checked: isBot, onchange: handOver }), "Bot plays"),
   ]);
   // The game's own forms are apart from those that come and go with the match, so that what is typed stays.
   const [own, staged] = [0, 1].map(() => region("div", (forms) => forms.map((form) => eventForm(form, hints.id, send))));
@@ -54,7 +56,7 @@ export function seatCard({ id, name }) {
     const { code, team, isAway, isOnTurn, isQueued, missed } = seat;
     const formsFor = (place) => snapshot.forms.filter((form) => form.place === place && !seat.isSpectator);
     header.update({ code, team, isAway, isOnTurn, isQueued, missed }, snapshot.rooms.length > 1);
-    actions.update(code, isAway, snapshot.hasBot && !seat.isSpectator);
+    actions.update(code, isAway, snapshot.hasBot && !seat.isSpectator, snapshot.botSeats.includes(id));
     own.update(formsFor(code ? "room" : "outside"));
     staged.update(formsFor(seat.stage));
     forms.disabled = isAway;

@@ -8,27 +8,39 @@ const $ = (id) => document.getElementById(id);
 const client = connect({ storage: { lasting: sessionStorage } });
 
 client.onStatus((status) => {
-  $("status").textContent = status === "online" ? "" : `Connection: ${status}`;
+  if (status === "displaced") show("elsewhere");
+  $("status").textContent = status === "online" || status === "displaced" ? "" : `Connection: ${status}`;
 });
 
 client.onRoom((room) => {
-  $("log").replaceChildren();
   room.onView(draw);
-  room.on("revealed", (bids) => {
-    log(Object.entries(bids).map(([id, coins]) => `${nameOf(id)} bid ${coins}.`).join(" "));
-  });
-  room.on("over", ({ winners }) => log(winners.length > 1 ? "It is a draw." : `${nameOf(winners[0])} won.`));
   room.onEnd(() => show("lobby"));
   show("room");
 });
 
-function draw({ code, phase, players, state }) {
-  const titles = { waiting: `Give your friend the code ${code}`, playing: `Round ${state.round}`, over: "Game over" };
+// The view has all that is shown, so a reload loses nothing.
+function draw(view) {
+  const { phase, players, state } = view;
+  const titles = { waiting: `Give your friend the code ${view.code}`, playing: `Round ${state.round}`, over: "Game over" };
   $("title").textContent = titles[phase];
   const scores = players.map(({ id }) => `${nameOf(id)}: ${state.coins[id]} coins, ${state.wins[id]} won`);
   $("players").replaceChildren(...(phase === "waiting" ? [] : scores.map(item)));
+  const rounds = state.revealed.map((bids) => Object.entries(bids).map(([id, coins]) => `${nameOf(id)} bid ${coins}.`));
+  $("log").replaceChildren(...rounds.map((bids) => item(bids.join(" "))));
+  $("outcome").textContent = outcome(view);
   $("bid").hidden = state.maxBid === null;
+  // The second click of a double click must not find the last round's bid.
+  if ($("bid").dataset.round !== `${state.round}`) $("bid").reset();
+  $("bid").dataset.round = state.round;
   drawClock();
+}
+
+function outcome({ result, state }) {
+  if (!result) return state.myBid === null ? "" : `You bid ${state.myBid}. Waiting for your rival…`;
+  const [winners, losers] = [1, 2].map((rank) => result.players.filter((player) => player.rank === rank));
+  if (winners.length !== 1) return "It is a draw.";
+  const why = result.reason === "forfeit" ? `${nameOf(losers[0].id)} left. ` : "";
+  return `${why}${nameOf(winners[0].id)} won.`;
 }
 
 function drawClock() {
@@ -37,16 +49,15 @@ function drawClock() {
 }
 
 function nameOf(id) {
-  const { you, players } = client.room.view;
-  return id === you ? "You" : players.find((player) => player.id === id)?.name || "Your rival";
+  const { you, players, result } = client.room.view;
+  return id === you ? "You" : (result?.players ?? players).find((player) => player.id === id)?.name || "Your rival";
 }
 
 // Text goes in through textContent, so nothing that a player types can become markup.
 const item = (text) => Object.assign(document.createElement("li"), { textContent: text });
-const log = (text) => $("log").append(item(text));
 
 function show(screen) {
-  for (const id of ["lobby", "room"]) $(id).hidden = id !== screen;
+  for (const id of ["lobby", "room", "elsewhere"]) $(id).hidden = id !== screen;
 }
 
 /** Run `action` on a click or a submit, one at a time, and show the server's refusal if there is one. */
@@ -69,8 +80,10 @@ function handle(id, action) {
 handle("play-bot", () => client.playBot(GAME));
 handle("create", () => client.create(GAME));
 handle("join", ({ code }) => client.join(GAME, code.value));
-handle("bid", ({ coins }) => client.room.send("bid", coins.valueAsNumber));
+// With `expect`, a bid that is held up until a later round is refused.
+handle("bid", ({ coins }) => client.room.send("bid", coins.valueAsNumber, { expect: { round: client.room.view.state.round } }));
 handle("leave", () => client.room.leave());
+handle("play-here", () => client.reconnect());
 setInterval(drawClock, 250);
 
 // After a reload, this takes the seat back.

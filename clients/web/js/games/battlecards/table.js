@@ -1,6 +1,6 @@
 // A console for a room of Battlecards: send an event, end the turn, and see the traffic.
 
-import { act } from "../../actions.js";
+import { send } from "../../actions.js";
 import { button, form, h, recoverFocus, region } from "../../dom.js";
 import { clock } from "../../ui/clock.js";
 import { invite } from "../../ui/invite.js";
@@ -37,26 +37,26 @@ export function table(room, signal) {
     EXAMPLE,
   );
   // It is marked rather than disabled: a disabled button would drop the keyboard's focus.
-  const endTurn = button("", () => endTurn.ariaDisabled === "true" || emit("end_turn"), t.endTurn);
+  const endTurn = button("", () => endTurn.ariaDisabled === "true" || endThisTurn(), t.endTurn);
   const controls = form(
     ".stack",
     sendEvent,
     field(t.event, editor),
     h("div.row", h("button.primary", t.send), endTurn),
   );
-  let latest;
 
   function record(fate, event, payload) {
     const json = JSON.stringify(payload) ?? "";
     return traffic.add({ fate, event, json: json.length > MAX_SHOWN ? `${json.slice(0, MAX_SHOWN)}…` : json });
   }
 
-  async function emit(event, ...payload) {
-    const outcome = act(event, ...payload);
-    if (outcome === latest) return; // The same request, made twice.
-    latest = outcome;
-    const amend = record("sending", event, ...payload);
-    const { ok, refusal } = await outcome;
+  function endThisTurn() {
+    emit("end_turn", undefined, { expect: { turnNumber: room.view.state.turnNumber } });
+  }
+
+  async function emit(event, payload, options) {
+    const amend = record("sending", event, payload);
+    const { ok, refusal } = await send(event, payload, options);
     if (ok || refusal) amend({ fate: ok ? "sent" : "refused", refusal });
   }
 

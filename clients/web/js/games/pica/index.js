@@ -36,7 +36,7 @@ export const pica = {
     }),
   join: (code) => enter("enter", "unirseSala", code),
   table,
-  costOfLeaving: (view) => view.phase === "playing" && t.opponentWins,
+  costOfLeaving: ({ phase, state }) => phase === "playing" && (state.winsIn === null ? t.opponentWins : t.endsUnrated),
   describeRoom: ({ details }) => t.perTurn(duration(details.tiempoTurno)),
   recorded: true,
   replay,

@@ -5,8 +5,8 @@ import { offers } from "../../api.js";
 import { button, h, recoverFocus, region } from "../../dom.js";
 import { homeOf } from "../../routes.js";
 import { t as common } from "../../texts.js";
-import { clock } from "../../ui/clock.js";
-import { replayLink } from "../../ui/ending.js";
+import { clock, countdown } from "../../ui/clock.js";
+import { replayInNewTab } from "../../ui/ending.js";
 import { icon } from "../../ui/icons.js";
 import { announce, confirm, toast } from "../../ui/notices.js";
 import { confetti, nameOf, waitingDots } from "../../ui/parts.js";
@@ -23,6 +23,7 @@ export function table(room, signal) {
   const waiting = waitingRoom(view);
   const timer = clock(signal);
   const status = region("div.status", statusLines);
+  const absence = countdown(t.winsIn, signal);
   const pad = keypad((digits) => act(view.phase === "choosing" ? "secret" : "guess", digits), signal);
   const notes = scratchPad(draw);
   const afterwards = region("div.stack", whatNext);
@@ -33,7 +34,7 @@ export function table(room, signal) {
     boards,
   } = duel({
     clock: timer.element,
-    middle: [status.element, pad.element, notes.element, afterwards.element],
+    middle: [status.element, absence.element, pad.element, notes.element, afterwards.element],
     footer: resignButton,
   });
   status.element.role = "status";
@@ -99,6 +100,7 @@ export function table(room, signal) {
       view = next;
       const { secondsLeft: left, turnSeconds, turn, side, ready } = view.state;
       noticeChanges(before, view);
+      absence.set(view.state.winsIn);
       if (view.phase === "choosing") timer.set({ left, mine: ready[side] === false });
       else timer.set({ left, total: turnSeconds, mine: turn === side });
       draw();
@@ -141,17 +143,20 @@ const rematchState = ({ game, you, rematch, result }, opponent) => ({
   game,
   matchId: result?.id,
   possible: Boolean(you) && offers(game).rematch && !opponent.gone,
+  absent: opponent.away && nameOf(opponent),
   asked: rematch.includes(you),
   invitedBy: rematch.includes(opponent.id) && !opponent.bot && nameOf(opponent),
 });
 
 function whatNext(rematch) {
   if (!rematch) return null;
-  const { game, matchId, possible, asked, invitedBy } = rematch;
+  const { game, matchId, absent, asked, invitedBy } = rematch;
+  const possible = rematch.possible && !absent;
   const again = button(".primary.large", () => act("salas:rematch"), icon("again"), t.rematch);
   return [
+    rematch.possible && absent && h("p.muted", t.isAway(absent)),
     possible && invitedBy && h("p.offer", { role: "alert" }, t.wantsRematch(invitedBy)),
     possible && (asked ? h("p.offer", t.rematchAsked) : again),
-    h("div.row", replayLink(matchId), h("a.button", { href: homeOf(game) }, common.home)),
+    h("div.row", replayInNewTab(matchId), h("a.button", { href: homeOf(game) }, common.home)),
   ];
 }

@@ -40,6 +40,14 @@ export const t = translate({
   timeRanOut: ["Time ran out", "Tiempo agotado"],
   youRanOut: ["Your time ran out, so the turn has passed.", "Se acabó tu tiempo y pasó el turno."],
   isAway: [(name) => `${name} is away`, (name) => `${name} está ausente`],
+  winsIn: [
+    (time) => `Your opponent is away. If you wait, you win in ${time}.`,
+    (time) => `Tu rival está ausente. Si esperas, ganas en ${time}.`,
+  ],
+  endsUnrated: [
+    "Your opponent is away, so the game will end with no result. If you wait, you win.",
+    "Tu rival está ausente, así que la partida quedará sin resultado. Si esperas, ganas.",
+  ],
 
   keypad: ["Keypad", "Teclado"],
   yourNumber: ["Your number", "Tu número"],
@@ -69,8 +77,8 @@ export const t = translate({
     (tries) => `Descifrado en ${count(tries, "intento")}.`,
   ],
   abandoned: [
-    "The game was abandoned: turn after turn ran out with nobody playing.",
-    "La partida quedó abandonada: los turnos se agotaban sin que nadie jugara.",
+    "The game was abandoned: both players stopped playing.",
+    "La partida quedó abandonada: los dos dejaron de jugar.",
   ],
   resign: ["Resign", "Rendirse"],
   resignTitle: ["Resign?", "¿Te rindes?"],

@@ -1,4 +1,4 @@
-import { act } from "../../actions.js";
+import { send } from "../../actions.js";
 import { form, h } from "../../dom.js";
 import { icon } from "../../ui/icons.js";
 import { log } from "../../ui/log.js";
@@ -25,7 +25,7 @@ export function chat() {
   );
 
   function say({ message }) {
-    if (message.trim()) act("message", { message });
+    if (message.trim()) send("message", { message });
     input.value = "";
     input.focus();
     lines.showLatest();

@@ -3,7 +3,7 @@
 import { act } from "../../actions.js";
 import { button, h, region } from "../../dom.js";
 import { duration } from "../../language.js";
-import { replayLink } from "../../ui/ending.js";
+import { replayInNewTab } from "../../ui/ending.js";
 import { invite } from "../../ui/invite.js";
 import { choice, nameOf } from "../../ui/parts.js";
 import { podium } from "./scores.js";
@@ -19,7 +19,7 @@ export function lobby(view) {
   const top = region("div.stack.centred", (scores, reason) =>
     scores ? podium(scores, reason) : invite(view),
   );
-  const replay = region("div.stack.centred", (id) => replayLink(id));
+  const replay = region("div.stack.centred", replayInNewTab);
   const settings = h(
     "fieldset.settings",
     { onchange: change, "aria-label": t.settings },

@@ -10,11 +10,12 @@ function turnRow({ round, drawer, word }) {
   return h("li", avatar(player), twoLines(h("bdi.name", word), t.drawnBy(nameOf(player), round)));
 }
 
-export function replay({ reason, replay: { scores, turns } }) {
+/** A match that was recorded with no `podium` shows all who scored or drew. */
+export function replay({ reason, replay: { podium: ranked, scores, turns } }) {
   const drawers = Object.fromEntries(turns.map(({ drawer }) => [drawer, 0]));
   return h(
     "section.card.notice",
-    podium({ ...drawers, ...scores }, reason),
+    podium(ranked ?? { ...drawers, ...scores }, reason),
     turns.length > 0 && [h("h3.caption", t.wordsDrawn), h("ol.list.words", turns.map(turnRow))],
   );
 }

@@ -37,7 +37,7 @@ export function table(room, signal) {
 
   function clear() {
     drawing.wipe();
-    act("clear-canvas");
+    room.emit("clear-canvas");
   }
 
   async function stop() {
@@ -58,7 +58,7 @@ export function table(room, signal) {
     ["message", talk.add],
   ]);
   room.onAny((event, payload) => listeners.get(event)?.(payload), { signal });
-  // The server's strokes follow. They lack any of ours that the old connection lost.
+  // The server's strokes follow.
   room.onReset(drawing.wipe, { signal });
 
   const players = h("section.card.scores", scores.element, stopButton);

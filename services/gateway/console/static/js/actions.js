@@ -1,5 +1,6 @@
 // What an operator can do, and what each action asks first.
 
+import { findPerson } from "./people.js";
 import { act } from "./ui.js";
 
 export const closeRoom = (room) =>
@@ -18,12 +19,24 @@ export const releaseRoom = (room) =>
     done: "The room is released.",
   });
 
-export const ban = (account, name = account) =>
+/** For an account that was typed, and so may be mistyped. */
+export async function banTyped(account) {
+  const person = await findPerson(account);
+  if (person !== null) return ban(account, person?.name || account);
+  return act("ban", { account }, {
+    title: `Nobody is known as ${account}`,
+    text: "No player with a seat or a recorded match has this id or subject. Check it for a mistake.",
+    label: "Ban it anyway",
+    done: "Nobody is known by it. Whoever comes with it will be refused.",
+  });
+}
+
+export const ban = (account, name) =>
   act("ban", { account }, {
     title: `Ban ${name}?`,
     text: "They are disconnected, lose the seats that they are in, and cannot connect until the ban is lifted.",
     label: "Ban",
-    done: "The user is banned.",
+    done: `${name} is banned.`,
   });
 
 export const liftBan = (account, name = account) =>

@@ -11,7 +11,7 @@ const VERDICTS = {
   waiting: "Listening…",
   unheard: "Not known",
 };
-const STATES = { up: "good", stopping: "", silent: "down", replaced: "", unknown: "warning" };
+const STATES = { up: "good", stopping: "", silent: "down", replaced: "", gone: "", unknown: "warning" };
 const REASONS = { slow: "In the slow queue", state_mismatch: "State does not fit", quarantined: "Closed" };
 
 export function verdictOf({ findings, isComplete }) {

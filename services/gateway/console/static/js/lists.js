@@ -1,8 +1,9 @@
 // The pages that are one list each: rooms, webhooks, bans, and what operators have done.
 
-import { ban, liftBan, retryWebhook } from "./actions.js";
+import { banTyped, liftBan, retryWebhook } from "./actions.js";
 import { read } from "./api.js";
 import { button, form, h } from "./dom.js";
+import { named, personCell } from "./people.js";
 import { badge, card, duration, number, roomLink, table, typed, UNKNOWN, watch } from "./ui.js";
 
 const field = (label, attributes) => h("label.field", h("span", label), h("input", { spellcheck: "false", ...attributes }));
@@ -53,31 +54,42 @@ export function webhooksPage({ signal }) {
 
 export function bansPage({ signal }) {
   function draw({ total, items }) {
-    const rows = items.map((user) => [h("code", user), button(".small", () => liftBan(user), "Lift ban")]);
+    const lift = ({ account, name }) => button(".small", () => liftBan(account, name || account), "Lift ban");
+    const rows = items.map((person) => [personCell(person), lift(person)]);
     return [table(["User", ""], rows, "Nobody is banned."), more(items.length, total)];
+  }
+  async function load() {
+    const { total, items } = await read("bans");
+    return { total, items: await named(items) };
   }
   return card(
     "Bans",
     form(
       ".entry-form",
-      ({ account, action }) => (action === "lift" ? liftBan : ban)(account.trim()),
+      ({ account, action }) => (action === "lift" ? liftBan : banTyped)(account.trim()),
       field("A user's id, or sub: and a subject", { name: "account", required: true }),
       h("button.danger", "Ban"),
       h("button", { name: "action", value: "lift" }, "Lift"),
     ),
-    watch({ load: () => read("bans"), draw, signal }),
+    watch({ load, draw, signal }),
   );
 }
 
 export function actionsPage({ signal }) {
   function draw(actions) {
-    const rows = actions.map(({ at, action, target, operator }) => [
+    const rows = actions.map(({ at, action, target, person, operator }) => [
       new Date(at).toLocaleString(),
       h("strong", action),
-      typed(target),
+      person ? personCell(person) : typed(target),
       operator,
     ]);
     return table(["When", "Action", "On", "By"], rows, "No operator has done anything yet.");
   }
-  return card("Actions", watch({ load: () => read("actions"), draw, signal, pause: 2000 }));
+  async function load() {
+    const actions = await read("actions");
+    const onPeople = actions.filter(({ action }) => action === "ban" || action === "unban");
+    (await named(onPeople.map(({ target }) => target))).forEach((person, n) => (onPeople[n].person = person));
+    return actions;
+  }
+  return card("Actions", watch({ load, draw, signal, pause: 2000 }));
 }

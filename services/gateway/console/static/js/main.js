@@ -8,6 +8,7 @@ import { roomPage } from "./room.js";
 import { badge } from "./ui.js";
 
 const PAGES = { "": healthPage, rooms: roomsPage, room: roomPage, webhooks: webhooksPage, bans: bansPage, actions: actionsPage };
+const REMEMBER_SECONDS = 600;
 const TABS = { "": "Health", rooms: "Rooms", webhooks: "Webhooks", bans: "Bans", actions: "Actions" };
 const WRONG_TOKEN = "That is not this deployment's SALAS_CONSOLE_TOKEN.";
 
@@ -39,7 +40,7 @@ function showConsole() {
   const signedIn = new AbortController();
   const { signal } = signedIn;
   const [nav, verdict, page] = [h("nav"), h("a", { href: "#/" }), h("div.page")];
-  let visit, overview, onOverview;
+  let visit, overview, onOverview, heardAt;
 
   function navigate() {
     const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
@@ -57,6 +58,19 @@ function showConsole() {
     fill(page, (Object.hasOwn(PAGES, name) ? PAGES[name] : healthPage)(context));
     page.querySelector("input")?.focus();
     if (overview) onOverview?.(overview);
+  }
+
+  /** A gateway that has just started has never heard of those that died before it, but this page has. */
+  function withDead(latest) {
+    const idOf = ({ host, pid }) => `${host} ${pid}`;
+    const listed = new Set(latest.processes.map(idOf));
+    const seconds = (performance.now() - heardAt) / 1000;
+    heardAt = performance.now();
+    const dead = (overview?.processes ?? [])
+      .filter((each) => !listed.has(idOf(each)) && each.state !== "stopping")
+      .map((each) => ({ ...each, state: "gone", heartbeatSeconds: each.heartbeatSeconds + seconds }))
+      .filter((each) => each.heartbeatSeconds < REMEMBER_SECONDS);
+    return { ...latest, processes: [...latest.processes, ...dead] };
   }
 
   function show(latest) {
@@ -82,7 +96,7 @@ function showConsole() {
   addEventListener("hashchange", navigate, { signal });
   addEventListener("signout", signOut, { signal });
   navigate();
-  poll({ load: () => read("overview"), show, fail, signal });
+  poll({ load: () => read("overview"), show: (latest) => show(withDead(latest)), fail, signal });
 }
 
 if (session.token) showConsole();

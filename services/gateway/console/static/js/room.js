@@ -5,7 +5,7 @@ import { poll, read } from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { badge, bytes, card, confirm, duration, live, number, table, typed, UNKNOWN } from "./ui.js";
 
-const MAX_EVENTS = 200;
+const MAX_MOVES = 200;
 const PRESENCE = { connected: "good", away: "warning", unreachable: "down", bot: "accent", left: "" };
 
 export function roomPage({ parameters, signal, onOverview }) {
@@ -16,17 +16,17 @@ export function roomPage({ parameters, signal, onOverview }) {
     seats: live("div", drawSeats),
     timers: live("div", drawTimers),
     work: live("div.page", drawWork),
-    events: live("div.scroll.tall", drawEvents),
+    moves: live("div.scroll.tall", drawMoves),
     state: live("div", drawState),
   };
   const details = h(
     "div.columns",
     { hidden: true },
-    h("div.page", card("Seats", parts.seats.element), card("Events", parts.events.element)),
+    h("div.page", card("Seats", parts.seats.element), card("Moves", parts.moves.element)),
     h("div.page", card("Timers", parts.timers.element), parts.work.element, card("State", parts.state.element)),
   );
   let report, following;
-  let events = [];
+  let moves = [];
   let setAside = [];
   let showsSecrets = false;
   let isOpen = false;
@@ -40,7 +40,7 @@ export function roomPage({ parameters, signal, onOverview }) {
     parts.timers.update(report.timers);
     parts.work.update(report.tasks, report.funds, report.unsettled);
     parts.work.element.hidden = !parts.work.element.children.length;
-    parts.events.update(events, showsSecrets);
+    parts.moves.update(moves, showsSecrets);
     parts.state.update(report.state, report.stateBytes, report.logBytes);
   }
 
@@ -55,8 +55,11 @@ export function roomPage({ parameters, signal, onOverview }) {
       return { ...next, banned: items };
     }
     function show(next) {
-      const kept = after && next.cursor >= after ? events : [];
-      events = [...next.events.toReversed(), ...kept].slice(0, MAX_EVENTS);
+      const kept = after && next.cursor >= after ? moves : [];
+      const fresh = next.moves
+        .map((move) => ({ ...move, events: next.events.filter(({ commit }) => commit === move.commit) }))
+        .filter(({ acts, events }) => acts.length || events.length);
+      moves = [...fresh.toReversed(), ...kept].slice(0, MAX_MOVES);
       [report, after, isOpen] = [next, next.cursor, true];
       fill(problem);
       draw();
@@ -78,7 +81,7 @@ export function roomPage({ parameters, signal, onOverview }) {
     };
     if (!showsSecrets && !(await confirm(question))) return;
     showsSecrets = !showsSecrets;
-    [report, events] = [{ ...report, state: undefined, timers: [], tasks: [], funds: {} }, []];
+    [report, moves] = [{ ...report, state: undefined, timers: [], tasks: [], funds: {} }, []];
     draw();
     follow();
   }
@@ -144,14 +147,17 @@ function drawWork(tasks, funds, unsettled) {
   ];
 }
 
-function drawEvents(events, showsSecrets) {
-  const rows = events.map(({ commit, name, to, payload }) => [
-    h("span.muted", String(commit)),
-    h("strong", typed(name)),
-    to,
-    showsSecrets ? h("code.wrap", payload) : h("span.muted", "hidden"),
+function drawMoves(moves, showsSecrets) {
+  const line = (name, ...rest) => h("div", h("strong", typed(name)), " ", rest);
+  const rows = moves.map(({ commit, at, acts, seen, events }) => [
+    h("span.muted", new Date(at).toLocaleTimeString(), h("span.unseen", `, commit ${commit}`)),
+    acts.length ? acts.map(({ player, event }) => line(player, typed(event))) : h("span.muted", "Salas"),
+    showsSecrets
+      ? events.map(({ name, to, payload }) => line(name, h("span.muted", `to ${to} `), h("code.wrap", payload)))
+      : seen.map(({ name, payload }) => line(name, h("code.wrap", payload))),
   ]);
-  return table(["Commit", "Event", "To", "Payload"], rows, "None lately. New ones appear here, the latest first.");
+  const headings = ["Time", "Who", showsSecrets ? "Events" : "What every player saw"];
+  return table(headings, rows, "None lately. New ones appear here, the latest first.");
 }
 
 const drawState = (state, stateBytes, logBytes) =>
