@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 import msgspec
 import pytest
 from aiohttp import web
+from playwright.async_api import expect
 
 from salas_cli.assemble import real_store
 from salas_cli.launcher import free_port
@@ -14,7 +15,7 @@ from shared.messages import RoomId, encode
 from shared.settings import load
 from shared.store.records import decode_record
 from tests.backend.steps import auth_of, play_noughts, resume, sign_in, subjects
-from tests.console.steps import TOKEN, fail, room_that_fails, two_users
+from tests.console.steps import PATIENCE_MS, TOKEN, fail, room_that_fails, two_users
 from tests.deploy.tools import Failed
 from tests.support import pica
 from tests.support.observe import eventually, status
@@ -131,17 +132,18 @@ async def test_a_room_is_found_followed_revealed_and_closed(operator, players, d
     await operator.sees(MARKUP, "Seats")
     await operator.sees(re.compile(r"turnin \d+ min"), "Timers")
 
-    await operator.no_longer_sees("result", "Events")
+    await operator.no_longer_sees("result", "Moves")
     host.emit("guess", "9012")
-    await operator.sees("result", "Events")
+    row = operator.region("Moves").get_by_role("row").filter(has_text="María José guess")
+    await expect(row).to_contain_text(re.compile(r'\d:\d\d:\d\d.*"intento":"9012"'), timeout=PATIENCE_MS)
     await operator.check_layout("room")
-    assert not re.search("9012|5678", await operator.region("Events").inner_text())
+    assert not re.search(f"{pica.GUEST_SECRET}|yourTurn", await operator.region("Moves").inner_text())
     await operator.sees("Hidden", "State")
 
     await operator.click("Show secrets")
     await operator.answer("Show secrets")
     await operator.sees(pica.GUEST_SECRET, "State")
-    await operator.sees('"intento":"9012"', "Events")
+    await operator.sees('"jugador":"yo"', "Moves")
     await operator.check_layout("secrets")
     assert await operator.page.locator(".page :is(img, b)").count() == 0
     await operator.click("Hide secrets")
@@ -216,7 +218,7 @@ async def test_a_user_is_banned_from_their_seat_and_the_ban_is_lifted(operator, 
     await operator.answer("Ban")
     await eventually(lambda: ("ban", guest.user) in logged_actions(deployment))
     await operator.open("Bans")
-    await operator.sees(guest.user, "Bans")
+    await operator.sees(f"Troll {guest.user}", "Bans")
     await operator.check_layout("bans")
     refused = await players.ws(auth=auth_of(guest.subject), handshake=False)
     assert (await refused.next()).name == "connect_error"
@@ -225,6 +227,13 @@ async def test_a_user_is_banned_from_their_seat_and_the_ban_is_lifted(operator, 
     await operator.answer("Lift the ban")
     await operator.sees("Nobody is banned.")
     await sign_in(players.stock, guest.subject)
+
+    await operator.page.get_by_label("A user's id").fill(20 * "x")
+    await operator.click("Ban")
+    await operator.sees(f"Nobody is known as {20 * 'x'}")
+    await operator.answer("Cancel")
+    await operator.open("Actions")
+    await operator.sees(f"unbanTroll {guest.user}", "Actions")
 
 
 async def test_salas_admin_bans_too(api, admin, players):
@@ -362,6 +371,14 @@ async def test_it_names_a_dead_worker_but_not_one_that_was_stopped(operator, dep
             await admin("status")
     await operator.sees("1 rooms worker died in the last 10 minutes", "Health")
     await operator.no_longer_sees(re.compile("stopped answering|No timer"), "Health")
+
+
+async def test_a_dead_gateway_stays_listed_though_it_served_the_page(operator, deployment):
+    pid = (gateway := deployment.gateways[0]).pid
+    await operator.sees(re.compile(rf"pid\s{pid}"), "Processes")
+    await gateway.kill()
+    await gateway.start()
+    await operator.sees(re.compile(rf"gone\S+ pid\s{pid}"), "Processes")
 
 
 async def test_it_names_redis_and_still_hears_every_process(operator, deployment, own_servers):

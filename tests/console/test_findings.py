@@ -64,5 +64,20 @@ def test_workers_are_not_blamed_for_the_wait_that_an_outage_has_caused():
     assert found({"increases": increases}) == [("note", "Redis failed in the last minute")]
 
 
+@pytest.mark.parametrize(
+    ("state", "title"),
+    [
+        ("silent", "A rooms worker has stopped answering"),
+        ("replaced", "1 rooms worker died in the last 10 minutes"),
+    ],
+)
+def test_a_workers_death_is_named_in_place_of_the_wait_that_it_caused(state, title):
+    waits = {"salas_queue_wait_seconds_bucket": {"+Inf": 9}, "salas_overloads_total": {"chess": 1}}
+    statuses = [replace(HEALTHY, service=service, increases=waits) for service in findings.PROCESSES]
+    members = [*(Member(status, "up", 0) for status in statuses), Member(HEALTHY, state, 20)]
+    [finding] = findings.find(members, Figures(statuses), [], is_complete=True)
+    assert (finding.level, finding.title) == ("warning", title)
+
+
 def test_a_rolling_upgrade_is_only_noted():
     assert found({"version": "1.1"}) == [("note", "Versions differ: 1.0, 1.1")]

@@ -6,6 +6,8 @@ import pytest
 
 from tests.library.conftest import SETTINGS
 
+pytestmark = pytest.mark.js
+
 MINUTE = 60_000
 NEVER_QUIET = 60 * MINUTE
 """With this `silence`, the heartbeat asks nothing, as in a match whose moves keep coming."""
@@ -27,9 +29,6 @@ async def minutes_off(client):
 
 
 @pytest.mark.parametrize("shift", [MINUTE, -MINUTE])
-pytestmark = pytest.mark.js
-
-
 async def test_setting_the_devices_clock_changes_nothing(library, ana, shift):
     await ana.call("create", "tally")
     await library.shift_clocks(date=shift, counter=0)

@@ -13,7 +13,7 @@ from tests.workbench.tools import ROOT
 @pytest.fixture(scope="module")
 async def server(deploy_for_module):
     """It allows bursts of 250 events."""
-    settings = SETTINGS | {"rate_limits": "on", "events_per_second": 50, "rooms_per_minute": 1000}
+    settings = SETTINGS | {"rate_limits": "on", "events_per_second": 50}
     return (
         await deploy_for_module(**settings | {"game": [*SETTINGS["game"], ROOT / "bench/quiz.py"]})
     ).gateways[0]

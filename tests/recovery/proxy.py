@@ -12,6 +12,8 @@ class TcpProxy:
         self.redis_url = f"redis://127.0.0.1:{self.port}"
         self.amqp_url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
         self.drops_replies = self.stays_half_open = False
+        self.delay = 0
+        """Seconds for which it holds what clients send."""
         self.writers = set()
         self.target = target
         """The port to which new connections are relayed."""
@@ -69,6 +71,8 @@ class TcpProxy:
             while data := await reader.read(1 << 16):
                 if self.traffic is not None:
                     self.traffic += data
+                if self.delay and not is_reply:
+                    await asyncio.sleep(self.delay)
                 await self._flowing.wait()
                 if not (writer.is_closing() or (is_reply and self.drops_replies)):
                     writer.write(data)

@@ -39,6 +39,14 @@ class BrowserUser:
         await self.page.goto(url)
         return old
 
+    async def follow_to_new_tab(self, link):
+        """Go on in the tab that a link opens. Returns the old one."""
+        old = self.page
+        async with self.context.expect_page() as opened:
+            await self.link(link).click()
+        self._attach(await opened.value)
+        return old
+
     def _check_console(self, line):
         if line.type == "error":
             self.problems.append(f"{line.text} ({line.location['url']})")

@@ -66,7 +66,7 @@ async def test_a_misleading_nickname_is_refused_and_a_new_one_reaches_history(vi
     await guess(beto, HOST_SECRET)
     await ana.sees("Beto won")
     await ana.link("Leave").click()
-    rank = ana.page.get_by_role("list", name="Your rank")
+    rank = ana.region("Leaderboard").get_by_role("listitem").filter(has_text="(you)")
     await expect(rank).to_contain_text("Ana(you)0 won of 1")
     await ana.rename("Anita")
     await expect(rank).to_contain_text("Anita(you)")

@@ -199,7 +199,7 @@ async def test_a_spectator_sees_moves_but_no_secret_and_going_back_asks_first(vi
     await watcher.sees("Ana left the game.")
     await watcher.page.reload()
     await watcher.sees("Ana left the game.")
-    await watcher.link("Replay").click()
+    await watcher.follow_to_new_tab("Replay")
     await watcher.sees("Move 0 of 1")
 
 

@@ -86,9 +86,11 @@ async def test_a_whole_game_from_the_lobby_to_the_podium(visit):
     await ana.check_layout("sketchrace-podium")
     await check_playable(ana, "sketchrace-podium", ana.button("Play again"))
 
-    await guest.link("Replay").click()
+    room_tab = await guest.follow_to_new_tab("Replay")
     await expect(guest.page.locator(".words li").last).to_contain_text(f"{word}{MARKUP}, in round 1")
     await guest.check_layout("sketchrace-replay")
+    await expect(ana.button("Play again")).to_be_visible()
+    await room_tab.get_by_role("link", name="Leave").click()
     await ana.sees("It takes two to start")
     await expect(ana.page.locator(".podium .name")).to_have_count(2)
     await guest.page.goto(ana.page.url)

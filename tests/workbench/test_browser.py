@@ -210,14 +210,61 @@ async def test_two_tabs_play_on_the_projects_page_through_a_save_and_a_reload(pr
     await shows(host.get_by_role("alert"), "You do not have that many coins")
     await bid(host, 13)
     await expect(host.locator("#bid")).to_be_hidden()
+    await shows(host.locator("#outcome"), "You bid 13. Waiting for your rival")
 
     await server.save(project / "game.py", "ROUNDS = 3", "ROUNDS = 1")
     await guest.reload()
     await bid(guest, 5)
     await shows(host.locator("#log"), "You bid 13. Your rival bid 5.")
-    await shows(guest.locator("#log"), "Your rival won.")
+    await guest.reload()
+    await shows(guest.locator("#log"), "Your rival bid 13. You bid 5.")
+    await shows(guest.locator("#outcome"), "Your rival won.")
 
     await click(host, "Leave")
     await click(host, "Play the bot")
     await bid(host, 0)
     await shows(host.locator("#log"), "Bot bid")
+
+
+async def test_on_the_projects_page_a_double_click_bids_once_and_a_copied_tab_is_told(project, dev, visit):
+    server = await dev(project, "--game-settings", "bids.seconds=600")
+    host, guest = await visit(server.url), await visit(server.url)
+    await click(host, "Invite a friend")
+    await shows(host.locator("h2"), "the code")
+    await guest.get_by_label("Room code").fill((await host.locator("h2").inner_text()).split()[-1])
+    await click(guest, "Join")
+    await bid(host, 2)
+    await guest.get_by_role("spinbutton").fill("3")
+    await click(guest, "Bid")
+    await shows(guest.locator("h2"), "Round 2")
+    await click(guest, "Bid")
+    await bid(guest, 4)
+    await shows(guest.locator("#outcome"), "You bid 4.")
+
+    # A tab that a script opens has a copy of the session's storage, as a duplicated one does.
+    async with guest.context.expect_page() as opened:
+        await guest.evaluate("void open(location.href)")
+    await shows((await opened.value).locator("#outcome"), "You bid 4.")
+    await expect(guest.get_by_text("for a second player, open a new tab")).to_be_visible()
+    await click(guest, "Play here")
+    await click(guest, "Leave")
+    await shows(host.locator("#outcome"), "Your rival left. You won.")
+
+
+async def test_the_bot_plays_a_seat_and_then_the_match_and_typing_a_name_asks_nothing(project, dev, visit):
+    page = await visit((await dev(project)).playground)
+    ana, ben, state = (region(page, name) for name in ("Ana", "Ben", "True state"))
+    await ben.get_by_label("Bot plays").click()
+    await bid(ana, 1)
+    await shows(state, "round: 2")
+    await click(page, "Bot plays it out")
+    await shows(state, "Results")
+
+    await click(page, "Save as a test")
+    await shows(page.get_by_role("dialog"), "def test_match")
+    requests = []
+    page.on("request", requests.append)
+    await page.get_by_label("What it shows").press_sequentially("a whole match")
+    await click(page, "Save")
+    await shows(page.get_by_role("dialog"), "pytest test_a_whole_match.py")
+    assert len(requests) == 1

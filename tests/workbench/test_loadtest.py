@@ -45,8 +45,8 @@ async def test_the_games_bots_play_whole_matches(url, bids):
 
 @pytest.mark.parametrize("game", ["bids", "pica"])
 async def test_a_gateways_graceful_stop_is_harmless(deploy, servers, bids, game):
-    deployment = await deploy(servers, gateway=2, game=bids, rate_limits="off", drain_seconds=1)
-    options = ["--game", str(bids) if game == "bids" else game, "--rooms", "6", "--think", "0.1"]
+    deployment = await deploy(servers, gateway=2, game=bids, rate_limits="off", drain_seconds=0)
+    options = ["--game", str(bids) if game == "bids" else game, "--rooms", "6", "--think", "0.3"]
     run = asyncio.ensure_future(salas("loadtest", *deployment.urls, *BRIEF, *options, "--duration", "6"))
     stopped = deployment.gateways[0]
 

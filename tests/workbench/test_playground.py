@@ -17,6 +17,7 @@ from salas_cli.workbench.playground.session import (
     EndTask,
     GoTo,
     Playground,
+    PlayOut,
     Restart,
     Send,
     SendFromBackend,
@@ -97,6 +98,24 @@ def test_a_saved_test_finds_the_modules_beside_a_game_in_another_folder(
     monkeypatch.chdir(project.parent / started_in)
     open_playground(project / "game.py").handle(WriteTest("coins", save=True))
     assert "1 passed" in run_pytest(project.parent / saved_in, "test_coins.py")
+
+
+def test_a_saved_test_passes_under_the_settings_of_a_project_above_it(tmp_path, monkeypatch):
+    (folder := tmp_path / "examples").mkdir()
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --import-mode=importlib\n")
+    monkeypatch.chdir(tmp_path)
+    playground = open_playground(shutil.copy(ROOT / "examples/spades.py", folder / "cards.py"))
+    playground.handle(PlayOut())
+    assert shown(playground)["results"]
+    playground.handle(WriteTest("whole", save=True))
+    assert "1 passed" in run_pytest(folder, "test_whole.py")
+
+
+def test_a_match_that_begins_while_the_view_raises_is_in_one_room_once_that_is_fixed(project):
+    playground = open_playground(changed_game(project, "    left = room", "    1 / 0\n    left = room"))
+    assert any(step["problem"] for step in shown(playground)["steps"])
+    playground.use(catalogue.load_one(str(project / "game.py")), {})
+    assert [room["players"] for room in shown(playground)["rooms"]] == [["ana", "ben"]]
 
 
 def test_a_saved_test_fails_when_the_rules_change(project, monkeypatch):

@@ -4,8 +4,10 @@ import subprocess
 import sysconfig
 
 import pytest
+from msgspec import Struct
 
-from salas.game import definition_of
+from salas.game import Game, definition_of
+from salas.testing import Arena
 from salas_cli.launcher import find_program
 from salas_cli.workbench.typescript import declarations
 from shared import catalogue
@@ -80,6 +82,12 @@ def play(room, player, card: Card): ...
 @game.on("go-on")
 def go_on(room, player, moves: list[Walk | Jump]): ...
 
+game.sends("dealt", list[Card])
+game.sends("shuffled")
+
+@game.on("draw", answer=Card | None)
+def draw(room, player): ...
+
 @game.on("pass")
 def pass_turn(room, player): ...
 
@@ -98,6 +106,7 @@ def view(room, player) -> AllKinds | Watching: ...
 
 START = """
 import { connect } from "salas-client";
+import { useRoom, useRoomEvent } from "salas-client/react";
 import type { AllKinds } from "./all_kinds.js";
 import type { Bids } from "./bids.js";
 
@@ -119,6 +128,15 @@ room.send("bid", null);
 room.send("mixed", [["pair", "a"], [1, 2], { text: "hi" }, bytes]);
 room.send("anything", { at: ["all"] });
 room.send("salas:resign");
+room.on("dealt", (cards) => cards[0].faceUp.valueOf());
+room.on("shuffled", () => {});
+room.on("salas:rematch", ({ by }) => by);
+const drawn: "H" | "S" | undefined = (await room.send("draw"))?.suit;
+bids.send("bid", 3, { expect: { round: 1 } });
+(await connect().create("any")).on("anything", (payload) => payload.at.all);
+const shown = useRoom(connect<Bids>());
+if (shown.room) shown.room.send("bid", shown.view.state.round);
+useRoomEvent(connect<Bids>(), "revealed", (all) => all.ana.toFixed());
 const up: boolean = state.hand[0]!.faceUp;
 const hearts: number | undefined = state.by_suit.H;
 const names: string[] = state.by_seat[0];
@@ -129,6 +147,12 @@ WRONG = """
 bids.send("bid", "3");
 bids.send("bid");
 bids.send("bdi", 3);
+bids.send("bid", 3, { expect: { rund: 1 } });
+room.on("delt", () => {});
+room.on("dealt", (cards) => cards[0].rank);
+(await room.send("draw")).suit;
+useRoom(connect<Bids>()).view.state;
+useRoomEvent(connect<Bids>(), "revealed", (all) => all.ana.length);
 bids.view.state.maxBid.toFixed();
 bids.view.state.bids;
 room.send("play", { suit: "X" });
@@ -175,6 +199,29 @@ def test_right_use_compiles_and_each_wrong_use_does_not(tmp_path):
     ]
     compiled = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (compiled.returncode, compiled.stdout) == (0, "")
+
+
+def test_the_test_kit_holds_rules_to_what_they_declare():
+    game = Game("declared", Struct)
+    game.starts(1)(lambda room: None)
+    game.sends("said", str | None)
+
+    @game.on("say", answer=int)
+    def say(room, player, parts: tuple[str, object, object]):
+        room.broadcast(*parts[:2])
+        room.ack(parts[2])
+
+    ana = Arena(game).connect("ana")
+    ana.send("salas:create")
+    for fine in (["said", "hi", 1], ["said", None, 2], "refused"):
+        ana.send("say", fine, ack=True)
+    for parts, why in [
+        (["said", 1, 1], "the payload of 'said' is not as declared: Expected `str`, got `int`"),
+        (["told", "hi", 1], "'told' was sent, and no `game.sends` declares it"),
+        (["said", "hi", "1"], "the answer to 'say' is not as declared"),
+    ]:
+        with pytest.raises(TypeError, match=why):
+            ana.send("say", parts, ack=True)
 
 
 def test_an_annotation_that_names_nothing_is_reported(project):

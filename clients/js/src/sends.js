@@ -19,8 +19,10 @@ export class Sends {
   #room;
   #link;
   #lastNumber = 0;
-  /** The unanswered, oldest first: each is a deferred with `{send, isEmit, hasBytes, isUnderWay}`. */
+  /** The unanswered, oldest first: each is a deferred with `{send, isEmit, hasBytes, round}`. */
   #queue = [];
+  /** In each round, all are sent once, in order. A copy that fails ends it, and it is null until the next. */
+  #round = {};
   #ended = null;
 
   /** `link` has `whenReady()`, `request(event, payload)`, `save()` and `report(refusal)`. */
@@ -82,7 +84,8 @@ export class Sends {
   #enqueue(fields) {
     const entry = { ...deferred(), ...fields };
     this.#queue.push(entry);
-    this.#advance(entry);
+    if (!entry.isEmit) this.#link.save();
+    this.#advance();
     return entry.promise;
   }
 
@@ -91,34 +94,41 @@ export class Sends {
     this.#queue.splice(this.#queue.indexOf(entry), 1);
     if (error) entry.reject(error);
     else entry.resolve(value);
-    this.#advance(entry);
+    if (!entry.isEmit) this.#link.save();
+    this.#advance();
   }
 
-  #advance(changed) {
-    if (!changed.isEmit) this.#link.save();
-    for (const entry of this.#queue.slice(0, MAX_UNDER_WAY)) {
-      if (!entry.isUnderWay) this.#repeat(entry).catch((error) => this.#settle(entry, error));
+  #advance() {
+    for (const entry of this.#round ? this.#queue.slice(0, MAX_UNDER_WAY) : []) {
+      if (entry.round !== this.#round) this.#sendCopy(entry, (entry.round = this.#round));
       if (!entry.isEmit) break;
     }
   }
 
-  async #repeat(entry) {
-    entry.isUnderWay = true;
-    for (;;) {
+  async #sendCopy(entry, round) {
+    try {
       await this.#link.whenReady();
       const place = this.#queue.indexOf(entry);
-      if (place < 0) return;
-      try {
-        await this.#link.request("salas:send", { ...entry.send, after: this.#queue[place - 1]?.send.number });
-      } catch (error) {
-        if (error instanceof Dropped) continue;
-        // A copy that finds the connection in another room does not mean that no earlier copy took effect.
-        if (!isTemporary(error) && error.code !== "no_seat") throw error;
-      }
-      // The answer normally comes with the callback. It does not if Redis has lost it, or the seat is ending.
-      await sleep(REPEAT_MS, entry.promise);
-      if (!this.#queue.includes(entry)) return;
+      if (place < 0 || round !== this.#round) return;
+      await this.#link.request("salas:send", { ...entry.send, after: this.#queue[place - 1]?.send.number });
+    } catch (error) {
+      // A copy that finds the connection in another room does not mean that no earlier copy took effect.
+      const isPassing = isTemporary(error) || error.code === "no_seat";
+      this.#startOver(round, isPassing ? REPEAT_MS : 0);
+      if (!isPassing && !(error instanceof Dropped)) this.#settle(entry, error);
+      return;
     }
+    // The answer normally comes with the callback. It does not if Redis has lost it, or the seat is ending.
+    await sleep(REPEAT_MS, entry.promise);
+    if (this.#queue.includes(entry)) this.#startOver(round, 0);
+  }
+
+  async #startOver(round, pause) {
+    if (round !== this.#round) return;
+    this.#round = null;
+    await sleep(pause);
+    this.#round = {};
+    this.#advance();
   }
 }
 

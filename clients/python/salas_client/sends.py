@@ -36,7 +36,8 @@ class Entry:
     fields: dict[str, object]
     is_emit: bool
     answer: asyncio.Future[Any] = field(default_factory=asyncio.Future)
-    repeating: asyncio.Future[None] | None = None
+    round: object = None
+    """The one in which it was last sent."""
 
 
 class Sends:
@@ -46,6 +47,8 @@ class Sends:
         self._way = way
         self._last_number = 0
         self._queue: deque[Entry] = deque()
+        self._round: object = object()
+        """In each, all are sent once, in order. A copy that fails ends it, and it is None until the next."""
         self._ended: str | None = None
 
     @property
@@ -89,43 +92,53 @@ class Sends:
             self._settle(self._queue[0], Interrupted(reason))
 
     def _settle(self, entry: Entry, error: Exception | None, value: object = None) -> None:
+        if entry.answer.done():
+            return
         self._queue.remove(entry)
-        if entry.repeating:
-            entry.repeating.cancel()
         if error:
             entry.answer.set_exception(error)
         else:
             entry.answer.set_result(value)
 
     def _advance(self) -> None:
-        for entry in islice(self._queue, MAX_UNDER_WAY):
-            entry.repeating = entry.repeating or spawn(self._deliver(entry))
+        for entry in islice(self._queue, MAX_UNDER_WAY if self._round else 0):
+            if entry.round is not self._round:
+                entry.round = self._round
+                spawn(self._send_copy(entry, self._round))
             if not entry.is_emit:
                 break
 
-    async def _deliver(self, entry: Entry) -> None:
+    async def _send_copy(self, entry: Entry, round: object) -> None:
         try:
-            while True:
-                await self._send_copy(entry)
-        except (Refusal, Interrupted) as error:
-            self._settle(entry, error)
-            self._advance()
-
-    async def _send_copy(self, entry: Entry) -> None:
-        await self._way.when_ready()
-        send = {"client": self._client, "number": entry.number, "room": self._room, **entry.fields}
-        if place := self._queue.index(entry):
-            send["after"] = self._queue[place - 1].number
-        try:
+            await self._way.when_ready()
+            if entry.answer.done() or round is not self._round:
+                return
+            send = {"client": self._client, "number": entry.number, "room": self._room, **entry.fields}
+            if place := self._queue.index(entry):
+                send["after"] = self._queue[place - 1].number
             await self._way.request("salas:send", send)
-        except Dropped:
-            return
-        except Refusal as refusal:
+        except (Dropped, Refusal, Interrupted) as error:
             # A copy that finds the connection in another room does not mean that no earlier one took effect.
-            if not refusal.is_temporary and refusal.code != "no_seat":
-                raise
+            is_passing = isinstance(error, Refusal) and (error.is_temporary or error.code == "no_seat")
+            self._start_over(round, REPEAT_SECONDS if is_passing else 0)
+            if not is_passing and not isinstance(error, Dropped):
+                self._settle(entry, error)
+                self._advance()
+            return
         # The answer comes with the callback, unless Redis has lost it or the seat is ending.
-        await asyncio.sleep(REPEAT_SECONDS)
+        if not entry.answer.done():
+            await asyncio.wait([entry.answer], timeout=REPEAT_SECONDS)
+        if not entry.answer.done():
+            self._start_over(round, 0)
+
+    def _start_over(self, round: object, pause: float) -> None:
+        if round is self._round:
+            self._round = None
+            asyncio.get_running_loop().call_later(pause, self._begin_round)
+
+    def _begin_round(self) -> None:
+        self._round = object()
+        self._advance()
 
 
 def _stand_in_for_bytes(value: object) -> str:
