@@ -148,7 +148,7 @@ async def test_a_room_is_found_followed_revealed_and_closed(operator, players, d
     assert await operator.page.locator(".page :is(img, b)").count() == 0
     await operator.click("Hide secrets")
     await operator.sees("Hidden", "State")
-    await operator.no_longer_sees("intento")
+    await operator.no_longer_sees("yourTurn")
 
     await operator.click("Close room")
     await operator.check_layout("question")

@@ -58,7 +58,8 @@ def test_those_who_know_the_word_can_say_it_only_to_each_other(text):
 def test_a_guess_with_more_than_the_word_scores_nothing_and_reaches_no_guesser():
     _, ana, ben, cai = guessing()
     say(ben, "a zeppelin?")
-    assert (ana.take(), ben.take(), cai.take()) == ([line("Ben", "a zeppelin?")], [NOTICE], [])
+    guess = line("Ben", "a zeppelin?")
+    assert (ana.take(), ben.take(), cai.take()) == ([guess], [guess, NOTICE], [])
 
 
 def test_the_word_is_free_once_the_turn_is_over():

@@ -181,7 +181,7 @@ def test_a_finished_game_is_recorded():
         {"round": 1, "drawer": "Ana", "word": "zeppelin"},
         {"round": 1, "drawer": "Ben", "word": "quokka"},
     ]
-    replay = {"scores": {"Ana": 15, "Ben": 20}, "turns": turns}
+    replay = {"scores": {"Ana": 15, "Ben": 20}, "podium": {"Ana": 15, "Ben": 20}, "turns": turns}
     assert arena.matches == [Match({"ana": 2, "ben": 1}, "finished", replay, rated=True)]
 
 

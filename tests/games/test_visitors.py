@@ -1,9 +1,11 @@
 """Codes that people can read, and the host's say on who comes in and who watches."""
 
+from dataclasses import replace
+
 import pytest
 
 from salas.games import battlecards, pica, sketchrace
-from salas.testing import Arena
+from salas.testing import ACK, Arena
 from tests.games.scenes import artist, library_user, pica_users, refusal, sketchers
 
 
@@ -67,16 +69,32 @@ def test_a_declined_visitor_is_told_and_may_ask_again_but_not_watch():
     host.send("responderUnion", {"id": visitor.id, "aceptar": False})
     assert visitor.take() == [("salas:left", {"reason": "declined"})]
     assert is_barred(watching(arena, host.code, id="another tab"))
-    assert watching(arena, host.code, "Dee").code == host.code
     visitor.send("unirseSala", host.code)
     assert host.view["state"]["applicants"] == [visitor.id]
 
 
-def test_a_visitor_who_got_no_answer_may_watch():
+def test_a_visitor_who_got_no_answer_cannot_watch_and_nor_can_a_stranger():
     arena, host, visitor = applying()
     arena.advance(30)
     assert visitor.take() == [("salas:left", {"reason": "unanswered"})]
-    assert watching(arena, host.code).code == host.code
+    assert is_barred(watching(arena, host.code)) and is_barred(watching(arena, host.code, "Dee"))
+
+
+@pytest.mark.parametrize("scene", [pica_users, lambda: sketchers("Ana", "Ben")])
+def test_no_further_match_begins_during_maintenance(scene):
+    arena, host, guest = scene()
+    is_pica = host.view["game"] == "pica"
+    for player, event in [(host, "secret"), (guest, "secret")] if is_pica else [(host, "start-game")]:
+        player.send(event, "0123" if is_pica else None)
+    host.send("salas:resign" if is_pica else "stop-game")
+    assert host.view["phase"] == "over"
+    arena._server._config = replace(arena._server._config, maintenance=True)
+    host.send("salas:rematch" if is_pica else "start-game", ack=True)
+    assert (host.payloads(ACK)[-1]["success"], host.view["phase"], host.view["rematch"]) == (
+        False,
+        "over",
+        [],
+    )
 
 
 def test_declining_twice_turns_one_visitor_away():

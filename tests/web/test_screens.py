@@ -127,6 +127,8 @@ async def test_the_leaderboard_has_my_row_once_and_keeps_up(deploy, visit, clien
 
     for _ in range(5):
         winner, loser = [await clients.stock(url, auth={"key": token_hex(16)}) for _ in range(2)]
+        for player in (winner, loser):
+            await player.expect("salas:hello")
         await pica.start(winner, loser)
         loser.emit("salas:resign")
         await winner.until("salas:result")

@@ -138,7 +138,7 @@ async def test_drops_time_bots_and_mistakes(project, dev, visit):
     await shows(timers, "ben loses the seat")
     await bid(ana, 0)
     await shows(ben, "away, missed 1")
-    await expect(ben).not_to_contain_text("revealed")
+    await expect(page.get_by_label("Ben's events")).not_to_contain_text("revealed")
     await click(ben, "Return")
     await shows(ben, "revealed {ana: 0")
 
@@ -263,7 +263,7 @@ async def test_the_bot_plays_a_seat_and_then_the_match_and_typing_a_name_asks_no
     await click(page, "Save as a test")
     await shows(page.get_by_role("dialog"), "def test_match")
     requests = []
-    page.on("request", requests.append)
+    page.on("request", lambda request: requests.append(request))
     await page.get_by_label("What it shows").press_sequentially("a whole match")
     await click(page, "Save")
     await shows(page.get_by_role("dialog"), "pytest test_a_whole_match.py")

@@ -9,6 +9,8 @@ from tests.deploy.tools import salas
 from tests.workbench.tools import new_project
 
 DOODLES = """
+game.sends("doodle", str)
+
 @game.on("doodle", relay=True)
 def doodle(room: Room, player: Player, line: str) -> None:
     room.broadcast("doodle", line, pin=True)

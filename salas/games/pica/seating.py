@@ -152,7 +152,7 @@ def dismiss(room: Room, player_id: str, why: str) -> None:
     reads_codes = "codes" in room.players[player_id].flags
     if not reads_codes:
         room.send(player_id, "error", FAREWELLS[why])
-    room.remove(player_id, why if reads_codes else "removed", may_watch=why != "declined")
+    room.remove(player_id, why if reads_codes else "removed")
 
 
 def turn_all_away(room: Room, why: str) -> None:

@@ -70,7 +70,9 @@ def overview(roster: Roster, maintenance: bool | None = None) -> Overview:
     if maintenance is None and (gauge := figures.maximum("salas_maintenance")) is not None:
         maintenance = bool(gauge)
     if maintenance:
-        found.append(Finding("note", "Maintenance is on", "No new room opens. Running games go on."))
+        found.append(
+            Finding("note", "Maintenance is on", "No room opens, and no rematch. Running games go on.")
+        )
     rooms: dict[str, dict[str, float]] = {}
     for labels, count in figures.maxima("salas_rooms").items():
         game, _, phase = labels.partition(",")
