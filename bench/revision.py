@@ -62,4 +62,6 @@ def _script(source: Path, commit: str) -> str:
         packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
     except (FileNotFoundError, KeyError):
         raise StartupError(f"revision {commit} has no `salas` command") from None
-    return SCRIPT.format(packages=packages, module=module, function=function)
+    return SCRIPT.format(
+        packages=[each for each in packages if "/" not in each], module=module, function=function
+    )

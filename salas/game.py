@@ -105,6 +105,7 @@ class Game(Generic[S]):
         self._state_type = msgspec.inspect.type_info(state)
         self._shape = shape_of(self._state_type)
         self._migrations: dict[int, Callable[[Any], object]] = {}
+        self._keeps_journal = False
         self._table: Table | None = None
         self._modes: dict[str, Callable[[Table], Mode]] = {}
         self._entries: dict[str, Entry] = {}
@@ -392,6 +393,10 @@ class Game(Generic[S]):
         schema = Annotated[float, msgspec.Meta(ge=0, le=LONGEST_AWAY_SECONDS)]
         self._resume_seconds = self.setting("resume_seconds", msgspec.convert(seconds, schema), schema)
 
+    def keep_journal(self) -> None:
+        """Keep each match's inputs, draws and times in history, for `salas replay`."""
+        self._keeps_journal = True
+
     # For rules to use
 
     def setting(self, name: str, default: T, schema: object = None) -> Setting[T]:
@@ -490,4 +495,5 @@ def definition_of(game: Game[Any]) -> GameDefinition:
         features=frozenset(game._features | invitations),
         away_ms=game._away_ms,
         resume_seconds=game._resume_seconds,
+        keeps_journal=game._keeps_journal,
     )

@@ -18,7 +18,7 @@ from salas_cli.assemble import real_bus, real_store
 from salas_cli.flags import with_settings
 from salas_cli.status import listening, running, status
 from services import accounts
-from services.admin import webhooks
+from services.admin import failures, webhooks
 from services.admin.actions import ALL, Actions
 from services.admin.room import RoomReport, describe
 from services.admin.rooms import Found, RoomAdmin, printable
@@ -107,6 +107,11 @@ class Admin:
         report = await describe(self.store, await self.find_room(name), secrets=True)
         await self.record("show secrets", report.room)
         return report
+
+    async def failure(self, failure: str) -> bytes:
+        recording = await failures.recording(self.store, failure)
+        await self.record("read failure", failure)
+        return recording
 
     async def search(self, text: str) -> Hits:
         return await Search(self._catalogue, self.store, self._rooms, self._accounts["seats"]).find(text)

@@ -6,7 +6,7 @@ from random import Random, SystemRandom
 
 from salas_cli.data_dir import check_storage, claim
 from salas_cli.launcher.ports import reachable, require_free
-from shared import catalogue, lifecycle
+from shared import catalogue, lifecycle, tracing
 from shared.bus import Bus
 from shared.bus.memory import MemoryBus
 from shared.bus.rabbit import RabbitBus
@@ -176,18 +176,20 @@ async def _serve(
     on_ready: Callable[[], None] | None = None,
 ) -> None:
     """With the console on, every process also publishes its status, and a gateway serves the pages."""
-    if not settings.console_token:
-        return await lifecycle.serve(name, settings, services, on_ready)
-    reporter, routes = Reporter(name, bus), []
-    for service in services:
-        if isinstance(service, Reporting):
-            service.report_to(reporter)
-    if name in ("gateway", "up"):
-        from services.gateway.server import Gateway
+    routes = []
+    if settings.console_token:
+        reporter = Reporter(name, bus)
+        for service in services:
+            if isinstance(service, Reporting):
+                service.report_to(reporter)
+        if name in ("gateway", "up"):
+            from services.gateway.server import Gateway
 
-        (gateway,) = (service for service in services if isinstance(service, Gateway))
-        routes = gateway.console_routes(reporter)
-    return await lifecycle.serve(name, settings, [reporter, *services], on_ready, routes)
+            (gateway,) = (service for service in services if isinstance(service, Gateway))
+            routes = gateway.console_routes(reporter)
+        services = [reporter, *services]
+    with tracing.exporting(name):
+        await lifecycle.serve(name, settings, services, on_ready, routes)
 
 
 def build(

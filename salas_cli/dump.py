@@ -1,7 +1,5 @@
 """`salas admin dump`: saves a live room, so that a test can play on from it."""
 
-from random import Random
-
 import msgspec
 
 from salas.testing.dump import FORMAT, Dump
@@ -29,7 +27,7 @@ async def _read(admin: Admin, settings: Settings, name: str) -> Dump:
         code=room.code,
         now=now,
         revision=record.log.head.number,
-        settings=dict(catalogue.load(settings).config(settings, Random()).settings.get(room.game, {})),
+        settings=catalogue.load(settings).settings_of(room.game, settings),
         room=record.state,
         pinned=pinned_events(await Rooms(admin.store).pinned(room, record.pins)),
         away_until={binding.seat: binding.expires for binding in record.bindings},

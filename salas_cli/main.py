@@ -13,6 +13,7 @@ COMMANDS = {
     **dict.fromkeys(("up", "gateway", "rooms", "matchmaker", "timer", "tasks"), "serve"),
     **dict.fromkeys(("new", "dev", "types"), "workbench.commands"),
     "check": "check",
+    "replay": "replay",
     "loadtest": "loadtest.command",
     "doctor": "doctor.command",
     "export": "history",

@@ -77,6 +77,9 @@ class Catalogue:
             settings.max_spectators,
         )
 
+    def settings_of(self, game: str, settings: Settings) -> dict[str, object]:
+        return self._game_settings(settings.game_settings).get(game, {})
+
     def _game_settings(self, assignments: Iterable[str]) -> dict[str, dict[str, object]]:
         known = {
             f"{game.name}.{s.name}".lower(): (game, s)

@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import socket
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any, Protocol
@@ -15,7 +16,7 @@ from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from shared.errors import StartupError
-from shared.metrics import BUILD_INFO, LOOP_LAG, TASKS
+from shared.metrics import BUILD_INFO, EDGE_SILENCE, LOOP_LAG, TASKS
 from shared.settings import Settings
 from shared.ticks import tick
 
@@ -81,7 +82,10 @@ async def serve(
                 return what
         return None
 
-    async def readyz(_request: web.Request) -> web.Response:
+    async def readyz(request: web.Request) -> web.Response:
+        if "edge" in request.query:
+            checked = time.monotonic()
+            EDGE_SILENCE.set_function(lambda: time.monotonic() - checked)
         try:
             what = await not_ready_reason()
         except StartupError as error:

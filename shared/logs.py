@@ -1,6 +1,7 @@
 """Structured logs. Payloads, game state, tokens and pids are never handed to the logger."""
 
 import logging
+import re
 import sys
 import traceback
 from types import TracebackType
@@ -8,6 +9,7 @@ from types import TracebackType
 import structlog
 from structlog.typing import EventDict, Processor
 
+from salas import Refusal
 from shared.settings import Settings
 
 # These quote packets, URLs or queries. What matters of their failures is logged where it is handled.
@@ -33,9 +35,28 @@ def show_messages() -> None:
 
 
 def describe(error: BaseException) -> dict[str, object]:
-    """An exception's type and place. Its message is left out, since it may quote a secret."""
-    message = {"message": str(error)} if _shows_messages else {}
-    return {"error": type(error).__name__, **message, "stack": stack_of(error)}
+    """An exception's type and place. Its message may quote a secret, so only Salas's own words are kept."""
+    message = str(error) if _shows_messages else _own_words(error)
+    return {
+        "error": type(error).__name__,
+        **({"message": message} if message else {}),
+        "stack": stack_of(error),
+    }
+
+
+def _own_words(error: BaseException) -> str:
+    """The parts of its message that are written out in the game library's function which raised it."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not frames:
+        return error.message if isinstance(error, Refusal) else ""  # A game can only raise one.
+    module = str(frames[-1].f_globals.get("__name__"))
+    if not module.startswith("salas.") or module.startswith("salas.games."):
+        return ""
+    message = str(error)
+    parts = [each for each in frames[-1].f_code.co_consts if type(each) is str and " " in each]
+    pattern = "|".join(map(re.escape, sorted(parts, key=len, reverse=True)))
+    pieces = re.split(f"({pattern})", message) if parts else []
+    return "".join(each if n % 2 else "…" * bool(each) for n, each in enumerate(pieces)) if pieces[1:] else ""
 
 
 def stack_of(error: BaseException) -> list[str]:

@@ -17,7 +17,7 @@ from salas.engine.reservations import Reservation
 from salas.engine.state import Callback, RoomState, ServerEvent, View
 from shared.actions import Action
 
-FORMAT = 6
+FORMAT = 7
 MESSAGE_BYTES = 1 << 20
 """Past this a message is split, to stay well under RabbitMQ's cap of 16 MiB."""
 
@@ -146,6 +146,7 @@ class HandleEvents(NumberedCommand, tag=2):
     """Since when its first event has been kept waiting, if the gateway can tell."""
     late: tuple[int, int] | None = None
     """From when until when an event of the room was overdue, since the connection's last command."""
+    trace: str = ""
 
 
 class Leave(NumberedCommand, tag=3):
@@ -235,6 +236,7 @@ class TaskDone(RoomCommand, tag=14):
     result: bytes = b""
     error: tuple[str, str] | None = None
     """A message and a cause."""
+    trace: str = ""
 
 
 class Settled(RoomCommand, tag=15):
@@ -416,6 +418,13 @@ class Overloaded(ArrayStruct, tag=47):
     game: str
 
 
+class WrongClock(ArrayStruct, tag=50):
+    """An envelope's time was far from that of the worker and of Redis."""
+
+    sent: float
+    behind: float
+
+
 class Reply(ArrayStruct):
     id: int
 
@@ -445,7 +454,7 @@ class Document(Reply, tag=62):
 
 RoomNotice = Update | Done | Seated | Refused | Report | LogPage | Unseated
 """The commonest first, since `isinstance` tries them in order."""
-Notice = RoomNotice | CatchUp | Invitation | Overloaded | Offer | Pairing | Document
+Notice = RoomNotice | CatchUp | Invitation | Overloaded | WrongClock | Offer | Pairing | Document
 
 _decode_envelope = msgspec.msgpack.Decoder(Envelope).decode
 decode_commit = msgspec.msgpack.Decoder(Commit).decode

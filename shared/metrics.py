@@ -1,6 +1,7 @@
 """Metrics that more than one service has. No label ever holds a room, a player or a client's text."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
@@ -15,21 +16,33 @@ SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 1
 
 
 class Histogram(Collector):
-    """One with no labels, for the event loop's thread alone. The library's takes two locks for each value."""
+    """For the event loop's thread alone. The library's takes two locks for each value."""
 
-    def __init__(self, name: str, documentation: str, buckets: Sequence[float] = SECONDS) -> None:
-        self._name, self._documentation = name, documentation
+    def __init__(
+        self, name: str, documentation: str, buckets: Sequence[float] = SECONDS, label: str = ""
+    ) -> None:
+        self._name, self._documentation, self._labels = name, documentation, [label] if label else []
         self._bounds = (*map(float, buckets), INF)
-        self._counts, self._sum = [0] * len(self._bounds), 0.0
+        self._series: defaultdict[str, list[float]] = defaultdict(lambda: [0] * (len(self._bounds) + 1))
+        """By the label's value: each bucket's count, and then the sum."""
+        if not label:
+            self.start_at_zero("")
         REGISTRY.register(self)
 
-    def observe(self, value: float) -> None:
-        self._counts[bisect_left(self._bounds, value)] += 1
-        self._sum += value
+    def start_at_zero(self, label: str) -> None:
+        self._series[label]
+
+    def observe(self, value: float, label: str = "") -> None:
+        series = self._series[label]
+        series[bisect_left(self._bounds, value)] += 1
+        series[-1] += value
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
-        buckets = list(zip(map(floatToGoString, self._bounds), accumulate(self._counts), strict=True))
-        yield HistogramMetricFamily(self._name, self._documentation, buckets, self._sum)
+        family = HistogramMetricFamily(self._name, self._documentation, labels=self._labels)
+        for label, (*counts, total) in list(self._series.items()):
+            buckets = list(zip(map(floatToGoString, self._bounds), accumulate(counts), strict=True))
+            family.add_metric([label] if self._labels else [], buckets, total)
+        yield family
 
 
 BUILD_INFO = Gauge("salas_build_info", "Always 1.", ["service", "version"])
@@ -41,6 +54,9 @@ DEPENDENCY_PROBLEM = Gauge(
 )
 DEPENDENCY_FAILURES = Counter(
     "salas_dependency_failures_total", "Times that this cause began, however briefly.", ["server", "cause"]
+)
+EDGE_SILENCE = Gauge(
+    "salas_edge_silence_seconds", "Since an edge last checked this process, or 0 if none has."
 )
 LOOP_LAG = Histogram("salas_event_loop_lag_seconds", "How late the event loop runs a timer.")
 TASKS = Gauge("salas_event_loop_tasks", "Tasks that the event loop holds.")

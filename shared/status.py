@@ -24,6 +24,7 @@ WINDOW_SECONDS = 60
 
 GAUGES = (
     "salas_connections",
+    "salas_edge_silence_seconds",
     "salas_players",
     "salas_rooms",
     "salas_maintenance",

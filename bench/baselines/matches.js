@@ -19,8 +19,9 @@ const RECORD = `
 const PAGE = `
   SELECT body::text FROM seats JOIN matches ON id = match_id WHERE user_id = $1 ORDER BY seats.ended_at DESC LIMIT 5`;
 
-const database = new Pool({ connectionString: process.env.DATABASE_URL, idleTimeoutMillis: 0 });
-const prepared = process.env.DATABASE_URL && database.query(SCHEMA);
+// With no address, the library would go to whichever PostgreSQL this machine runs.
+const database = process.env.DATABASE_URL && new Pool({ connectionString: process.env.DATABASE_URL, idleTimeoutMillis: 0 });
+const prepared = database && database.query(SCHEMA);
 
 exports.userOf = (key) => createHash('sha256').update(key).digest('base64url').slice(0, 20);
 

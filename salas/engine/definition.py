@@ -212,6 +212,7 @@ class GameDefinition:
     """How long it keeps an absent player's seat. None leaves that to the operator."""
     resume_seconds: Setting[float] | None
     """How long it keeps the seat of a player who resumes, if that is longer."""
+    keeps_journal: bool = False
     is_known: bool = True
     """False for the stand-in, with no rules, of a game that this process does not serve."""
     seals_offsets: bool = True

@@ -125,6 +125,7 @@ def _try_seating(runner: RuleRunner, reservation: Reservation) -> None:
     """So that the backend hears now if the rules would refuse these players. Nothing of it is kept."""
     room = runner.room
     trial = RuleRunner(runner.game, runner.code, room, runner.now, runner.config, [], 0, runner.before_rule)
+    trial.failure_key = runner.failure_key
     try:
         trial.run(OPEN, _reserve, replace(reservation, gathers=False))
     except Refusal:

@@ -6,7 +6,9 @@ Invariants:
 - A room with no people playing in it is closed.
 """
 
+import hmac
 from collections.abc import Callable, Sequence
+from traceback import walk_tb
 from typing import Any, cast
 
 import msgspec
@@ -84,6 +86,8 @@ class RuleRunner(msgspec.Struct):
     """The number that the commit of these rules' events will have."""
     before_rule: Callable[[str], None] = _allow
     """Is told the name of each rule that is about to run. If it raises, that is the rule's fault."""
+    failure_key: bytes = b""
+    """With one, a fault has an id, which its player is told."""
     may_copy_pins: bool = True
     """The caller clears this while the room's log has no space for copies of the pinned events."""
     initial: RoomState = cast(RoomState, None)
@@ -152,8 +156,7 @@ class RuleRunner(msgspec.Struct):
             self.refusal_codes.append(refusal.code)
             raise
         except Exception as fault:
-            self.note_fault(name, fault)
-            raise self.game.refusal("rule_error") from fault
+            raise self.refusal_for(name, fault) from fault
         self._keep(draft, relay)
 
     def run_for(
@@ -185,6 +188,17 @@ class RuleRunner(msgspec.Struct):
         if isinstance(fault, MemoryError):
             raise fault
         self.faults.append((name, fault))
+
+    def refusal_for(self, name: str, fault: Exception) -> Refusal:
+        self.note_fault(name, fault)
+        detail = f" (error {self.failure_id(name, fault)})" if self.failure_key else ""
+        return self.game.refusal("rule_error", detail)
+
+    def failure_id(self, name: str, fault: Exception) -> str:
+        """The same for each repeat of a fault in a room. It tells nothing of either."""
+        places = [(frame.f_code.co_name, line) for frame, line in walk_tb(fault.__traceback__)]
+        signature = self.game.name, self.code, name, type(fault).__name__, places
+        return hmac.digest(self.failure_key, ascii(signature).encode(), "sha256")[:5].hex()
 
     def refuse(self, seats: list[int], refusal: Refusal, ack: Callback | None = None) -> None:
         self.last_refused = ack, refusal

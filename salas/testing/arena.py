@@ -14,8 +14,9 @@ from salas.engine.reservations import Reservation
 from salas.engine.state import CloseReason
 from salas.game import Game, definition_of
 from salas.refusal import TaskError
-from salas.testing import dump, properties
+from salas.testing import dump, properties, replay
 from salas.testing.client import Client
+from salas.testing.replay import Source
 from salas.testing.server import MemoryServer
 from salas.testing.values import Connection, Task
 from salas.testing.work import MemoryWork
@@ -54,6 +55,7 @@ class Arena:
         self.notifications = self._server.notifications
         self.clients: dict[str, Client] = {}
         """The latest client of each id."""
+        self._replay: replay.Replay | None = None
 
     @classmethod
     def load(
@@ -67,14 +69,45 @@ class Arena:
     ) -> Self:
         """An arena with the room that `salas admin dump` saved, at that moment. Its people are `clients`."""
         saved = dump.read(Path(path).read_bytes(), game.name)
-        known = {
-            name: value for name, value in saved.settings.items() if name in definition_of(game).settings
-        }
-        arena = cls(game, seed=seed, settings={**known, **(settings or {})}, away_seconds=away_seconds)
+        chosen = {**_known(game, saved.settings), **(settings or {})}
+        arena = cls(game, seed=seed, settings=chosen, away_seconds=away_seconds)
         room = saved.as_stored_room()
         arena._server.restore(saved.code, room, saved.now)
         arena.clients = {each.player.id: Client(arena._server, each) for each in room.connections.values()}
         return arena
+
+    @classmethod
+    def replay(
+        cls,
+        game: Game[Any],
+        recording: Source,
+        *,
+        steps: int | None = None,
+        settings: Mapping[str, object] | None = None,
+        **options: Any,
+    ) -> Self:
+        """An arena that has played what `salas replay` saved, or its first `steps`, under these rules.
+
+        Each step has its recorded time and draws. Its people are `clients`, and a test may play on.
+        """
+        saved = replay.read(recording)
+        if saved.game != game.name:
+            raise ValueError(f"this is a room of {saved.game}, not of {game.name}")
+        arena = cls(game, settings={**_known(game, saved.settings), **(settings or {})}, **options)
+
+        def add_client(connection: Connection) -> None:
+            arena.clients[connection.player.id] = Client(arena._server, connection)
+
+        arena._replay = replay.Replay(arena._server, saved, add_client)
+        for _ in saved.entries[:steps]:
+            arena.replay_step()
+        return arena
+
+    def replay_step(self) -> None:
+        """Play the recording's next step."""
+        if self._replay is None or self._replay.position == len(self._replay.recording.entries):
+            raise LookupError("no recorded step is left")
+        self._replay.step()
 
     def connect(
         self,
@@ -183,6 +216,10 @@ class Arena:
     def outage(self, seconds: float) -> None:
         """Let time pass with the server down. Every timer but a `pacing` one is put off by as much."""
         self._server.outage(round(seconds * 1000))
+
+
+def _known(game: Game[Any], settings: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in settings.items() if name in definition_of(game).settings}
 
 
 def _user(who: Client | str) -> str:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
 
+from salas.engine.recording import Recording
 from salas.game import Game, definition_of
 from salas.refusal import TaskError
 from salas.testing.arena import Arena
@@ -54,10 +56,12 @@ class Run:
         settings: Mapping[str, object],
         away_seconds: float = 30,
         limits: Limits | None = None,
+        recording: Recording | None = None,
         **options: Any,
     ) -> None:
         self.options = options_for(game) | options
-        self.arena = Arena(game, seed=seed, settings=settings, away_seconds=away_seconds, **self.options)
+        new = partial(Arena.replay, game, recording, steps=0) if recording else partial(Arena, game)
+        self.arena = new(seed=seed, settings=settings, away_seconds=away_seconds, **self.options)
         self.server = self.arena._server
         self.server.work.limits = limits or Limits()
         self.server.freeze()

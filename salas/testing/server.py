@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, assert_never
 from weakref import WeakSet
 
@@ -50,13 +51,16 @@ class MemoryServer:
         self.keeps_views = True
         self._config = config
         self._away_ms = away_ms
-        self._now = _START_MS
+        self.now = _START_MS
         self._queue = MemoryQueue()
 
     def deploy(self, game: Game[Any]) -> None:
         definition_of(game)  # Raises for a mistake in it.
         self._source = game
         self._frozen: GameDefinition | None = None
+
+    def configure(self, **choices: Any) -> None:
+        self._config = replace(self._config, **choices)
 
     def freeze(self) -> None:
         """For speed. Until then, a test may register a rule after it has made its arena."""
@@ -77,7 +81,7 @@ class MemoryServer:
         elif not play.knows_event(self.game, event):
             raise LookupError(f"{self.game.name} has no event {event!r}")
         elif sender.code is not None:
-            with self._transaction(sender.code) as runner:
+            with self.transaction(sender.code) as runner:
                 if seat := runner.room.seat(sender.seat):
                     play.handle_event(runner, seat, event, payload, ack)
                     declarations.check_answer(runner, event, ack)
@@ -101,7 +105,7 @@ class MemoryServer:
                 if sender.code is not None:
                     self._step_out(sender)
                     sender.tell("salas:left", {"reason": "left"})
-                self._enqueue(sender, route, self._now)
+                self._enqueue(sender, route, self.now)
                 sender.acknowledge(ack)
             case routing.CancelQuickMatch():
                 self._queue.remove(sender)
@@ -125,7 +129,7 @@ class MemoryServer:
                         self._tell_of_invitations(connection, [code])
             case routing.Decline(_, code):
                 if code in self.rooms:
-                    with self._transaction(code) as runner:
+                    with self.transaction(code) as runner:
                         reservations.decline(runner, sender.player.user)
                 sender.acknowledge(ack)
             case routing.Refuse(game, refusal, fault):
@@ -158,7 +162,7 @@ class MemoryServer:
 
     def _join(self, sender: Connection, code: str, event: str, payload: bytes, ack: Callback | None) -> None:
         stored = self.rooms.setdefault(code, StoredRoom())
-        with self._transaction(code) as runner:
+        with self.transaction(code) as runner:
             own = runner.room.seat(sender.seat) if code == sender.code else None
             if held := attach.seat_of_user(runner, sender.player, event, own.number if own else None):
                 self._take_back(runner, sender, held, event, ack)
@@ -201,12 +205,12 @@ class MemoryServer:
         code = self._code_of(connection)
         connection.dropped, connection.seen = True, self.rooms[code].revision
         if noticed:
-            with self._transaction(code) as runner:
-                connection.away_until = self._now + self._away_time(code, runner.room.seat(connection.seat))
+            with self.transaction(code) as runner:
+                connection.away_until = self.now + self._away_time(code, runner.room.seat(connection.seat))
                 runner.set_away(connection.seat, True)
 
     def resume(self, connection: Connection) -> None:
-        with self._transaction(self._code_of(connection)) as runner:
+        with self.transaction(self._code_of(connection)) as runner:
             connection.dropped, connection.away_until = False, 0
             connection.events += connection.missed
             connection.missed, connection.shown = [], ()
@@ -240,7 +244,7 @@ class MemoryServer:
 
     def _leave(self, connection: Connection) -> None:
         if connection.code is not None:
-            with self._transaction(connection.code) as runner:
+            with self.transaction(connection.code) as runner:
                 self._unbind(connection)
                 runner.leave(connection.seat)
 
@@ -258,7 +262,7 @@ class MemoryServer:
     def open_room(self, reservation: reservations.Reservation) -> str:
         self.rooms[code := self._new_code()] = StoredRoom()
         try:
-            with self._transaction(code) as runner:
+            with self.transaction(code) as runner:
                 reservations.open_room(runner, reservation)
         finally:
             self._keep_reserved_seats(code)
@@ -270,15 +274,15 @@ class MemoryServer:
         for seat in room.seats:
             if seat.player.id in room.unarrived:
                 wait = max(self._away_time(code, seat), absence.RESERVATION_MS)
-                self._stand_in(code, seat).away_until = self._now + wait
+                self._stand_in(code, seat).away_until = self.now + wait
 
     def send_to_room(self, code: str, event: str, payload: bytes) -> None:
-        with self._transaction(code) as runner:
+        with self.transaction(code) as runner:
             reservations.handle_event(runner, event, payload)
         self._catch_up()
 
     def close(self, code: str, reason: CloseReason) -> None:
-        with self._transaction(code) as runner:
+        with self.transaction(code) as runner:
             runner.close(_DISMISSALS.get(reason, "room_closed"), reason)
         self._catch_up()
 
@@ -301,7 +305,7 @@ class MemoryServer:
             raise outcome
         if waiting.code in self.rooms:
             told = outcome if isinstance(outcome, bytes | TaskError) else tasks.error_of(outcome)
-            with self._transaction(waiting.code) as runner:
+            with self.transaction(waiting.code) as runner:
                 tasks.take_outcome(runner, waiting.task.id, told)
         self._catch_up()
 
@@ -309,22 +313,20 @@ class MemoryServer:
         outcome, rule = self.run_task(waiting), tasks.rule_of(self.game, waiting.task.name)
         if isinstance(outcome, bytes | TaskError | Refusal) or not rule or waiting.attempt == rule.retries:
             return self.end_task(waiting, outcome)
-        waiting.due = (
-            self._now + round(tasks.retry_seconds(waiting.attempt) * 1000) + (self.work.task_ms or 0)
-        )
+        waiting.due = self.now + round(tasks.retry_seconds(waiting.attempt) * 1000) + (self.work.task_ms or 0)
         waiting.attempt += 1
         return None
 
     def _settle(self, unsettled: Unsettled) -> None:
         escrow = self.work.settle(unsettled)
         if not unsettled.statement.closed:
-            with self._transaction(unsettled.code) as runner:
+            with self.transaction(unsettled.code) as runner:
                 deposits.take_settlement(runner, escrow.id, escrow.last, escrow.accepted)
 
     def _catch_up(self) -> None:
         """What the other services do in no time."""
         self._pair_queued()
-        while due := [each for each in self.work.statements.values() if each.due <= self._now]:
+        while due := [each for each in self.work.statements.values() if each.due <= self.now]:
             self._settle(due[0])
 
     # Matchmaking
@@ -351,11 +353,11 @@ class MemoryServer:
         return sender.acknowledge(ack)
 
     def _enqueue(self, connection: Connection, search: routing.QuickMatch, since: int) -> None:
-        self._queue.add(connection, search, since, self._now)
+        self._queue.add(connection, search, since, self.now)
         connection.tell("salas:queued", search.description)
 
     def _pair_queued(self) -> None:
-        while table := self._queue.take_table(self._now):
+        while table := self._queue.take_table(self.now):
             code = self._new_code()
             for connection, placement in table:
                 try:
@@ -371,38 +373,34 @@ class MemoryServer:
 
     # Time
 
-    @property
-    def now(self) -> int:
-        return self._now
-
     def advance(self, milliseconds: int) -> None:
-        end = self._now + milliseconds
+        end = self.now + milliseconds
         while (upcoming := min(self._deadlines(), key=lambda item: item[0], default=None)) is not None:
             due, what = upcoming
             if due > end:
                 break
-            self._now = max(self._now, due)
+            self.now = max(self.now, due)
             if isinstance(what, Connection):
                 self._leave(what)
             elif isinstance(what, Waiting):
                 self._try_task(what)
             elif what:
-                with self._transaction(what) as runner:
-                    play.fire_timers(runner, self._now)
+                with self.transaction(what) as runner:
+                    play.fire_timers(runner, self.now)
             self._catch_up()
-        self._now = end
+        self.now = end
 
     def until_next_deadline(self) -> int | None:
-        return min((max(0, due - self._now) for due, _ in self._deadlines()), default=None)
+        return min((max(0, due - self.now) for due, _ in self._deadlines()), default=None)
 
     def outage(self, milliseconds: int) -> None:
-        self._now += milliseconds
-        grace = self._now + clock.GRACE_MS
+        self.now += milliseconds
+        grace = self.now + clock.GRACE_MS
         for code, stored in list(self.rooms.items()):
             away = [connection for connection in stored.connections.values() if connection.away_until]
             for connection in away:
                 connection.away_until = max(connection.away_until + milliseconds, grace)
-            with self._transaction(code) as runner:
+            with self.transaction(code) as runner:
                 clock.put_off(runner, milliseconds, grace if away else 0)
         self.advance(0)
 
@@ -415,13 +413,13 @@ class MemoryServer:
         for stored in self.rooms.values():
             away = [connection for connection in stored.connections.values() if connection.away_until]
             yield from ((connection.away_until, connection) for connection in away)
-        if chance := self._queue.next_chance(self._now):
+        if chance := self._queue.next_chance(self.now):
             yield chance, None
 
     # Rooms
 
     def restore(self, code: str, room: StoredRoom, now: int) -> None:
-        self.rooms[code], self._now = room, now
+        self.rooms[code], self.now = room, now
         self.work.restore(code, room.state)
 
     def view(self, connection: Connection) -> Any:
@@ -432,11 +430,11 @@ class MemoryServer:
         if not versions.is_current(self.game, stored.state):
             versions.upgrade(self.game, stored.state)
         return RuleRunner(
-            self.game, code, stored.state, self._now, self._config, stored.pinned, stored.revision + 1
+            self.game, code, stored.state, self.now, self._config, stored.pinned, stored.revision + 1
         )
 
     @contextmanager
-    def _transaction(self, code: str) -> Iterator[RuleRunner]:
+    def transaction(self, code: str) -> Iterator[RuleRunner]:
         """One commit: whatever is done to the runner is kept, and delivered."""
         stored, runner = self.rooms[code], self.runner(code)
         try:

@@ -4,10 +4,10 @@ import asyncio
 import os
 from collections.abc import Callable
 from functools import partial
-from random import Random
 from typing import Any
 
 from salas import Game
+from salas.engine.recording import Recording
 from salas_cli import assemble
 from salas_cli.data_dir import claim
 from salas_cli.embedded import EmbeddedRedis
@@ -65,7 +65,7 @@ class ReloadingRooms:
 
 
 class Reloader:
-    def __init__(self, source: GameSource, settings: Settings) -> None:
+    def __init__(self, source: GameSource, settings: Settings, recording: Recording | None = None) -> None:
         self._source = source
         self._settings = settings
         try:
@@ -76,7 +76,8 @@ class Reloader:
                 f"cannot load {source.name}\n{problem}" if problem.trace else str(error)
             ) from None
         self.catalogue = Catalogue([game])
-        self.playground = Playground(source.name, game, self._game_settings(game), settings.away_seconds)
+        chosen = self._game_settings(game)
+        self.playground = Playground(source.name, game, chosen, settings.away_seconds, recording)
 
     async def run(self, on_reloaded: Callable[[], None]) -> None:
         """Put the rules of each good save in the catalogue."""
@@ -99,7 +100,7 @@ class Reloader:
         self._game_settings(game)
 
     def _game_settings(self, game: Game[Any]) -> dict[str, object]:
-        return dict(Catalogue([game]).config(self._settings, Random()).settings.get(game.name, {}))
+        return Catalogue([game]).settings_of(game.name, self._settings)
 
 
 def _refuse_ignored_flags(given: Settings) -> None:
@@ -112,14 +113,16 @@ def _refuse_ignored_flags(given: Settings) -> None:
             )
 
 
-async def run_dev(given: Settings, source: str, playground_port: int | None) -> None:
+async def run_dev(
+    given: Settings, source: str, playground_port: int | None, recording: Recording | None = None
+) -> None:
     defaults = DEFAULTS | {"static_dir": project.page_of(source)}
     unset = {name: value for name, value in defaults.items() if name not in given.model_fields_set}
     settings = given.model_copy(update=unset | ALWAYS)
     _refuse_ignored_flags(given)
     logs.configure(settings, "dev")
     logs.show_messages()
-    reloader = Reloader(GameSource(source), settings)
+    reloader = Reloader(GameSource(source), settings, recording)
     for port in settings.port:
         require_free(settings.host, port, "--port")
     playground = PlaygroundServer(reloader.playground, playground_port)

@@ -5,6 +5,7 @@ room      describes one: its seats, timers and recent events
 moves     tells who made each of its commits, and what all its players saw
 people    says what a user is called
 search    finds rooms by a code, a name or a subject
+failures  lists the rules that have failed, and reads what it takes to replay one
 webhooks  lists those that wait, and has them tried again
 actions   what an operator can do, and the list of what has been done
 """
@@ -14,7 +15,8 @@ from functools import partial
 
 import msgspec
 
-from services.admin import room, webhooks
+from salas.engine.recording import Recording
+from services.admin import failures, room, webhooks
 from services.admin.actions import Actions
 from services.admin.people import People
 from services.admin.rooms import RoomAdmin
@@ -49,7 +51,12 @@ def handlers(
         found = await rooms.find(given["room"])
         return await room.describe(store, found, int(given["after"]), secrets=bool(given["secrets"]))
 
+    async def failure(given: Parameters) -> object:
+        return msgspec.msgpack.decode(await failures.recording(store, given["id"]), type=Recording)
+
     by_name: dict[str, Handler] = {
+        "failures": lambda given: failures.listed(store, given["text"]),
+        "failure": failure,
         "search": lambda given: search.find(given["text"]),
         "room": describe,
         "people": lambda given: people.find(msgspec.json.decode(given["accounts"], type=list[str])),

@@ -9,7 +9,9 @@ from shared.metrics import RULE_ERRORS, SECONDS, Histogram
 CONNECTIONS = Gauge("salas_connections", "Clients connected to this gateway.")
 PLAYERS = Gauge("salas_players", "Clients of this gateway that are in a room.", ["game"])
 LATENCY = Histogram(
-    "salas_command_latency_seconds", "From forwarding a player's events to delivering the result."
+    "salas_command_latency_seconds",
+    "From forwarding a player's events to delivering the result.",
+    label="game",
 )
 RESENDS = Counter("salas_resends_total", "Commands and questions sent again for want of an answer.")
 BATCHES = Counter("salas_batches_total", "Messages of commands or questions that were sent to RabbitMQ.")
@@ -44,6 +46,7 @@ for _lost in ("room", "commits"):
 def start_at_zero(game: GameDefinition) -> None:
     """Prometheus cannot see the increase by which a series first appears."""
     PLAYERS.labels(game.name)
+    LATENCY.start_at_zero(game.name)
     RULE_ERRORS.labels(game.name)
     if game.seats_anyone:
         MATCHMAKING_WAIT.labels(game.name, "lobby")

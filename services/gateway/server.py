@@ -82,7 +82,7 @@ class Gateway:
         registry, tokens = self._registry, self._registry.auth.tokens
         if tokens and tokens.key_set and not tokens.key_set.keys:
             return tokens.key_set.problem
-        if reason := registry.bus.not_ready_reason():
+        if reason := registry.bus.not_ready_reason() or registry.bus_client.clock_problem():
             return reason
         return None if registry.feed.loaded.is_set() else "has yet to load the bans from a matchmaker"
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from services.history import schema
+from services.history import journals, schema
 from services.history.balances import ledger
 from services.history.erasures import Erasures
 from services.history.lobby import Listed, find_rooms, open_rooms
@@ -21,6 +21,7 @@ from shared.messages import RoomId
 from shared.queries import Handler, Parameters
 from shared.server_api import Balances
 from shared.store import Store, StoreError
+from shared.store.failures import Failures
 from shared.ticks import tick
 from shared.timing import OUTBOX_SECONDS
 
@@ -80,6 +81,7 @@ class Queries:
     async def _erase(self, parameters: Parameters) -> None:
         user, has_more = parameters["user"], True
         await Erasures(self._store).add(user)
+        await Failures(self._store).erase(user)
         # A room that has just been closed is about to pay them.
         for _ in range(PAYOUT_TICKS):
             async with self._database.reading() as connection:
@@ -90,6 +92,7 @@ class Queries:
             async with self._database.writing() as connection:
                 await writes.remove_players(connection, [user])
                 await ledger.erase(connection, user)
+                await journals.erase(connection, user)
                 has_more = await writes.anonymise(connection, user)
 
     async def _begin_season(self, parameters: Parameters) -> api.Body:

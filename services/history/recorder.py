@@ -17,6 +17,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from services.history import ratings
 from services.history.erasures import Erasures
 from services.history.importer import Importer
+from services.history.journals import Journals
 from services.history.outbox import Outboxes
 from services.history.schema import MatchSummary, Profile, users_of
 from services.history.sql import reads, seasons, writes
@@ -43,6 +44,7 @@ class HistoryRecorder:
         self._importer = Importer(store, database)
         self._outboxes = Outboxes(store)
         self._erasures = Erasures(store)
+        self._journals = Journals(store)
         self._trim_at = 0.0
         self._has_warned = False
         for game in catalogue.games:
@@ -88,8 +90,12 @@ class HistoryRecorder:
             known = await reads.known_matches(connection, by_id)
             matches = sorted((m for m in by_id.values() if m.id not in known), key=lambda m: m.ended)
             await self._add(connection, matches)
+            tags = {match.id: entry.tag for entry, match in readable}
+            for match in matches:
+                await self._journals.record(connection, tags[match.id], match)
         for match in matches:
             RECORDED.labels(match.game).inc()
+        await self._journals.discard((entry.tag, match) for entry, match in readable)
         await self._outboxes.delete(entry for entry, _ in readable)
         return len(readable)
 

@@ -58,7 +58,8 @@ class Watchdog:
         self._job = -1
         self._failures: Sequence[Failure] = ()
         self._suspects: Collection[str] = ()
-        self._started = self._armed = 0.0
+        self._started = self._armed = self._rule_started = self._longest = 0.0
+        self._rule = self._slowest = ""
         self.stop()
 
     @property
@@ -77,9 +78,19 @@ class Watchdog:
             signal.setitimer(self._timer, self.seconds)
         self._job, self._failures, self._suspects = job, failures, suspects
         self.sender = self.failed_sender = None
-        self.failed_rule = ""
+        self.failed_rule = self._rule = self._slowest = ""
+        self._longest = 0.0
         self._write("")
         return now
+
+    def slowest_rule(self) -> tuple[str, float]:
+        """With its time, which lasts until the next rule begins, or until now."""
+        seconds = time.perf_counter() - self._rule_started
+        return (
+            (self._rule, seconds)
+            if self._rule and seconds > self._longest
+            else (self._slowest, self._longest)
+        )
 
     def before_rule(self, rule: str) -> None:
         rule = rule[:NAME_LENGTH]
@@ -93,6 +104,10 @@ class Watchdog:
         if rule in self._suspects:
             self._armed = -math.inf
             signal.setitimer(self._timer, min(self.seconds, SUSPECT_SECONDS))
+        now = time.perf_counter()
+        if self._rule and now - self._rule_started > self._longest:
+            self._slowest, self._longest = self._rule, now - self._rule_started
+        self._rule, self._rule_started = rule, now
         self._write(rule)
 
     def is_sender_at_fault(self) -> bool:

@@ -12,6 +12,7 @@ import structlog
 
 from services.rooms import metrics, set_aside
 from services.rooms.health import HealthMonitor
+from services.rooms.scheduling import spans
 from services.rooms.scheduling.executors import Executor, InlineExecutor, ProcessExecutor
 from services.rooms.scheduling.pipeline import Pipeline
 from services.rooms.scheduling.scheduler import MAIN_SECONDS, Scheduler
@@ -19,13 +20,14 @@ from services.rooms.scheduling.work_queue import Work
 from services.rooms.stream_server import StreamServer
 from services.rooms.transaction.decide import Decider
 from services.rooms.transaction.room import Policy
+from shared import tracing
 from shared.bus import ROOMS, Bus, Inbox, ReplyBatch
 from shared.catalogue import Catalogue
-from shared.messages import COMMANDS, CatchUp, Envelope, RoomId, items
+from shared.messages import COMMANDS, CatchUp, Envelope, RoomId, WrongClock, items
 from shared.settings import Settings
 from shared.status import RELEASE, Reporter, Status
 from shared.store import Store, StoreError
-from shared.timing import GRACE_SECONDS, STALE_SECONDS
+from shared.timing import GRACE_SECONDS, SILENT_MS, STALE_SECONDS
 
 log = structlog.get_logger()
 
@@ -109,14 +111,27 @@ class RoomsWorker:
 
     async def _handle(self, envelopes: list[Envelope]) -> None:
         """Queue their commands. If this worker dies with them, their senders send them again."""
-        envelopes = [envelope for envelope in envelopes if _is_fresh(envelope)]
+        now = time.time()
+        odd = [envelope for envelope in envelopes if abs(now - envelope.sent) > STALE_SECONDS]
+        envelopes = [envelope for envelope in envelopes if _is_fresh(envelope, now)]
         try:
+            if odd:
+                await self._report_clocks(odd)
             await self._health.hear(envelopes, self._replies)
         except StoreError:
             return  # The store has logged why.
         for room, work in _by_room(envelopes, self._now()).items():
+            if tracing.tracer:
+                spans.of_bus(room, work, {each.gateway: each.sent for each in reversed(envelopes)})
             self._isolated.get(room.game, self._inline).submit(room, work)
         await self._replies.send()
+
+    async def _report_clocks(self, envelopes: list[Envelope]) -> None:
+        """Only if Redis agrees, or one worker with a wrong clock would take every gateway out of service."""
+        await self._health.refresh_if_old(SILENT_MS)
+        for envelope in envelopes:
+            if envelope.gateway and abs(self._health.current.now / 1000 - envelope.sent) > STALE_SECONDS / 2:
+                self._replies.add(envelope.gateway, WrongClock(envelope.sent, time.time() - envelope.sent))
 
     async def _clean_up(self) -> None:
         while True:
@@ -126,8 +141,8 @@ class RoomsWorker:
             self._pipeline.cache.age()
 
 
-def _is_fresh(envelope: Envelope) -> bool:
-    waited = time.time() - envelope.sent
+def _is_fresh(envelope: Envelope, now: float) -> bool:
+    waited = now - envelope.sent
     if waited > STALE_SECONDS:
         log.warning("dropped a stale batch; if this goes on, check the clocks", seconds=round(waited))
         metrics.SKIPPED.labels("stale").inc(len(envelope.items))

@@ -19,6 +19,7 @@ from prometheus_client import Counter, Gauge
 from salas.engine import tasks
 from salas.engine.definition import GameDefinition
 from services.tasks.pool import Executor, Failure, Outcome, Pool
+from shared import tracing
 from shared.bus import ROOMS, Bus
 from shared.catalogue import Catalogue
 from shared.messages import TaskDone, encode, pack_all
@@ -143,8 +144,11 @@ class _GameTasks:
         return not is_known and claimed.at < queued.created + UNKNOWN_MS
 
     async def _run(self, claimed: Claimed, queued: QueuedTask) -> None:
-        task, outcome = queued.task, await self._try(queued)
-        done = TaskDone(self._game.name, queued.code, task.id)
+        task = queued.task
+        span = tracing.start("task", queued.trace, game=self._game.name, task=task.name)
+        outcome = await self._try(queued)
+        span.end(outcome=outcome.cause if isinstance(outcome, Failure) else "done")
+        done = TaskDone(self._game.name, queued.code, task.id, trace=span.traceparent)
         if isinstance(outcome, Failure):
             done.error = outcome.message, outcome.cause
             room, cause = f"{self._game.name}:{queued.code}", outcome.cause

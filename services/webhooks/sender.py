@@ -11,6 +11,7 @@ from prometheus_client import Counter, Gauge
 
 from services.webhooks import signature
 from services.webhooks.endpoint import GONE, Endpoint, pause_asked
+from shared import tracing
 from shared.proxy import proxy_for
 from shared.settings import Settings
 from shared.store import Store, StoreError
@@ -81,7 +82,9 @@ class WebhookSender:
                     await asyncio.wait(sending, return_when=asyncio.FIRST_COMPLETED)
 
     async def _deliver(self, session: aiohttp.ClientSession, claimed: Claimed, webhook: Webhook) -> None:
-        outcome, reason, pause = await self._post(session, webhook)
+        span = tracing.start("webhook", webhook.trace, webhook=webhook.id)
+        outcome, reason, pause = await self._post(session, webhook, span.traceparent)
+        span.end(outcome=outcome)
         self._report(outcome, reason)
         with contextlib.suppress(StoreError):
             if pause:
@@ -95,11 +98,13 @@ class WebhookSender:
                 DROPPED.inc()
                 log.error("gave up on a webhook", cause="webhook", id=webhook.id, reason=reason)
 
-    async def _post(self, session: aiohttp.ClientSession, webhook: Webhook) -> tuple[str, str, int]:
+    async def _post(
+        self, session: aiohttp.ClientSession, webhook: Webhook, trace: str
+    ) -> tuple[str, str, int]:
         """The outcome, its reason, and the pause asked for. None quotes the address, which may be secret."""
         body = webhook.body
         headers = signature.headers(self._keys, webhook.id, int(time.time()), body)
-        headers["Content-Type"] = "application/json"
+        headers |= {"Content-Type": "application/json"} | ({"traceparent": trace} if trace else {})
         try:
             async with session.post(self._url, data=body, headers=headers, allow_redirects=False) as response:
                 reason = f"HTTP {response.status}"

@@ -44,6 +44,15 @@ class Keys:
         """A list of finished matches that history has yet to record."""
         return f"{self.prefix}:{{{tag}}}:outbox"
 
+    def journal(self, tag: int, name: str) -> str:
+        """A hash of a match's numbered entries, until history has recorded it."""
+        return f"{self.prefix}:{{{tag}}}:journal:{name}"
+
+    @property
+    def failures(self) -> str:
+        """A sorted set of rules' failures, by when. Each is a hash, under this key, a colon and its id."""
+        return f"{self.prefix}:{{failures}}"
+
     def webhooks(self, tag: int) -> str:
         """A sorted set of the webhooks that have yet to be delivered, by when each is next to be tried."""
         return f"{self.prefix}:{{{tag}}}:webhooks"

@@ -86,6 +86,13 @@ class Unshown(ArrayStruct):
     """The seats that have been sent a view since."""
 
 
+class Journal(ArrayStruct):
+    id: str
+    length: int = 0
+    size: int = 0
+    is_full: bool = False
+
+
 class Record(ArrayStruct):
     format: int = ROOM_FORMAT
     version: int = 0
@@ -124,6 +131,7 @@ class Record(ArrayStruct):
     charged: int = 0
     """The bytes that are counted against those."""
     opened_at: int = 0
+    journal: Journal | None = None
 
 
 class Match(msgspec.Struct):
@@ -134,6 +142,7 @@ class Match(msgspec.Struct):
     game: str
     ended: int
     result: Result
+    journal: Journal | None = None
 
 
 class Webhook(ArrayStruct):
@@ -143,6 +152,7 @@ class Webhook(ArrayStruct):
     id: str
     created: int
     body: bytes
+    trace: str = ""
 
 
 class QueuedTask(ArrayStruct):
@@ -152,6 +162,7 @@ class QueuedTask(ArrayStruct):
     """That of the game which started it."""
     created: int
     task: Task
+    trace: str = ""
 
 
 class QueuedStatement(ArrayStruct):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shared.store import causes
 from tests.console.test_findings import LATENCY, found
 
 SLOW_MOVES = {LATENCY: {"+Inf": 100}}
@@ -26,6 +27,17 @@ def test_a_wrong_clock_is_named_once_for_its_host(skew, words):
     assert found(*right, *wrong) == (
         [("warning", f"The clock on two is {words} the others")] if words else []
     )
+
+
+@pytest.mark.parametrize(("silences", "is_down"), [((0, 0), False), ((60, 1), False), ((60, 9, 0), True)])
+def test_the_edge_is_down_when_no_gateway_that_it_used_to_check_is_checked(silences, is_down):
+    gateways = [{"gauges": {"salas_edge_silence_seconds": {"": silence}}} for silence in silences]
+    assert found(*gateways) == [("down", "The edge is down")] * is_down
+
+
+def test_a_full_redis_is_not_also_nearly_full():
+    nearly = {"gauges": {"salas_dependency_problem": {"redis,nearly_full": 1}}}
+    assert found(nearly, {"servers": {"Redis": causes.FULL}}) == [("warning", "Redis is full")]
 
 
 def test_a_worker_that_lacks_a_game_is_named():

@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
+from salas.testing import replay
 from salas_cli.assemble import real_store
 from salas_cli.launcher import free_port
 from shared.messages import RoomId, encode
@@ -291,6 +292,18 @@ async def test_it_names_webhooks_that_are_backed_up_and_retries_them(operator, b
     await operator.sees("None is waiting.")
     await operator.open("Health")
     await operator.no_longer_sees("Webhooks are backed up", "Health")
+
+
+async def test_a_failure_is_found_by_its_room_and_saved(operator, players):
+    _, room = await room_that_fails(players)
+    await operator.open("Failures")
+    await operator.page.get_by_label("An error id").fill(room)
+    await operator.click("Find")
+    await operator.sees("misbehave", "Failures")
+    await operator.check_layout("failures")
+    async with operator.page.expect_download() as saving:
+        await operator.click("Save", operator.row(room))
+    assert replay.read(await (await saving.value).path()).fault.cause == "crash"
 
 
 async def test_it_names_history_that_is_backed_up(operator, deployment, own_servers, backend, players):

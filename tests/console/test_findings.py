@@ -45,7 +45,10 @@ def test_the_ordinary_is_healthy(change):
         ({"servers": {"Redis": causes.FULL}}, "Redis is full"),
         ({"gauges": {"salas_dependency_problem": {"redis,nearly_full": 1}}}, "Redis is nearly full"),
         ({"gauges": {"salas_history_backlog": {"": 5000}}}, "History is backed up: 5,000 matches"),
-        ({"increases": {LATENCY: {"0.25": 90, "+Inf": 100}}}, "Moves are slow"),
+        (
+            {"increases": {LATENCY: {"a,0.25": 50, "a,+Inf": 50, "b,0.25": 40, "b,+Inf": 50}}},
+            "Moves are slow",
+        ),
         ({"increases": {"salas_queue_wait_seconds_bucket": {"+Inf": 9}}}, "Commands wait for a rooms worker"),
         ({"increases": {"salas_overloads_total": {"chess": 1}}}, "chess is overloaded"),
         ({"increases": {"salas_refusals_total": {"token": 99}}}, "99 refusals for token in the last minute"),

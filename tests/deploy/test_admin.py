@@ -86,7 +86,7 @@ async def test_maintenance_stops_new_rooms_while_games_finish(admin, players):
     )
     await eventually(answer_to_create, "error")
     late.emit("crearSala", {})
-    await late.expect("error", "No se pueden crear salas durante el mantenimiento")
+    await late.expect("error", "No hay partidas nuevas durante el mantenimiento")
     await pica.finish(host, guest)
 
     assert await admin("maintenance", "off") == "Maintenance is off.\n"

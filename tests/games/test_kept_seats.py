@@ -74,6 +74,15 @@ def test_the_wait_for_someone_who_is_away_at_the_start_begins_then():
     assert ben.view["state"]["reason"] == "absent"
 
 
+@pytest.mark.parametrize(("seconds", "reason"), [(4.9, "forfeit"), (5, "abandoned")])
+def test_leaving_costs_nothing_once_the_opponent_has_been_away_for_a_while(seconds, reason):
+    arena, ana, ben = pica_users()
+    ana.drop()
+    arena.advance(seconds)
+    ben.send("salas:leave")
+    assert [match.reason for match in arena.matches] == [reason]
+
+
 def test_nobody_wins_while_both_are_away():
     arena, ana, ben = pica_users()
     ana.drop()

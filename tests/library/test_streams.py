@@ -69,6 +69,30 @@ async def test_a_client_that_is_reset_gets_what_its_unanswered_emits_pinned(libr
     await eventually(since_reset, ["first", "second"])
 
 
+async def test_a_second_reset_doubles_nothing_that_others_pin_meanwhile(library, deploy, proxy_to):
+    [server] = (await deploy(**SETTINGS, recovery="off")).gateways
+    proxy = await proxy_to(server)
+    ana, ben, _ = await pair(library, server, library.connect(proxy.url))
+    proxy.close()
+    await ana.reaches("reconnecting")
+    await ana.in_room("emit", "pin", "hers")
+    proxy.delay = 0.1
+    await proxy.open()
+    count = 0
+    while len(ana.all("(reset)")) < 2 or count % 50:
+        await ben.send("pin", str(count := count + 1))
+    await ana.send("add", 1)
+    names = [name for name, _ in ana.heard]
+    pins = [payload for name, payload in ana.heard[-names[::-1].index("(reset)") :] if name == "pinned"]
+    assert sorted(pins) == sorted(["hers", *map(str, range(1, count + 1))])
+
+
+async def test_a_text_in_any_script_counts_by_its_bytes(library, server):
+    ana, _, _ = await pair(library, server)
+    await ana.send("echo", "漢" * 15_000)
+    assert await rejection(ana.send("echo", "漢" * 30_000)) == ("Refusal", "message_size")
+
+
 async def test_a_send_for_an_earlier_turn_is_refused(library, server):
     ana, ben = library.connect(server.url), library.connect(server.url)
     await ben.call("join", "quiz", (await ana.call("create", "quiz"))["code"])

@@ -49,7 +49,8 @@ async def test_every_process_of_every_server_is_charged(tmp_path):
 async def test_the_other_drivers_and_shapes_run_without_a_fault(launcher):
     servers = stacks.Stacks(launcher)
     for server in (stacks.SALAS, stacks.NODE_REDIS):
-        games = await loads.games(loads.RunConfig(servers, server, stacks.Shape(), 4, 2), think=0.01)
+        shape = stacks.Shape(postgresql=True)
+        games = await loads.games(loads.RunConfig(servers, server, shape, 4, 2), think=0.01)
         assert games["faults"] == 0 and games["games_per_second"] > 0
     crowd = await loads.spectators(loads.RunConfig(servers, stacks.SALAS, stacks.Shape(delay_ms=20), 30, 1))
     assert crowd["faults"] == 0 and crowd["p50_ms"] >= 5 * 19

@@ -203,16 +203,14 @@ async def test_a_spectator_sees_moves_but_no_secret_and_going_back_asks_first(vi
     await watcher.sees("Move 0 of 1")
 
 
-async def test_a_double_click_is_one_action_and_the_host_removes_a_spectator(visit, clients, site):
+async def test_a_double_click_is_one_action(visit, clients, site):
     ana = await visit("Ana")
     await ana.text("Room options").click()
     await ana.page.get_by_label("I approve who joins").check()
     await ana.click("Create a room")
     code = (await ana.invite_link()).rpartition("/")[2]
-    names = ("Beto", "Cai", "Dee", "Eva", "Fan")
-    beto, cai, dee, eva, fan = [
-        await clients.stock(site, auth={"key": name * 8, "name": name}) for name in names
-    ]
+    names = ("Beto", "Cai", "Dee", "Eva")
+    beto, cai, dee, eva = [await clients.stock(site, auth={"key": name * 8, "name": name}) for name in names]
     for visitor in (beto, cai, dee, eva):
         visitor.emit("unirseSala", code)
         await visitor.until("info")
@@ -238,11 +236,18 @@ async def test_a_double_click_is_one_action_and_the_host_removes_a_spectator(vis
     await ana.button("Guess").dblclick()
     await ana.sees("Dee's turn")
     await ana.page.keyboard.press("Enter")
-    fan.emit("salas:watch", {"game": "pica", "code": code})
-    await ana.sees("1 watching")
+    dee.emit("guess", "9876")
+    await ana.sees("Your turn")
     assert await ana.page.locator("#toasts").inner_text() == ""
     await expect(guesses(ana)).to_have_count(1)
 
+
+async def test_the_host_removes_a_spectator(visit, clients, site):
+    ana = await visit("Ana")
+    await ana.click("Create a room")
+    code = (await ana.invite_link()).rpartition("/")[2]
+    fan = await clients.stock(site, auth={"key": "Fan" * 8, "name": "Fan"})
+    fan.emit("salas:watch", {"game": "pica", "code": code})
     await ana.click("1 watching")
     await ana.check_layout("spectators")
     await ana.click("Remove Fan")

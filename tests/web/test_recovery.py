@@ -98,7 +98,7 @@ async def test_a_seat_that_is_gone_is_reported_and_the_page_goes_on(visit, deplo
     await server.kill()
     await server.start()
     await ana.sees("The room is gone: the server was restarted")
-    await ana.sees("There is no such room")
+    await ana.sees("You were in this room, but it has closed since")
     await ana.check_layout("room-gone")
     await ana.link("Back to the games").click()
     await ana.click("Create a room")

@@ -29,6 +29,7 @@ async def test_whoever_stays_is_told_when_waiting_wins_and_loses_nothing_by_leav
     await beto.page.close()
     await ana.sees(re.compile(r"If you wait, you win in [12]:\d\d"))
     await ana.check_layout("opponent-away")
+    await ana.sees(re.compile(r"you win in 1:(5[0-3]|[0-4]\d)"))
     await ana.link("Leave").click()
     await ana.sees("the game will end with no result")
     await ana.confirm("Leave")

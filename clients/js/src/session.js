@@ -38,6 +38,8 @@ export class Session {
   #returningTo = null;
   /** A room's first events, which come before its first view. */
   #early = [];
+  /** How many whole views have been asked for, and have yet to come. */
+  #refreshes = 0;
   /** The part of the offsets that names the seat's room. */
   #place;
   /** `{seat, lastRoom}`, as an earlier page stored them. The next connection takes up those that are its owner's. */
@@ -124,10 +126,14 @@ export class Session {
     this.connection.start();
   }
 
-  /** The application is to start afresh from a view. */
+  /** The application is to start afresh from a view. It is reset when that comes, since events may come first. */
   async refreshView() {
-    this.seat?.reset();
-    await this.connection.request("salas:view");
+    this.#refreshes++;
+    try {
+      await this.connection.request("salas:view");
+    } finally {
+      this.#refreshes = Math.max(0, this.#refreshes - 1);
+    }
   }
 
   /** Hand over the events that led to no room. */
@@ -220,6 +226,7 @@ export class Session {
     if (event === "salas:displaced") return this.#onDisplaced();
     if (event === "salas:left" || event === "salas:rollback") this.connection.giveUp(IN_ROOM);
     if (event === "salas:hello") this.user = payload.user;
+    if (event === "salas:view" && this.#refreshes) this.seat?.reset();
     if (event === "salas:view") this.#onView(this.#latestView.set(payload));
     else if (event === "salas:changes") this.#onView(this.#latestView.change(payload));
     else if (event === "salas:left") this.#onLeft(payload.reason);

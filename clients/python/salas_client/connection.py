@@ -140,7 +140,11 @@ class Connection:
             raise Dropped
         answer: asyncio.Future[Any] = asyncio.Future()
         attempt.requests[answer] = event, time.monotonic()
-        await attempt.link.tell(event, payload, partial(self._settle, attempt, answer))
+        try:
+            await attempt.link.tell(event, payload, partial(self._settle, attempt, answer))
+        except Exception:
+            del attempt.requests[answer]
+            raise
         match value := await answer:
             case {"success": False, "code": str(code), "message": message}:
                 raise Refusal(code, message)

@@ -5,6 +5,7 @@ reconnection would not notice a silent gateway for 45 s.
 """
 
 import asyncio
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -13,6 +14,20 @@ import aiohttp
 import socketio
 
 CLOSING_SECONDS = 1
+
+
+class Json:
+    """As a browser writes it. With each character escaped, a text would reach the size limit sooner."""
+
+    loads = staticmethod(json.loads)
+
+    @staticmethod
+    def dumps(value: object, **options: Any) -> str:
+        return json.dumps(value, ensure_ascii=False, **options).encode(errors="backslashreplace").decode()
+
+
+class Packet(socketio.packet.Packet):  # type: ignore[misc]
+    json = Json
 
 
 class Handlers(NamedTuple):
@@ -28,7 +43,7 @@ class Link(socketio.AsyncClient):  # type: ignore[misc]
         self._handlers: Handlers | None = handlers
         self._own_http = None if http else aiohttp.ClientSession()
         options = {"http_session": http or self._own_http, "request_timeout": CLOSING_SECONDS}
-        super().__init__(reconnection=False, handle_sigint=False, **options)
+        super().__init__(reconnection=False, handle_sigint=False, serializer=Packet, **options)
 
     async def open(self, url: str, auth: Mapping[str, object]) -> None:
         """Returns once the transport is open. The server's reply comes to a handler."""

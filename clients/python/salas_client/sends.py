@@ -5,7 +5,6 @@ none of its own: what follows it goes at once and names it as `after`, and an an
 """
 
 import asyncio
-import json
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from typing import Any, Protocol
 
 from salas_client import changes
 from salas_client.errors import Dropped, Interrupted, Refusal
+from salas_client.link import Json
 from salas_client.listeners import spawn
 
 REPEAT_SECONDS = 1
@@ -63,7 +63,7 @@ class Sends:
         fields = {"event": event, "payload": changes.copy(payload)}
         if expect:
             fields["expect"] = changes.copy(dict(expect))
-        size = len(json.dumps(fields, allow_nan=False, default=_stand_in_for_bytes))
+        size = len(Json.dumps(fields, allow_nan=False, default=_stand_in_for_bytes).encode())
         self._last_number += 1
         entry = Entry(self._last_number, fields, is_emit)
         if self._ended:

@@ -59,6 +59,8 @@ class Session:
         self._was_displaced_by_own = False
         self._returning_to: Seat | None = None
         """A seat that ended with a stopped connection."""
+        self._refreshes = 0
+        """How many whole views have been asked for, and have yet to come."""
         self._place = ""
         self._caller: list[Owner] = []
         """For whom the application's calls are now made. Empty while a token function has yet to tell."""
@@ -98,16 +100,20 @@ class Session:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def refresh_view(self) -> None:
-        """The application is to start afresh from a view."""
-        if self.seat:
-            self.seat.reset()
-        await self.request("salas:view")
+        """The application is to start afresh from a view. It is reset when that comes, after other events."""
+        self._refreshes += 1
+        try:
+            await self.request("salas:view")
+        finally:
+            self._refreshes -= 1
 
     async def refresh(self, seat: Seat) -> None:
         with contextlib.suppress(Refusal, Interrupted):
             await self.persist(lambda: self.refresh_view() if seat is self.seat else asyncio.sleep(0))
 
     async def leave(self, seat: Seat) -> None:
+        if seat is not self.seat:
+            return
         seat.is_leaving = True
         async with self.in_order:
             await seat.sends.when_settled()
@@ -158,6 +164,8 @@ class Session:
         self._follow_place()
         match event:
             case "salas:view":
+                if self._refreshes and self.seat:
+                    self.seat.reset()
                 self._on_view(payload)
             case "salas:changes":
                 changes.apply(self._latest, payload)

@@ -60,6 +60,7 @@ const REFUSALS = [
 ];
 
 export function inOwnLanguage(message) {
-  const pair = REFUSALS.find((texts) => texts.includes(message));
-  return pair ? pick(pair) : message;
+  const [text, errorId = ""] = String(message).split(/(?= \(error \w+\)$)/);
+  const pair = REFUSALS.find((texts) => texts.includes(text));
+  return pair ? pick(pair) + errorId : message;
 }

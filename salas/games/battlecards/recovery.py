@@ -3,7 +3,7 @@
 That client puts a move on its own board, sends it once with no ack, and never compares boards. What it sends
 into a dying connection is gone. But its turns all have one shape, from which a loss can be told:
 
-- A turn is one `game_event` and, under a second later, `end_turn`.
+- A turn is one `game_event` and, up to 1.4 s later, `end_turn`.
 - With no move, `end_turn` comes after 12 s, or at once if the player has nothing to play.
 - A turn that ends the game has no `end_turn`: a winning move, or a third turn in a row without a move.
 

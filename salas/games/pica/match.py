@@ -9,6 +9,7 @@ from salas.games.pica.state import Room, State, game
 OPENING_SECONDS = 0.2
 TIMEOUTS_TO_ABANDON = 10
 RETURN_SECONDS = 60
+BRIEF_SECONDS = 5
 """A player who resumes may be away for a whole turn and this much more. Others just lose their seat."""
 MAX_GUESSES = 5040
 """For each player. There are only that many numbers."""
@@ -137,6 +138,12 @@ def stop_waiting(room: Room, player: Player) -> None:
 def absence_left(room: Room, side: int) -> float | None:
     """How long this side's opponent may still stay away. None unless they are being waited for."""
     return room.time_left("absence", key=room.state.players[1 - side]) if room.phase == "playing" else None
+
+
+def has_waited(room: Room, side: int) -> bool:
+    """A brief drop of the opponent's is no way out of a lost game."""
+    left = absence_left(room, side)
+    return left is not None and left <= room.state.seconds + RETURN_SECONDS - BRIEF_SECONDS
 
 
 @game.timer("absence")

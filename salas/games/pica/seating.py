@@ -171,7 +171,7 @@ def leave(room: Room, player: Player) -> None:
     room.send(state.players[other], "info", "Tu oponente se ha desconectado")
     if room.phase == "playing":
         # Whoever tires of waiting for an absent opponent has not given up.
-        if match.absence_left(room, 1 - other) is None:
+        if not match.has_waited(room, 1 - other):
             match.end(room, other, "forfeit")
         else:
             match.end(room, None, "abandoned")

@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from salas.engine import views
-from salas.testing import ACK, Client
+from salas.engine.recording import Recording
+from salas.testing import ACK, Client, replay
 from salas.testing.script import Step
 from salas_cli.workbench.playground.timeline import Outcome, Timeline
 from shared import catalogue
@@ -20,6 +21,9 @@ from shared import catalogue
 USUAL_AWAY_SECONDS = 30
 LAST_EVENTS = 3
 WIDTH = 100
+LISTED_STEPS = 20
+HANG_SECONDS = 10
+_RESULTS = "[(match.ranks, match.reason) for match in arena.matches]"
 
 
 def folder_for_tests(source: str) -> Path:
@@ -30,7 +34,8 @@ def folder_for_tests(source: str) -> Path:
 
 def write_test(timeline: Timeline, name: str, source: str, folder: Path) -> str:
     """For a file in `folder`. If a step raised, the test ends there, and fails until that is fixed."""
-    body = [f"arena = Arena({', '.join(_arena_arguments(timeline))})"]
+    recording, arguments = timeline.rules.recording, ", ".join(_arena_arguments(timeline))
+    body = [f"arena = Arena{'.replay' if recording else ''}({arguments})"]
     # The test's sends carry a callback only where it expects an answer, so its events are those of this copy.
     copy = Timeline(timeline.rules, timeline.seed)
     for step, outcome in zip(timeline.steps, timeline.outcomes, strict=False):
@@ -38,17 +43,55 @@ def write_test(timeline: Timeline, name: str, source: str, folder: Path) -> str:
             continue
         step = replace(step, options={}) if step.method == "send" and outcome.answer is None else step
         copy.add(step)
-        body += _lines(step, outcome)
+        body += _lines(replace(step, target=_variable(timeline, step.target)), outcome)
         if outcome.problem:
             break
     else:
         body += ["", *_expectations(copy)]
     text = textwrap.indent("\n".join(body), "    ")
-    return f"{_imports(source, folder, body)}\n\n\ndef test_{name}():\n{text}\n"
+    data = f"\n\n{_literal(recording)}" if recording else ""
+    return f"{_imports(source, folder, body)}{data}\n\n\ndef test_{name}():\n{text}\n"
+
+
+def of_recording(recording: Recording, name: str, source: str) -> str:
+    """For a file in the game's project. It runs no rule, so a server can print it."""
+    steps = [f"# {replay.describe(recording, entry)}" for entry in recording.entries[-LISTED_STEPS:]]
+    body, imports = [*steps, "Arena.replay(game, RECORDING)"], ["from salas.testing import Arena"]
+    if (fault := recording.fault) is None:
+        results = [(each.ranks, each.reason) for entry in recording.entries for each in entry.results]
+        body[-1:] = [f"arena = {body[-1]}", _assertion(_RESULTS, results)]
+    elif fault.cause == "exception":
+        body.insert(-1, f"# On the server, {fault.rule!r} raised {fault.message!r}")
+    else:
+        imports[:0] = ["import faulthandler", ""]
+        body[-1:] = [
+            f"# On the server, {fault.rule!r} ended in a {fault.cause}. If it hangs here, this ends pytest.",
+            f"faulthandler.dump_traceback_later({HANG_SECONDS}, exit=True, file=2)",
+            *("try:", f"    {body[-1]}", "finally:", "    faulthandler.cancel_dump_traceback_later()"),
+        ]
+    module = Path(source).stem if source.endswith(".py") else catalogue.module_name(source)
+    head, text = (
+        "\n".join([*imports, "", f"from {module} import game"]),
+        textwrap.indent("\n".join(body), "    "),
+    )
+    return f"{head}\n\n{_literal(recording)}\n\n\ndef test_{name}():\n{text}\n"
+
+
+def _literal(recording: Recording) -> str:
+    plain = msgspec.json.decode(msgspec.json.encode(recording))
+    text = pformat(plain, width=WIDTH, sort_dicts=False, compact=True)
+    return (
+        f"# This holds the players' names, their tokens' claims and the game's secrets.\nRECORDING = {text}"
+    )
+
+
+def _variable(timeline: Timeline, target: str) -> str:
+    """A recording's players have ids that are no names."""
+    return f"arena.clients[{target!r}]" if timeline.rules.recording and target != "arena" else target
 
 
 def _arena_arguments(timeline: Timeline) -> Iterator[str]:
-    yield from ("game", f"seed={timeline.seed}")
+    yield from ("game", "RECORDING, steps=0" if timeline.rules.recording else f"seed={timeline.seed}")
     if timeline.rules.settings:
         yield f"settings={msgspec.to_builtins(dict(timeline.rules.settings))!r}"
     if timeline.rules.away_seconds != USUAL_AWAY_SECONDS:
@@ -69,19 +112,20 @@ def _lines(step: Step, outcome: Outcome) -> list[str]:
 def _expectations(timeline: Timeline) -> Iterator[str]:
     arena, has_view = timeline.run.arena, timeline.run.server.game.hooks.view is not None
     for name, client in timeline.run.clients.items():
+        name = _variable(timeline, name)
         if client.code:
             view = client.view
             yield _assertion(f"{name}.view['phase']", view["phase"])
             yield from [_assertion(f"{name}.view['state']", view["state"])] if has_view else []
-        yield from _last_events(client)
+        yield from _last_events(client, name)
     results = [(match.ranks, match.reason) for match in arena.matches]
-    yield _assertion("[(match.ranks, match.reason) for match in arena.matches]", results)
+    yield _assertion(_RESULTS, results)
 
 
-def _last_events(client: Client) -> Iterator[str]:
+def _last_events(client: Client, variable: str) -> Iterator[str]:
     names = [name for name, *_ in reversed(client.events) if name not in (views.EVENT, ACK)]
     for name in reversed(list(dict.fromkeys(names))[:LAST_EVENTS]):
-        yield _assertion(f"{client.id}.payloads({name!r})[-1]", client.payloads(name)[-1])
+        yield _assertion(f"{variable}.payloads({name!r})[-1]", client.payloads(name)[-1])
 
 
 def _assertion(expression: str, value: Any) -> str:

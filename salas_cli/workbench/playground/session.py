@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, assert_never
 from msgspec import Meta, Struct
 
 from salas import Game
+from salas.engine.recording import Recording
 from salas.game import definition_of, without_view
 from salas.testing.check import TooSlow
 from salas.testing.script import Step
@@ -115,7 +116,12 @@ class Declined(Exception):
 
 class Playground:
     def __init__(
-        self, source: str, game: Game[Any], settings: Mapping[str, object], away_seconds: float
+        self,
+        source: str,
+        game: Game[Any],
+        settings: Mapping[str, object],
+        away_seconds: float,
+        recording: Recording | None = None,
     ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self._source = source
@@ -123,12 +129,13 @@ class Playground:
         self._reloads = 0
         self._bot_seats: set[str] = set()
         self._load_problem: Problem | None = None
-        self._restart(Rules(game, settings, away_seconds), seating.usual_players(definition_of(game)), seed=0)
+        rules = Rules(game, settings, away_seconds, recording)
+        self._restart(rules, seating.usual_players(definition_of(game)), seed=0)
 
     def use(self, game: Game[Any], settings: Mapping[str, object]) -> None:
         """Take the same steps again under new rules."""
         timeline = self._timeline
-        timeline.rules = Rules(game, settings, timeline.rules.away_seconds)
+        timeline.rules = replace(timeline.rules, game=game, settings=settings)
         timeline.go_to(timeline.position)
         self._reloads, self._load_problem = self._reloads + 1, None
         self.on_change()
@@ -198,9 +205,10 @@ class Playground:
     def _restart(self, rules: Rules, players: int, seed: int) -> None:
         # A view that raises would refuse the steps that seat the players, and others would be kept instead.
         timeline = Timeline(replace(rules, game=without_view(rules.game)), seed)
-        seating.set_up(timeline, players)
+        if not rules.recording:
+            seating.set_up(timeline, players)
         timeline.rules = rules
-        timeline.go_to(timeline.position)
+        timeline.go_to(len(timeline.steps))
         self._timeline, self._players = timeline, players
         self._bot_seats.clear()
 

@@ -10,13 +10,13 @@ import msgspec
 from salas.engine import binary, bots, matched, turns, views
 from salas.engine.runner import TAKEOVER_TIMER
 from salas.engine.state import FIRST_MOVE_TIMER, RoomState
-from salas.testing import ACK, payloads
+from salas.testing import ACK, payloads, replay
 from salas.testing.script import Step
 from salas.testing.server import MemoryServer
 from salas.testing.values import Connection, StoredRoom
 from salas_cli.workbench.playground.forms import Place
 from salas_cli.workbench.playground.seating import SPECTATOR, room_code
-from salas_cli.workbench.playground.timeline import STEP_SECONDS, Outcome, Timeline
+from salas_cli.workbench.playground.timeline import REPLAY_STEP, STEP_SECONDS, Outcome, Timeline
 from salas_cli.workbench.source import Problem, problem_of
 from shared.time_limit import OutOfTime, cpu_time_limit
 
@@ -35,11 +35,17 @@ _OWN_TIMERS = {
 def snapshot_of(timeline: Timeline) -> dict[str, object]:
     run, server = timeline.run, timeline.run.server
     outcomes = timeline.outcomes + [Outcome()] * (len(timeline.steps) - timeline.position)
-    code = room_code(timeline)
+    code, recording = room_code(timeline), timeline.rules.recording
+    texts = [
+        replay.describe(recording, recording.entries[n])
+        if recording and step is REPLAY_STEP
+        else _step_text(step)
+        for n, step in enumerate(timeline.steps)
+    ]
     return {
         "seed": timeline.seed,
         "position": timeline.position,
-        "steps": [_step(step, outcome) for step, outcome in zip(timeline.steps, outcomes, strict=True)],
+        "steps": list(map(_step, texts, outcomes)),
         "seconds": (server.now - timeline.started) / 1000,
         "nextDeadline": None if (wait := server.until_next_deadline()) is None else wait / 1000,
         "seats": [
@@ -72,9 +78,9 @@ def describe_problem(problem: Problem | None) -> dict[str, str] | None:
     return problem and problem._asdict()
 
 
-def _step(step: Step, outcome: Outcome) -> dict[str, object]:
+def _step(text: str, outcome: Outcome) -> dict[str, object]:
     return {
-        "text": _step_text(step),
+        "text": text,
         "refusal": outcome.refusal,
         "problem": describe_problem(outcome.problem),
         "skipped": outcome.is_skipped,

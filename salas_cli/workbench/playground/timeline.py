@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from salas import Game, Refusal
+from salas.engine.recording import Recording
 from salas.game import definition_of
 from salas.testing import ACK, Client
 from salas.testing.script import InvalidStep, Run, Step
@@ -14,6 +15,7 @@ from shared.time_limit import OutOfTime, cpu_time_limit
 
 STEP_SECONDS = 2
 """Of CPU. The rules run in the process that serves the page, so an endless loop must be interrupted."""
+REPLAY_STEP = Step("arena", "replay_step")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Rules:
     game: Game[Any]
     settings: Mapping[str, object]
     away_seconds: float
+    recording: Recording | None = None
+    """The match begins with its room, and its entries are the first steps."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Timeline:
     def __init__(self, rules: Rules, seed: int) -> None:
         self.rules = rules
         self.seed = seed
-        self.steps: list[Step] = []
+        self.steps = [REPLAY_STEP] * len(rules.recording.entries if rules.recording else ())
         self.go_to(0)
 
     @property
@@ -62,6 +66,7 @@ class Timeline:
             self.rules.settings,
             self.rules.away_seconds,
             TimedLimits(0),
+            self.rules.recording,
             **({"deposit_seconds": 0} if has_deposits else {}),
         )
         # As in a test, so that a view which raises does so at the same step.
@@ -77,7 +82,7 @@ class Timeline:
     def add(self, step: Step) -> Outcome:
         """Take a step from here, in place of any that followed."""
         codes = {each.code: CodeOf(name) for name, each in reversed(self.run.clients.items()) if each.code}
-        if step.method in ("send", "send_from_server", "close_room"):
+        if step.method in ("send", "send_from_server", "close_room") and not self.rules.recording:
             step = _with_values(step, lambda value: codes.get(value, value) if type(value) is str else value)
         self.steps[self.position :] = [step]
         self.outcomes.append(self._take(step))

@@ -1,6 +1,7 @@
 """A gateway's end of the bus: commands to rooms, questions to matchmakers, heartbeats, and the answers."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -24,12 +25,13 @@ from shared.messages import (
     Question,
     Reply,
     RoomNotice,
+    WrongClock,
     items,
     open_envelope,
     pack,
 )
 from shared.ticks import tick
-from shared.timing import HEARTBEAT_SECONDS
+from shared.timing import HEARTBEAT_SECONDS, SILENT_SECONDS
 
 QUESTION_TICKS = 5
 """A search or a page of history is in less of a hurry than a move."""
@@ -54,6 +56,7 @@ class BusClient:
         self._on_notice = on_notice
         self._catch_up = catch_up
         self._caught_up: CatchUp | None = None
+        self._wrong_clock: WrongClock | None = None
         self._ids = count(1)
         self.to_rooms = BatchSender(bus, ROOMS, gateway)
         self._to_matchmaker = BatchSender(bus, MATCHMAKER, gateway, QUESTION_TICKS)
@@ -70,6 +73,12 @@ class BusClient:
         await asyncio.gather(
             self._bus.run(), self.to_rooms.run(), self._to_matchmaker.run(), self._send_heartbeats()
         )
+
+    def clock_problem(self) -> str | None:
+        """An envelope that is old by this clock too has only waited, as in a worker that was frozen."""
+        if (told := self._wrong_clock) is None or abs(time.time() - told.sent) > SILENT_SECONDS:
+            return None
+        return f"this machine's clock is {abs(told.behind):,.0f} s {'behind' if told.behind > 0 else 'ahead'}"
 
     async def ask(self, question: Question) -> Reply:
         """Put a question to the matchmakers until one replies. Its id is filled in here."""
@@ -130,6 +139,8 @@ class BusClient:
                         self._streams.accept(notice)
                 elif isinstance(notice, Overloaded):
                     self.to_rooms.limit(notice.game)
+                elif isinstance(notice, WrongClock):
+                    self._wrong_clock = notice
                 elif (reply := self._questions.get(notice.id)) and not reply.done():
                     reply.set_result(notice)
                 elif isinstance(notice, Pairing) and notice.status == "paired":

@@ -1,12 +1,14 @@
 """A connection's commands to rooms. They are numbered in order, and one is in flight at a time."""
 
 import asyncio
+import time
 
 from services.gateway import metrics
 from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.connection.stream import EventStream
+from shared import tracing
 from shared.messages import Answer, ClientEvent, HandleEvents, Join, NumberedCommand, Refused, Seated
 
 
@@ -17,6 +19,7 @@ class Commands:
         "_last_number",
         "_request",
         "_sent_at",
+        "_span",
         "_stream",
         "in_flight",
         "size",
@@ -31,6 +34,7 @@ class Commands:
         self._stream = stream
         self._last_number = 0
         self._sent_at = 0.0
+        self._span: tracing.Span | None = None
         self._request: tuple[asyncio.Future[Answer], ResumePoint | None] | None = None
         """Set if an operation waits for the answer to the command in flight."""
 
@@ -47,6 +51,10 @@ class Commands:
         command = HandleEvents(
             game, code, self._connection, number, events, seen, delivered, held_since or sent, late
         )
+        if tracing.tracer:
+            began = time.time() - self._context.now() + arrival
+            self._span = tracing.start("move", None, began, game=game, event=events[0].name)
+            command.trace = self._span.traceparent
         self._post(command, arrival, size)
 
     def request(self, command: NumberedCommand, point: ResumePoint | None = None) -> asyncio.Future[Answer]:
@@ -77,14 +85,17 @@ class Commands:
 
     def on_done(self, number: int) -> None:
         """The room has dealt with the forwarded events up to this one."""
-        if self.in_flight and self.in_flight.number == number:
+        if (command := self.in_flight) and command.number == number:
             self.cancel()
-            metrics.LATENCY.observe(self._context.now() - self._sent_at)
+            metrics.LATENCY.observe(self._context.now() - self._sent_at, command.game)
 
     def cancel(self) -> None:
         self._context.bus.to_rooms.cancel(self._connection)
         self.in_flight = self._request = None
         self.size = 0
+        if self._span:
+            self._span.end()
+            self._span = None
 
     def _post(self, command: NumberedCommand, arrival: float, size: int) -> None:
         self.in_flight, self.size, self._sent_at = command, size, self._context.now()

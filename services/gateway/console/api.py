@@ -49,6 +49,8 @@ class ConsoleApi:
             "room": self._room,
             "people": self._people,
             "bans": self._bans,
+            "failures": lambda call: self._query("failures", text=call.get("text")),
+            "failure": self._failure,
             "webhooks": lambda _: self._query("webhooks"),
             "actions": lambda _: self._query("actions"),
         }
@@ -79,6 +81,11 @@ class ConsoleApi:
             self._revealed = {key: until for key, until in self._revealed.items() if until > now}
             self._revealed[call.address, room] = now + REVEAL_SECONDS
         return report
+
+    async def _failure(self, call: Call) -> object:
+        recording = await self._query("failure", id=call.get("id"))
+        await self._act(call, "read failure", call.get("id"))
+        return recording
 
     async def _people(self, call: Call) -> object:
         try:

@@ -40,7 +40,10 @@ class Figures:
 
     def buckets(self, histogram: str) -> dict[float, float]:
         """How many values of the last minute were at most each bound."""
-        return {float(bound): count for bound, count in self.increases(f"{histogram}_bucket").items()}
+        found: defaultdict[float, float] = defaultdict(float)
+        for labels, count in self.increases(f"{histogram}_bucket").items():
+            found[float(labels.rpartition(",")[2])] += count
+        return found
 
     def percentile(self, histogram: str, share: float) -> float | None:
         """The upper bound of its bucket, which may be infinite. None if nothing was measured."""

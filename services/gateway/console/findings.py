@@ -62,7 +62,12 @@ def find(
     members: Sequence[Member], figures: Figures, rooms: Sequence[SetAside], *, is_complete: bool
 ) -> list[Finding]:
     """The worst first. `is_complete` says whether every live process has been heard."""
-    found = [*_servers(figures), *_silent(members), *(_absent(figures) if is_complete else ())]
+    found = [
+        *_servers(figures),
+        *_edge(figures),
+        *_silent(members),
+        *(_absent(figures) if is_complete else ()),
+    ]
     if all(finding.level != "down" for finding in found):
         found += [
             *_backlogs(figures),
@@ -110,6 +115,14 @@ def _servers(figures: Figures) -> Iterator[Finding]:
             check = _CHECKS.get(cause.label, "Check the server, and the network on the way to it.")
             advice = f"{_WITHOUT_SERVER.get(server, '')} {check}".strip()
         yield Finding(level, title[0].upper() + title[1:], advice)
+
+
+def _edge(figures: Figures) -> Iterator[Finding]:
+    """Each edge checks each gateway every second."""
+    silences = (status.gauges.get("salas_edge_silence_seconds", {}).get("") for status in figures.statuses)
+    if (silence := min(filter(None, silences), default=0)) > STALLED_SECONDS:
+        advice = f"None has checked a gateway for {silence:.0f} s, so nobody can connect. Look at its log."
+        yield Finding("down", "The edge is down", advice)
 
 
 def _silent(members: Sequence[Member]) -> Iterator[Finding]:
@@ -262,8 +275,7 @@ def _rules(figures: Figures) -> Iterator[Finding]:
     for game, errors in figures.increases("salas_rule_errors_total").items():
         title = f"{count(errors, 'rule error')} in {game} in the last minute"
         advice = (
-            "Each command was undone and refused. The workers' logs have the stack, under “a rule raised”, "
-            "“a rule ran past its budget” or “a rule ended its process”."
+            "Each command was undone and refused. Failures lists them, and the logs have each id's stack."
         )
         yield Finding("warning", title, advice)
 
@@ -274,7 +286,8 @@ def _overloads(figures: Figures) -> Iterator[Finding]:
 
 
 def _redis(figures: Figures) -> Iterator[Finding]:
-    if figures.maxima("salas_dependency_problem").get("redis,nearly_full"):
+    is_full = any((cause := s.servers.get("Redis")) and cause.label == "full" for s in figures.statuses)
+    if figures.maxima("salas_dependency_problem").get("redis,nearly_full") and not is_full:
         yield Finding("warning", "Redis is nearly full", "New rooms are refused. Raise its maxmemory.")
     if figures.increases("salas_room_losses_total") or figures.increases("salas_void_escrows_total"):
         advice = "Rooms are gone or rolled back. It restarted without its data, or a stale replica took over."

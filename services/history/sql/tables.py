@@ -66,6 +66,23 @@ replays = sa.Table(
     sa.Column("replay", sa.Text, nullable=False),
 )
 
+journals = sa.Table(
+    "salas_journals",
+    metadata,
+    sa.Column("match_id", ID, sa.ForeignKey(matches.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("journal", sa.LargeBinary, nullable=False),
+)
+"""Each is a `Recording`, as MessagePack in zlib."""
+
+journal_users = sa.Table(
+    "salas_journal_users",
+    metadata,
+    sa.Column("match_id", ID, sa.ForeignKey(journals.c.match_id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("user_id", ID, primary_key=True),
+    sa.Index("salas_journal_users_by_user", "user_id"),
+)
+"""Spectators and former players too, for erasure."""
+
 players = sa.Table(
     "salas_players",
     metadata,

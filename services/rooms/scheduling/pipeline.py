@@ -6,22 +6,28 @@ commit. The others load the room and run its commands again.
 A room that this worker committed last is loaded from its `cache`, so its move takes one round trip to Redis.
 """
 
+import contextlib
+import time
+from asyncio import get_running_loop
 from collections import Counter
 from random import Random
 from typing import NamedTuple
 
 from services.rooms import incidents, metrics
 from services.rooms.health import HealthMonitor
+from services.rooms.scheduling import spans
 from services.rooms.scheduling.cache import CachedRoom, RecordCache
 from services.rooms.scheduling.executors import Executor
 from services.rooms.scheduling.work_queue import Slice
 from services.rooms.transaction import log as room_log
 from services.rooms.transaction.commit import PendingCommit, Report
 from services.rooms.transaction.decide import DecideRequest, Decision, Job
+from shared import tracing
 from shared.bus import ReplyBatch
 from shared.messages import HandleEvents, RoomId
 from shared.metrics import count_refusal
-from shared.store import Store
+from shared.store import Store, StoreError
+from shared.store.failures import Failures
 from shared.store.records import decode_record
 from shared.store.rooms import Rooms
 from shared.timing import HEARTBEAT_MS, SILENT_MS
@@ -41,6 +47,8 @@ class Decided(NamedTuple):
     claimed: set[RoomId]
     cached: set[RoomId]
     """The rooms whose record did not come from Redis."""
+    taken: float
+    """The time of day at which they left their queue."""
 
 
 class Pipeline:
@@ -54,19 +62,24 @@ class Pipeline:
 
     async def load_and_decide(self, rooms: Slice, executor: Executor, suspects: list[str] | None) -> Decided:
         """Raises StoreError, and the executor's Interrupted."""
-        version = self._random.getrandbits(48) + 1
+        version, taken = self._random.getrandbits(48) + 1, time.time()
         claimed = await self._claim(rooms, version)
         # The slow queue, which has no suspects, cannot afford to run rules on a guess.
         jobs, cached = await self._load(rooms, use_cache=suspects is not None)
         decisions = await executor.decide(DecideRequest(jobs, version, self._health.current, suspects))
-        return Decided(decisions, version, claimed, cached)
+        return Decided(decisions, version, claimed, cached, taken)
 
-    async def commit_and_publish(self, decided: Decided) -> set[RoomId]:
+    async def commit_and_publish(self, rooms: Slice, decided: Decided) -> set[RoomId]:
         """Returns the rooms that lost the race. Raises StoreError."""
-        pending = [decision for decision in decided.decisions if type(decision) is PendingCommit]
-        if losers := await self._commit(pending, decided):
-            pending = [commit for commit in pending if commit.room not in losers]
-        await self._publish(pending)
+        pending, began = [each for each in decided.decisions if type(each) is PendingCommit], time.time()
+        losers = await self._commit(pending, decided)
+        for commit in pending if tracing.tracer else ():
+            work = rooms[commit.room]
+            queued = work.since + time.time() - get_running_loop().time()
+            spans.of_try(work, commit, (queued, decided.taken, began), has_won=commit.room not in losers)
+        await self._publish(
+            [commit for commit in pending if commit.room not in losers] if losers else pending
+        )
         return losers
 
     async def _claim(self, rooms: Slice, version: int) -> set[RoomId]:
@@ -116,7 +129,7 @@ class Pipeline:
         return losers
 
     async def _publish(self, committed: list[PendingCommit]) -> None:
-        asking, handled, notices = [], [], []
+        asking, handled, notices, failures = [], [], [], []
         for commit in committed:
             if commit.seconds < MAX_CACHED_SECONDS and (record := commit.write.record) and commit.due:
                 self.cache.put(commit.room, CachedRoom(record, commit.head.number, commit.due))
@@ -126,6 +139,11 @@ class Pipeline:
                 asking.append(commit)
             if commit.report:
                 _report(commit.room, commit.report)
+                failures += commit.report.failures
+        if failures:
+            # First, so that whoever is told an id can be sure that it is there.
+            with contextlib.suppress(StoreError):
+                await Failures(self._store).add(failures)
         self._replies.add_encoded(notices)
         for labels, count in Counter(handled).items():
             metrics.commands_of(*labels).inc(count)

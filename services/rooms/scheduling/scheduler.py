@@ -22,7 +22,7 @@ from services.rooms.scheduling.executors import Executor, Interrupted
 from services.rooms.scheduling.pipeline import CLAIM_MS, LOSSES_BEFORE_CLAIM, Decided, Pipeline
 from services.rooms.scheduling.work_queue import Slice, Work, WorkQueue
 from services.rooms.transaction import quarantine
-from services.rooms.transaction.commit import PendingCommit
+from services.rooms.transaction.commit import FREE_SECONDS, PendingCommit
 from services.rooms.transaction.decide import Deferred
 from shared.bus import ReplyBatch
 from shared.messages import HandleEvents, Join, Overloaded, Release, RoomId
@@ -36,8 +36,6 @@ MAX_SLICE = 4096
 ATTEMPTS = 12
 MAX_TRIES = 2 * quarantine.MAX_FAILURES
 """Enough for one sender's event, and for as many other rules as close the room."""
-FREE_SECONDS = 0.002
-"""A transaction as short as this is not charged to its room."""
 SLOW_BACKLOG = 8
 """With this many rooms in the slow queue, none of them failing, it is the game that is overloaded."""
 
@@ -98,7 +96,7 @@ class Scheduler:
                 self.main.slice_size = max(1, len(rooms) // 2)
             else:
                 culprit = list(rooms)[interruption.job]
-                self._move_aside(culprit, rooms.pop(culprit), interruption.failure.rule)
+                self._move_aside(culprit, rooms.pop(culprit), interruption.failure.rule, now)
             self._put_back(rooms, 0)
         else:
             reached = len(decided.decisions)
@@ -123,7 +121,7 @@ class Scheduler:
                 # The next try refuses that rule without running it.
                 work.failures.append(interruption.failure)
                 work.since = self._failed_at = self._loop.time()
-                self._charge_room(room, math.inf, interruption.failure.rule)
+                self._charge_room(room, math.inf, interruption.failure.rule, work.since - started)
             if len(work.failures) <= MAX_TRIES:
                 self.slow.put(room, work, first=True)
         self.slow.rule_seconds += self._loop.time() - started
@@ -146,10 +144,10 @@ class Scheduler:
             self._replies.add(gateway, Overloaded(game))
         self._to_tell.clear()
 
-    def _move_aside(self, room: RoomId, work: Work, rule: str) -> None:
+    def _move_aside(self, room: RoomId, work: Work, rule: str, started: float) -> None:
         work.since = self._loop.time()
         self._suspects.setdefault(rule, work.since)
-        self._charge_room(room, math.inf, rule)
+        self._charge_room(room, math.inf, rule, work.since - started)
         self.slow.put(room, work)
 
     def _charge(self, decided: Decided) -> float:
@@ -158,14 +156,14 @@ class Scheduler:
         for decision in decided.decisions:
             if isinstance(decision, PendingCommit):
                 total += (seconds := decision.seconds)
-                if seconds > FREE_SECONDS:
-                    self._charge_room(decision.room, seconds)
+                if seconds > FREE_SECONDS and decision.report and (timing := decision.report.timing):
+                    self._charge_room(decision.room, seconds, timing.rule, timing.seconds)
         return total
 
     async def _commit(self, rooms: Slice, decided: Decided) -> None:
         """And then see to the rooms that are not done."""
         try:
-            losers = await self._pipeline.commit_and_publish(decided)
+            losers = await self._pipeline.commit_and_publish(rooms, decided)
         except StoreError:
             return
         for (room, work), decision in zip(rooms.items(), decided.decisions, strict=True):
@@ -212,10 +210,12 @@ class Scheduler:
         while len(rooms) > kept:
             self.submit(*rooms.popitem(), first=True)
 
-    def _charge_room(self, room: RoomId, seconds: float, rule: str = "") -> None:
+    def _charge_room(self, room: RoomId, seconds: float, rule: str, rule_seconds: float) -> None:
+        """`rule` is the one that took longest, or that was stopped after `rule_seconds`."""
         now = self._loop.time()
         if self.budget.charge(room, seconds, now):
-            log.warning("moved a room to the slow queue", cause="slow_room", game=room.game, room=str(room))
+            known = {"game": room.game, "room": str(room), "rule": rule, "seconds": round(rule_seconds, 4)}
+            log.warning("moved a room to the slow queue", cause="slow_room", **known)
             metrics.SLOW_ROOMS.labels(room.game).inc()
         if self.budget.is_slow(room, now):
             set_aside.note(room, "slow", rule)

@@ -6,5 +6,6 @@ seats     ties seats to connections
 repeats   drops a command that has run before
 deadlines says when a deadline counts, and puts it off
 views     says who is sent a view, and when
-commit    turns a transaction into one write, with `log`, `schedule` and `outboxes`, and into `updates`
+faults    keeps what it takes to replay a rule that has failed
+commit    turns a transaction into one write, with `log`, `journal`, `schedule` and `outboxes`, and `updates`
 """

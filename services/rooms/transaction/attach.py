@@ -14,7 +14,7 @@ does for one that takes views if the position has been trimmed. A `Join` with no
 import msgspec
 
 from salas import Refusal
-from salas.engine import absence, attach, play, views
+from salas.engine import absence, attach, inputs, play, views
 from salas.engine.routing import RESUME, WATCH
 from services.rooms.incidents import Incident
 from services.rooms.transaction import log, repeats, seats
@@ -79,7 +79,7 @@ def _resume(transaction: RoomTransaction, gateway: str, command: Resume) -> None
     if seen < binding.since.number or (needs_log and seen < transaction.record.log.trimmed):
         raise Refusal("", "seat_lost")
     _attach(transaction, gateway, command, binding)
-    attach.attach(runner, binding.seat, seen)
+    transaction.take(inputs.Attach(binding.seat, seen))
 
 
 def _join(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
@@ -100,8 +100,8 @@ def _join(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         binding.player, binding.since = command.player.id, transaction.record.log.head
         binding.recovery = command.recovery
         _attach(transaction, gateway, command, binding)
-        attach.attach(runner, binding.seat, seen, command.player)
-    attach.welcome_back(runner, binding.seat, event.name, event.callback(command.connection))
+        transaction.take(inputs.Attach(binding.seat, seen, command.player))
+    transaction.take(inputs.WelcomeBack(binding.seat, event.name, event.callback(command.connection)))
     transaction.output.handled.append((runner.game.name, event.name))
     transaction.output.actors.append(binding.seat)
     transaction.player_acted = True
@@ -139,10 +139,14 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
     runner, event, ack = transaction.runner, command.event, command.event.callback(command.connection)
     own = None if event.name == RESUME else _own_binding(transaction, command)
     own_seat = runner.room.seat(own.seat) if own else None
-    if own_seat and command.room != "new" and play.rejoin(runner, own_seat, event.name, ack):
+    if (
+        own_seat
+        and command.room != "new"
+        and transaction.take(inputs.Rejoin(own_seat.number, event.name, ack))
+    ):
         if event.name in runner.game.entries and absence.RESUME_FLAG in command.player.flags:
             # Nothing else would tell such a client that its entry has led anywhere.
-            play.handle_event(runner, own_seat, views.EVENT, b"null", None)
+            transaction.take(inputs.Event(own_seat.number, views.EVENT, b"null"))
         return False
     is_new = not runner.room.exists
     if command.room == "new" and not is_new:
@@ -156,7 +160,7 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         raise runner.game.refusal(code)
 
     seats.note_returns(transaction)
-    seat = play.join(runner, command.player, event.name, event.payload, ack)
+    seat = transaction.take(inputs.Join(command.player, event.name, event.payload, ack))
     transaction.count_event(event.name, seat)
     if own:
         seats.end(transaction, own)
@@ -189,7 +193,7 @@ def _own_binding(transaction: RoomTransaction, command: Join) -> SeatBinding | N
     if not binding.expires or (last and not last.refusal):
         raise transaction.runner.game.refusal("unavailable")
     seats.end(transaction, binding)
-    transaction.runner.close_if_empty()
+    transaction.take(inputs.CloseIfDone())
     return None
 
 

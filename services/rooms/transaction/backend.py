@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from salas import Refusal
-from salas.engine import reservations, views
+from salas.engine import inputs, views
 from services.rooms.incidents import Incident
 from services.rooms.transaction import repeats, seats
 from services.rooms.transaction.room import RoomTransaction
@@ -55,7 +55,7 @@ def close(transaction: RoomTransaction, gateway: str, command: CloseRoom) -> Non
     if repeats.earlier(transaction, command.connection, command.number):
         transaction.notify(gateway, answer)
     elif runner.room.exists:
-        runner.close("room_closed", "backend")
+        transaction.take(inputs.Close("room_closed", "backend"))
         repeats.remember(transaction, command.connection, LastCommand(command.number, owner=BACKEND))
         transaction.notify(gateway, answer)
     else:
@@ -69,7 +69,7 @@ def _answer(transaction: RoomTransaction, command: BackendCommand) -> Notice:
         if last.refusal:
             raise Refusal(last.refusal[1], last.refusal[0])
     elif isinstance(command, Decline):
-        reservations.decline(transaction.runner, command.user)
+        transaction.take(inputs.Decline(command.user))
     elif isinstance(command, OpenRoom):
         _open(transaction, command)
     elif not transaction.runner.room.exists:
@@ -87,7 +87,7 @@ def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
         raise Refusal("", TAKEN)
     if code := transaction.health.why_no_new_room:
         raise runner.game.refusal(code)
-    reservations.open_room(runner, command.reservation)
+    transaction.take(inputs.Open(command.reservation))
     seats.add_reserved(transaction)
     opening = LastCommand(command.number, owner=BACKEND, expires=transaction.now + OPENING_MS)
     repeats.remember(transaction, command.connection, opening)
@@ -95,11 +95,10 @@ def _open(transaction: RoomTransaction, command: OpenRoom) -> None:
 
 
 def _handle_event(transaction: RoomTransaction, command: HandleServerEvent) -> None:
-    runner = transaction.runner
     last = LastCommand(command.number, answer=_fingerprint(command), owner=BACKEND)
     repeats.remember(transaction, command.connection, last)
     try:
-        reservations.handle_event(runner, command.name, command.payload)
+        transaction.take(inputs.BackendEvent(command.name, command.payload))
     except Refusal as refusal:
         last.refusal = refusal.code, refusal.message
         raise
@@ -121,5 +120,4 @@ def _describe(transaction: RoomTransaction) -> bytes:
         spectators = len(runner.room.seats) - len(listed.players)
         return msgspec.json.encode(RoomReport(*astuple(listed), spectators, views.of_game(room, None)))  # type: ignore[call-arg]
     except Exception as fault:
-        runner.note_fault(views.EVENT, fault)
-        raise runner.game.refusal("rule_error") from None
+        raise runner.refusal_for(views.EVENT, fault) from None

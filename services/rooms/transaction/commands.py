@@ -6,8 +6,7 @@ told where the log stands even then, so that it can catch up.
 
 from functools import partial
 
-from salas import TaskError
-from salas.engine import deposits, play, tasks
+from salas.engine import inputs, play
 from salas.engine.state import Callback, Seat
 from salas.engine.views import EVENT as VIEW
 from services.rooms.incidents import Incident
@@ -15,6 +14,7 @@ from services.rooms.transaction import (
     attach,
     backend,
     deadlines,
+    faults,
     log,
     quarantine,
     repeats,
@@ -24,8 +24,6 @@ from services.rooms.transaction import (
     wakes,
 )
 from services.rooms.transaction.room import RoomTransaction
-from services.rooms.watchdog import RuleFailed
-from shared.logs import describe
 from shared.messages import (
     CONFIRM,
     SEND,
@@ -66,7 +64,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     for gateway, command in commands:
         if type(command) is Close and command.is_for(runner.room):
             _list_action(transaction, command)
-            runner.close("room_closed", "operator")
+            transaction.take(inputs.Close("room_closed", "operator"))
         elif type(command) is CloseRoom:
             backend.close(transaction, gateway, command)
     if not runner.game.is_known and runner.room.exists:
@@ -94,12 +92,13 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
                 quarantine.forget_failures(transaction)
         transaction.watchdog.sender = None
         if runner.closes or runner.room.seats is not runner.initial.seats:
-            play.close_if_done(runner)
+            transaction.take(inputs.CloseIfDone())
         if runner.faults:
             sender = transaction.binding_of(getattr(command, "connection", "-"))
-            _take_faults(transaction, sender.player if sender else "")
+            faults.take(transaction, sender, command.player.user if type(command) is Join else "")
     if transaction.woken and not transaction.output.unfinished:
         wakes.wake(transaction)
+    transaction.take(inputs.Finish())
     has_id = runner.results and transaction.is_recorded
     views.push(transaction, play.finish(runner, transaction.match_id if has_id else None))
     if transaction.output.log_requests:
@@ -107,7 +106,7 @@ def apply(transaction: RoomTransaction, commands: RoomCommands) -> None:
     if transaction.output.answers:
         sends.add_answers(transaction)
     if runner.faults:
-        _take_faults(transaction, "")
+        faults.take(transaction, None)
     quarantine.charge_room(transaction)
     wakes.postpone_idleness(transaction)
 
@@ -127,13 +126,11 @@ def _list_action(transaction: RoomTransaction, command: OperatorCommand) -> None
 
 
 def _take_outcome(transaction: RoomTransaction, command: TaskDone | Settled) -> None:
-    runner = transaction.runner
     if isinstance(command, TaskDone):
-        tasks.take_outcome(runner, command.id, TaskError(*command.error) if command.error else command.result)
-    elif command.is_void:
-        deposits.close_if_void(runner, command.escrow)
+        transaction.output.trace = command.trace or transaction.output.trace
+        transaction.take(inputs.TaskOutcome(command.id, command.result, command.error))
     else:
-        deposits.take_settlement(runner, command.escrow, command.last, command.accepted)
+        transaction.take(inputs.Settlement(command.escrow, command.last, command.accepted, command.is_void))
 
 
 def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEvents) -> None:
@@ -144,6 +141,8 @@ def _handle_events(transaction: RoomTransaction, gateway: str, command: HandleEv
         return transaction.notify(gateway, Done(connection, command.number))
     if binding.expires:
         seats.mark_reachable(transaction, binding)
+    if command.trace:
+        transaction.output.trace = command.trace
     if binding.delivered < command.delivered <= transaction.record.log.head.number:
         binding.delivered = command.delivered
 
@@ -201,7 +200,7 @@ def _run_event(
         transaction.watchdog.sender = None  # Whoever asks for a view that fails has not caused that.
     if runner.room.pinned_bytes:
         runner.may_copy_pins = log.may_copy_pins(transaction, binding, spectator=seat.spectator)
-    play.handle_event(runner, seat, name, payload, ack)
+    transaction.take(inputs.Event(seat.number, name, payload, ack))
     transaction.count_event(name, seat)
 
 
@@ -223,12 +222,3 @@ def _fetch_log(transaction: RoomTransaction, gateway: str, command: FetchLog) ->
     else:
         record = transaction.record
         transaction.notify(gateway, LogPage(command, None, record.log.head, "" if record.version else "room"))
-
-
-def _take_faults(transaction: RoomTransaction, player: str) -> None:
-    for rule, fault in transaction.runner.faults:
-        if isinstance(fault, RuleFailed):
-            transaction.output.incidents.append(Incident(fault.cause, rule, player, {"stack": fault.stack}))
-        else:
-            transaction.output.incidents.append(Incident("exception", rule, player, describe(fault)))
-    transaction.runner.faults.clear()

@@ -1,5 +1,6 @@
 """Turns a transaction into one atomic write, and the notices to publish once it has succeeded. No I/O."""
 
+import time
 from collections.abc import Iterable
 from itertools import islice
 from operator import attrgetter
@@ -8,12 +9,13 @@ from msgspec import Struct
 
 from salas.engine.state import Closed, RoomState, Seat, View
 from services.rooms.incidents import Incident
-from services.rooms.transaction import log, outboxes, schedule, seats, updates
+from services.rooms.transaction import faults, journal, log, outboxes, schedule, seats, updates
 from services.rooms.transaction.room import RoomTransaction
 from shared import names
 from shared.actions import MAX_ACTIONS, actions_key
 from shared.messages import ArrayStruct, Commit, FetchLog, Position, RoomId, Table, encode
 from shared.store import Keys
+from shared.store.failures import Failure
 from shared.store.records import ROOM_FORMAT, Record
 from shared.store.rooms import Operation, Write
 
@@ -26,7 +28,18 @@ KEYS_BYTES = 1000
 WAKE_SLACK_MS = 1000
 """Waking early is harmless, so the index is not rewritten for a deadline that is only this much later."""
 
+FREE_SECONDS = 0.002
+"""A transaction as short as this is not charged to its room."""
+
 _view_of = attrgetter("view")
+
+
+class Timing(ArrayStruct):
+    rule: str
+    """The one that took longest."""
+    seconds: float
+    ended: float
+    """The time of day at which the transaction did."""
 
 
 class Report(ArrayStruct):
@@ -36,6 +49,9 @@ class Report(ArrayStruct):
     lost_ms: int
     refusal_codes: list[str]
     incidents: list[Incident]
+    failures: list[Failure]
+    timing: Timing | None
+    """If the transaction is charged or traced."""
 
 
 class PendingCommit(ArrayStruct, tag=1):
@@ -85,8 +101,14 @@ class CommitBuilder(Struct, gc=False):
         # A page of the log says where the log stands. To tell the others too would only make them ask.
         if notices or dirty or output.done or not output.log_requests:
             updates.add(transaction, self._commit, self._entry)
-        if output.lateness or output.lost_ms or runner.refusal_codes or output.incidents:
-            report = Report(output.lateness, output.lost_ms, runner.refusal_codes, output.incidents)
+        seconds = transaction.watchdog.elapsed
+        is_timed = seconds > FREE_SECONDS or output.trace
+        if output.lateness or output.lost_ms or runner.refusal_codes or output.incidents or is_timed:
+            timing = Timing(*transaction.watchdog.slowest_rule(), time.time()) if is_timed else None
+            failures = faults.failures(transaction) if output.faults else []
+            report = Report(
+                output.lateness, output.lost_ms, runner.refusal_codes, output.incidents, failures, timing
+            )
         return PendingCommit(
             self._room,
             write,
@@ -97,7 +119,7 @@ class CommitBuilder(Struct, gc=False):
             output.log_requests,
             output.page_views,
             output.unfinished,
-            transaction.watchdog.elapsed,
+            seconds,
             output.handled,
             report,
         )
@@ -129,6 +151,8 @@ class CommitBuilder(Struct, gc=False):
             seats.shorten_needless_waits(transaction)
         if transaction.policy.has_console or record.has_indexed_names:
             self._index_names()
+        if runner.game.keeps_journal or record.journal:
+            self._operations += journal.operations(transaction, self._keys)
         if runner.results or runner.notifications or runner.work or state.funds is not before.funds:
             self._operations += outboxes.operations(transaction, self._keys)
         if not before.game_state or (runner.work and any(type(each) is Closed for each in runner.work)):
@@ -237,6 +261,7 @@ class CommitBuilder(Struct, gc=False):
         record, holders, size = self._record, self._transaction.output.holders, 0
         if record.state.exists and self._transaction.health.memory.is_counted:
             size = KEYS_BYTES + record_bytes + record.log.size + record.state.pinned_bytes
+            size += record.journal.size if record.journal else 0
         if holders is not None:
             self._charge(0)
             record.holders = holders

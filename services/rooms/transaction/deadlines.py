@@ -13,7 +13,7 @@ A room's clock runs only while Salas serves all its players. So:
 Every wait is bounded, since a dead gateway looks just like one that is cut off.
 """
 
-from salas.engine import clock
+from salas.engine import clock, inputs
 from salas.engine.clock import GRACE_MS
 from services.rooms.transaction.room import RoomTransaction
 from shared.messages import HandleEvents
@@ -114,5 +114,5 @@ def _give_back(transaction: RoomTransaction, since: int, until: int, *, with_gra
         # For those who come back later from the same loss, the time given back moves this grace on.
         record.grace_at, not_before = until, until + GRACE_MS
     if lost > 0 or not_before:
-        clock.put_off(transaction.runner, lost, not_before)
+        transaction.take(inputs.PutOff(lost, not_before))
         transaction.output.lost_ms += lost

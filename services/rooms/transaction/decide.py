@@ -68,7 +68,7 @@ Decision = PendingCommit | Deferred
 
 class Decider:
     def __init__(self, catalogue: Catalogue, policy: Policy, keys: Keys) -> None:
-        self.random = policy.config.random
+        self.random = policy.random.source
         self._games = catalogue.games
         self._policy = policy
         self._keys = keys
@@ -120,8 +120,9 @@ class Decider:
         runner = RuleRunner(
             game, job.room.code, record.state, job.now, config, job.pinned, revision, watchdog.before_rule
         )
+        runner.failure_key = request.health.offset_key
         transaction = RoomTransaction(
-            job.room, record, job.now, self._policy, request.health, watchdog, runner, Output()
+            job.room, record, job.now, self._policy, request.health, watchdog, runner, Output(), job.pinned
         )
         if job.failures and sum(not failure.sender for failure in job.failures) >= quarantine.MAX_FAILURES:
             quarantine.close(transaction, job.failures[-1].rule)

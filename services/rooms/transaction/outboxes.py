@@ -45,11 +45,13 @@ def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
         Match(FORMAT, transaction.match_id(position), runner.game.name, now, result)
         for position, result in enumerate(runner.results)
     ]
+    for match, journal in zip(matches, transaction.output.journals, strict=False):
+        match.journal = journal
     if matches and transaction.is_recorded:
         yield from (("RPUSH", keys.outbox(tag), encode(match)) for match in matches)
     if transaction.sends_webhooks:
         for name, body in _webhooks(transaction, matches):
-            webhook = Webhook(FORMAT, f"msg_{name}", now, msgspec.json.encode(body))
+            webhook = Webhook(FORMAT, f"msg_{name}", now, msgspec.json.encode(body), transaction.output.trace)
             yield "ZADD", keys.webhooks(tag), now, encode(webhook)
     elif runner.notifications:
         transaction.output.incidents.append(Incident("webhook"))
@@ -59,7 +61,9 @@ def _tasks_and_statements(transaction: RoomTransaction, keys: Keys) -> Iterator[
     runner, room, now = transaction.runner, transaction.room, transaction.now
     for each in runner.work:
         if isinstance(each, Task):
-            queued = encode(QueuedTask(FORMAT, room.code, runner.game.version, now, each))
+            queued = encode(
+                QueuedTask(FORMAT, room.code, runner.game.version, now, each, transaction.output.trace)
+            )
             yield from outbox.adding(keys.tasks(keys.tag(room), room.game), each.id, queued, now)
         elif isinstance(each, TaskEnded):
             yield from outbox.removing(keys.tasks(keys.tag(room), room.game), each.id)

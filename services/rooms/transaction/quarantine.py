@@ -4,6 +4,7 @@ A rule fails if it runs past its budget or ends its process, and a timer's rule 
 exception in a player's move is only refused: it costs the worker nothing, and the match can go on.
 """
 
+from salas.engine import inputs
 from services.rooms.incidents import Incident
 from services.rooms.transaction.room import RoomTransaction
 from shared.store.records import Record, SeatBinding
@@ -28,7 +29,7 @@ def charge_sender(transaction: RoomTransaction, binding: SeatBinding) -> None:
     binding.failures = (*recent(binding.failures, transaction.now), transaction.now)
     if len(binding.failures) >= MAX_FAILURES and transaction.runner.room.seat(binding.seat):
         transaction.watchdog.sender = None
-        transaction.runner.disqualify(binding.seat)
+        transaction.take(inputs.Disqualify(binding.seat))
 
 
 def charge_room(transaction: RoomTransaction) -> None:
@@ -49,6 +50,6 @@ def forget_failures(transaction: RoomTransaction) -> None:
 
 def close(transaction: RoomTransaction, rule: str) -> None:
     if transaction.runner.room.exists:
-        transaction.runner.close("room_failed", "quarantined")
+        transaction.take(inputs.Close("room_failed", "quarantined"))
         transaction.record.failures = ()
         transaction.output.incidents.append(Incident("quarantine", rule))

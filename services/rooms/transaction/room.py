@@ -6,12 +6,14 @@ Nothing in a transaction reaches anyone unless the commit that follows it succee
 import hmac
 from dataclasses import dataclass
 from random import Random
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 
 from salas.engine import absence
 from salas.engine.config import EngineConfig
+from salas.engine.inputs import Input, InputRandom
+from salas.engine.recording import Fault
 from salas.engine.runner import RuleRunner
 from salas.engine.state import Seat, ServerEvent, View
 from services.rooms.incidents import Incident
@@ -20,8 +22,9 @@ from shared.actions import Action
 from shared.catalogue import Catalogue
 from shared.messages import FetchLog, Notice, RoomId, encode
 from shared.settings import Settings
+from shared.store.failures import Summary
 from shared.store.heartbeats import ClusterHealth
-from shared.store.records import Record, SeatBinding
+from shared.store.records import Journal, Record, SeatBinding
 
 COMMIT_BYTES = 2 << 20
 COMMIT_SECONDS = 0.02
@@ -33,6 +36,8 @@ class Policy:
     """The operator's settings, as a room needs them."""
 
     config: EngineConfig
+    random: InputRandom
+    """That of the config."""
     away_ms: int
     retention_ms: int
     idle_ms: int
@@ -43,7 +48,8 @@ class Policy:
     @classmethod
     def of(cls, settings: Settings, catalogue: Catalogue, random: Random) -> Self:
         return cls(
-            catalogue.config(settings, random),
+            catalogue.config(settings, seeded := InputRandom(random)),
+            seeded,
             away_ms=round(settings.away_seconds * 1000),
             retention_ms=round(settings.retention_seconds * 1000),
             idle_ms=round(settings.idle_room_seconds * 1000),
@@ -73,6 +79,10 @@ class Output(Struct, gc=False):
     """Operators' actions, which the commit lists."""
     holders: tuple[str, ...] | None = None
     """Those of a room that has just been opened."""
+    journals: list[Journal | None] = []
+    """One for each result, in a game that keeps them."""
+    trace: str = ""
+    """That of the last traced command, for the tasks and webhooks that follow."""
     unfinished: bool = False
     """Whether commands were left for another transaction."""
     has_begun: bool = False
@@ -85,6 +95,7 @@ class Output(Struct, gc=False):
     lateness: list[int] = []
     lost_ms: int = 0
     incidents: list[Incident] = []
+    faults: dict[str, tuple[Summary, Fault]] = {}
 
 
 class RoomTransaction(Struct, gc=False):
@@ -96,9 +107,18 @@ class RoomTransaction(Struct, gc=False):
     watchdog: Watchdog
     runner: RuleRunner
     output: Output
+    pinned: list[bytes] | None = None
+    """As they were before it, if they were loaded."""
+    inputs: list[Input] = []
     woken: bool = False
     """Whether to look at what is due."""
     player_acted: bool = False
+
+    def take(self, input: Input) -> Any:
+        """Nothing else changes the runner's room, so these are enough to replay the transaction."""
+        self.inputs.append(input)
+        self.policy.random.input = input
+        return input.apply(self.runner)
 
     @property
     def replay_ms(self) -> int:

@@ -13,7 +13,7 @@ Invariants:
 - A player whom Salas has lost is waited for (see `deadlines`) before their away time begins.
 """
 
-from salas.engine import absence
+from salas.engine import absence, inputs
 from salas.engine.clock import GRACE_MS
 from salas.engine.state import Seat
 from services.rooms.transaction import deadlines, repeats
@@ -52,7 +52,7 @@ def connect(transaction: RoomTransaction, binding: SeatBinding, gateway: str, co
 def mark_reachable(transaction: RoomTransaction, binding: SeatBinding) -> None:
     """Its gateway was silent, and has been heard again."""
     connect(transaction, binding, binding.gateway, binding.connection)
-    transaction.runner.set_away(binding.seat, False)
+    transaction.take(inputs.SetAway(binding.seat, False))
 
 
 def disconnect(transaction: RoomTransaction, binding: SeatBinding, *, dropped: bool, sent_away: bool) -> None:
@@ -72,7 +72,7 @@ def end(transaction: RoomTransaction, binding: SeatBinding) -> None:
         deadlines.end_wait(transaction, binding, is_back=False)
     _release(transaction, binding)
     transaction.record.bindings.remove(binding)
-    transaction.runner.leave(binding.seat)
+    transaction.take(inputs.Leave(binding.seat))
 
 
 def sweep(transaction: RoomTransaction) -> None:
@@ -137,7 +137,7 @@ def _release(transaction: RoomTransaction, binding: SeatBinding) -> None:
 def _start_absence(transaction: RoomTransaction, binding: SeatBinding) -> None:
     expires = max(transaction.now, binding.awaited_until) + _away_time(transaction, binding)
     binding.expires = min(binding.expires or expires, expires)
-    transaction.runner.set_away(binding.seat, True)
+    transaction.take(inputs.SetAway(binding.seat, True))
 
 
 def _expire(transaction: RoomTransaction, binding: SeatBinding) -> None:
@@ -145,7 +145,7 @@ def _expire(transaction: RoomTransaction, binding: SeatBinding) -> None:
         end(transaction, binding)
     else:
         # The binding stays a while, to tell this client why if its gateway comes back.
-        transaction.runner.dismiss(binding.seat, "seat_lost")
+        transaction.take(inputs.Leave(binding.seat, "seat_lost"))
         binding.expires = transaction.now + transaction.policy.away_ms
 
 

@@ -4,7 +4,7 @@ During a rolling deploy, a game or a timer that this worker does not know may be
 room is woken again each second. If no such worker turns up, the deploy has removed it, and it is given up.
 """
 
-from salas.engine import play
+from salas.engine import inputs, play
 from services.rooms.incidents import Incident
 from services.rooms.transaction import deadlines, repeats, seats
 from services.rooms.transaction.room import RoomTransaction
@@ -23,13 +23,13 @@ def wake(transaction: RoomTransaction) -> None:
     runner.may_copy_pins = True
     seats.sweep(transaction)
     repeats.forget_old(transaction)
-    runner.close_if_empty()
+    transaction.take(inputs.CloseIfDone())
     _wait_for_timers(transaction)
-    transaction.output.lateness += play.fire_timers(runner, deadlines.confirmed_until(transaction))
+    transaction.output.lateness += transaction.take(inputs.FireTimers(deadlines.confirmed_until(transaction)))
     is_idle = not transaction.player_acted and transaction.now >= transaction.record.idle_at
     if is_idle and runner.room.exists:
         runner.refusal_codes.append("room_idle")
-        runner.close("room_idle", "idle")
+        transaction.take(inputs.Close("room_idle", "idle"))
 
 
 def postpone_idleness(transaction: RoomTransaction) -> None:
@@ -48,7 +48,7 @@ def wait_for_game(transaction: RoomTransaction) -> None:
     if not transaction.record.unknown_since:
         transaction.output.incidents.append(Incident("unknown"))
     if _has_waited_enough(transaction):
-        transaction.runner.close("room_closed", "unknown_game")
+        transaction.take(inputs.Close("room_closed", "unknown_game"))
         transaction.record.unknown_since = 0
         transaction.output.incidents.append(Incident("unknown_game"))
 
@@ -64,12 +64,11 @@ def _wait_for_timers(transaction: RoomTransaction) -> None:
         if record.unknown_since and all(play.knows_timer(runner.game, timer) for timer in timers):
             record.unknown_since = 0
     elif _has_waited_enough(transaction):
-        for timer in unknown:
-            del timers[timer]
+        transaction.take(inputs.MoveTimers(unknown, None))
         transaction.output.incidents.append(Incident("unknown_timer", unknown[0].partition("/")[0]))
         record.unknown_since, record.idle_at = 0, min(record.idle_at, now + IDLE_AFTER_LOST_TIMER_MS)
     else:
-        timers.update(dict.fromkeys(unknown, now + play.RETRY_MS))
+        transaction.take(inputs.MoveTimers(unknown, now + play.RETRY_MS))
 
 
 def _has_waited_enough(transaction: RoomTransaction) -> bool:

@@ -32,7 +32,8 @@ export function roomScreen(game, room, signal) {
 
   function update(next) {
     announceAbsences(view.players, next.players);
-    if (next.result && !view.result) dropQuestions();
+    const costOf = (each) => each.you && game.costOfLeaving(each);
+    if ((next.result && !view.result) || costOf(next) !== costOf(view)) dropQuestions();
     view = next;
     watchers.update(view);
     table.update(view);

@@ -83,7 +83,11 @@ handle("join", ({ code }) => client.join(GAME, code.value));
 // With `expect`, a bid that is held up until a later round is refused.
 handle("bid", ({ coins }) => client.room.send("bid", coins.valueAsNumber, { expect: { round: client.room.view.state.round } }));
 handle("leave", () => client.room.leave());
-handle("play-here", () => client.reconnect());
+handle("play-here", () => {
+  // The seat may be gone by now. If it is not, `onRoom` shows it.
+  show("lobby");
+  return client.reconnect();
+});
 setInterval(drawClock, 250);
 
 // After a reload, this takes the seat back.

@@ -45,8 +45,8 @@ export const t = translate({
     (time) => `Tu rival está ausente. Si esperas, ganas en ${time}.`,
   ],
   endsUnrated: [
-    "Your opponent is away, so the game will end with no result. If you wait, you win.",
-    "Tu rival está ausente, así que la partida quedará sin resultado. Si esperas, ganas.",
+    "If your opponent has been away for 5 seconds, the game will end with no result. If you wait, you win.",
+    "Si tu rival lleva 5 segundos ausente, la partida quedará sin resultado. Si esperas, ganas.",
   ],
 
   keypad: ["Keypad", "Teclado"],

@@ -1,4 +1,4 @@
-// The pages that are one list each: rooms, webhooks, bans, and what operators have done.
+// The pages that are one list each: rooms, failures, webhooks, bans, and what operators have done.
 
 import { banTyped, liftBan, retryWebhook } from "./actions.js";
 import { read } from "./api.js";
@@ -29,6 +29,46 @@ export function roomsPage({ parameters, signal }) {
       h("button.primary", "Find"),
     ),
     watch({ load: () => read("search", { text }), draw, signal, pause: 3000 }),
+  );
+}
+
+export function failuresPage({ parameters, signal }) {
+  const text = parameters.get("text") ?? "";
+  const problem = h("div", { role: "alert" });
+  async function save(id) {
+    try {
+      const href = URL.createObjectURL(new Blob([JSON.stringify(await read("failure", { id }))]));
+      h("a", { href, download: `failure-${id}.json` }).click();
+      URL.revokeObjectURL(href);
+      problem.replaceChildren();
+    } catch (error) {
+      problem.replaceChildren(h("p.finding.down", error.message));
+    }
+  }
+  function draw(items) {
+    const rows = items.map(({ id, at, room, rule, error, user }) => [
+      h("code", id),
+      new Date(at).toLocaleString(),
+      roomLink(room),
+      typed(rule),
+      typed(error),
+      user ? h("code", user) : UNKNOWN,
+      button(".small", () => save(id), "Save"),
+    ]);
+    const empty = text.trim() ? "No failure matches that." : "No rule has failed in the last week.";
+    return table(["Id", "First seen", "Room", "Rule", "Error", "User", ""], rows, empty);
+  }
+  return card(
+    "Failures",
+    form(
+      ".entry-form",
+      (fields) => (location.hash = `#/failures?${new URLSearchParams(fields)}`),
+      field("An error id, a room or a user", { name: "text", value: text, maxlength: 500 }),
+      h("button.primary", "Find"),
+    ),
+    h("p.muted", "A saved file holds the room's secrets. ", h("code", "salas replay FILE --test"), " makes it a test."),
+    problem,
+    watch({ load: () => read("failures", { text }), draw, signal, pause: 3000 }),
   );
 }
 

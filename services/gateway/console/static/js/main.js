@@ -3,13 +3,21 @@
 import { poll, read, session } from "./api.js";
 import { button, fill, form, h } from "./dom.js";
 import { healthPage, verdictOf } from "./health.js";
-import { actionsPage, bansPage, roomsPage, webhooksPage } from "./lists.js";
+import { actionsPage, bansPage, failuresPage, roomsPage, webhooksPage } from "./lists.js";
 import { roomPage } from "./room.js";
 import { badge } from "./ui.js";
 
-const PAGES = { "": healthPage, rooms: roomsPage, room: roomPage, webhooks: webhooksPage, bans: bansPage, actions: actionsPage };
+const PAGES = {
+  "": healthPage,
+  rooms: roomsPage,
+  room: roomPage,
+  failures: failuresPage,
+  webhooks: webhooksPage,
+  bans: bansPage,
+  actions: actionsPage,
+};
 const REMEMBER_SECONDS = 600;
-const TABS = { "": "Health", rooms: "Rooms", webhooks: "Webhooks", bans: "Bans", actions: "Actions" };
+const TABS = { "": "Health", rooms: "Rooms", failures: "Failures", webhooks: "Webhooks", bans: "Bans", actions: "Actions" };
 const WRONG_TOKEN = "That is not this deployment's SALAS_CONSOLE_TOKEN.";
 
 const main = document.querySelector("main");

@@ -1,4 +1,4 @@
-"""Seasons, balances, the ledger and escrows."""
+"""Seasons, balances, the ledger, escrows and journals."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -63,4 +63,17 @@ def upgrade() -> None:
         *required(sa.Boolean, "closed"),
         *required(sa.Text, "state"),
         sa.Index("salas_escrows_open", "prefix", "closed", "id"),
+    )
+    op.create_table(
+        "salas_journals",
+        part_of("match_id", "salas_matches.id"),
+        *required(sa.LargeBinary, "journal"),
+        sa.PrimaryKeyConstraint("match_id"),
+    )
+    op.create_table(
+        "salas_journal_users",
+        part_of("match_id", "salas_journals.match_id"),
+        *required(ID, "user_id"),
+        sa.PrimaryKeyConstraint("match_id", "user_id"),
+        sa.Index("salas_journal_users_by_user", "user_id"),
     )

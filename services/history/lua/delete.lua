@@ -1,0 +1,2 @@
+-- KEYS: one to delete.
+redis.call('DEL', KEYS[1])
