@@ -39,10 +39,13 @@ class HealthMonitor:
 
     async def refresh_if_old(self, milliseconds: int) -> None:
         """Heartbeats may have gone to other workers, or Redis may have filled, since this one last asked."""
-        if self._now() - self._read_at > milliseconds / 1000:
+        if self.is_older(milliseconds):
             await self._record(set())
         if self.current.memory is not (memory := self._store.memory):
             self.current = self.current._replace(memory=memory)
+
+    def is_older(self, milliseconds: int) -> bool:
+        return self._now() - self._read_at > milliseconds / 1000
 
     def _needs_fresh_health(self, envelope: Envelope) -> bool:
         """True of a heartbeat, and of a gateway that is not known to be alive."""

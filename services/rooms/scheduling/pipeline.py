@@ -8,7 +8,7 @@ A room that this worker committed last is loaded from its `cache`, so its move t
 
 import contextlib
 import time
-from asyncio import get_running_loop
+from asyncio import gather, get_running_loop
 from collections import Counter
 from random import Random
 from typing import NamedTuple
@@ -30,7 +30,7 @@ from shared.store import Store, StoreError
 from shared.store.failures import Failures
 from shared.store.records import decode_record
 from shared.store.rooms import Rooms
-from shared.timing import HEARTBEAT_MS, SILENT_MS
+from shared.timing import HEARTBEAT_MS, LATE_MS, SILENT_MS
 
 LOSSES_BEFORE_CLAIM = 2
 CLAIM_MS = 50
@@ -59,6 +59,7 @@ class Pipeline:
         self._health = health
         self._replies = replies
         self._random = random
+        self._round_trip = 0.0
 
     async def load_and_decide(self, rooms: Slice, executor: Executor, suspects: list[str] | None) -> Decided:
         """Raises StoreError, and the executor's Interrupted."""
@@ -86,7 +87,10 @@ class Pipeline:
         """Turn other writers away from a room that keeps losing, or strokes could starve its clock."""
         contended = {room: work for room, work in rooms.items() if work.losses >= LOSSES_BEFORE_CLAIM}
         if contended:
-            longest = max(work.seconds for work in contended.values())
+            # It has to outlast a load and a commit.
+            longest = max(work.seconds for work in contended.values()) + 2 * min(
+                self._round_trip, LATE_MS / 2000
+            )
             await self._rooms.claim(contended, version, CLAIM_MS + round(longest * 1000))
         return set(contended)
 
@@ -100,18 +104,30 @@ class Pipeline:
             for _, command in work.commands:
                 are_moves &= type(command) is HandleEvents
         metrics.CACHE_READS.inc(len(jobs) - len(missing))
-        if missing:
-            metrics.REDIS_READS.inc(len(missing))
-            for room, (stored, now) in (await self._rooms.load(missing)).items():
-                job = missing[room]
-                job.stored, job.now = stored, now
-                if rooms[room].needs_pins and stored:
-                    job.pinned = room_log.pinned_events(
-                        await self._rooms.pinned(room, decode_record(stored).pins)
-                    )
         # A wake, or whoever comes back to a seat, must know for how long each gateway has been silent.
-        await self._health.refresh_if_old(SILENT_MS if are_moves else HEARTBEAT_MS)
+        max_age = SILENT_MS if are_moves else HEARTBEAT_MS
+        if missing and self._health.is_older(max_age):
+            # The whole queue waits for these, so they share one round trip's time.
+            await gather(self._read(missing, rooms), self._health.refresh_if_old(max_age))
+        else:
+            await self._health.refresh_if_old(max_age)
+            await self._read(missing, rooms)
         return jobs, rooms.keys() - missing.keys()
+
+    async def _read(self, jobs: dict[RoomId, Job], rooms: Slice) -> None:
+        if not jobs:
+            return
+        metrics.REDIS_READS.inc(len(jobs))
+        started = time.perf_counter()
+        loaded = await self._rooms.load(jobs)
+        self._round_trip = time.perf_counter() - started
+        for room, (stored, now) in loaded.items():
+            job = jobs[room]
+            job.stored, job.now = stored, now
+            if rooms[room].needs_pins and stored:
+                job.pinned = room_log.pinned_events(
+                    await self._rooms.pinned(room, decode_record(stored).pins)
+                )
 
     async def _commit(self, pending: list[PendingCommit], decided: Decided) -> set[RoomId]:
         # A room that was only read is left out, unless it has a guess to check, a claim to lift, or a replica
