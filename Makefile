@@ -17,7 +17,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Tests start hundreds of processes, and each would compile Salas anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run quick test long lint bench chaos planted alerts image pins
+.PHONY: run quick test long lint bench chaos planted alerts kube pins
 
 run: $(RUNTIME)
 	@$(BIN)/salas up $(DATA_DIR) --log-format text --log-level warning $(ARGS)
@@ -54,10 +54,9 @@ planted: $(DEV) $(JS_CLIENT)
 alerts: $(DEV) $(JS_CLIENT)
 	$(BIN)/pytest tests/deploy/check_alerts.py --capture=no $(ARGS)
 
-# Needs root, and Debian's debootstrap, bubblewrap and iproute2.
-image: $(DEV) $(JS_CLIENT)
-	$(BIN)/python -m tests.image.build
-	unshare --net $(BIN)/pytest tests/image/check_pods.py $(ARGS)
+# Needs root on Debian, cgroup v1, micromamba and 8 GB of disk.
+kube: $(DEV)
+	$(BIN)/python -m tests.kube $(ARGS)
 
 # Keeps the versions already pinned, unless ARGS=--upgrade.
 pins: $(UV)

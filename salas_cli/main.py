@@ -11,7 +11,7 @@ from shared.errors import StartupError
 
 COMMANDS = {
     **dict.fromkeys(("up", "gateway", "rooms", "matchmaker", "timer", "tasks"), "serve"),
-    **dict.fromkeys(("new", "dev", "types"), "workbench.commands"),
+    **dict.fromkeys(("new", "dev", "types", "manifests"), "workbench.commands"),
     "check": "check",
     "replay": "replay",
     "loadtest": "loadtest.command",

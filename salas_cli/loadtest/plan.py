@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from shared.settings import load
+
 GAMES = ("pica", "sketchrace", "battlecards")
 SCHEMES = {"http": "http", "ws": "http", "https": "https", "wss": "https"}
 
@@ -60,7 +62,7 @@ def read_url(text: str) -> str:
 
 
 def read_games(texts: Iterable[str]) -> dict[str, int]:
-    """The weights in such as `pica=8,sketchrace`. `mix` is every built-in game alike.
+    """The weights in such as `pica=8,sketchrace`. `mix` is the games of `_served`, all alike.
 
     A name with a dot is a file or a module, and is left as it is.
     """
@@ -73,5 +75,11 @@ def read_games(texts: Iterable[str]) -> dict[str, int]:
             )
         if equals and not (weight.isdecimal() and 1 <= int(weight) <= 1000):
             raise ValueError(f"the weight of {name} must be a whole number from 1 to 1000")
-        weights |= dict.fromkeys(GAMES if name == "mix" else [name], int(weight or 1))
+        weights |= dict.fromkeys(_served() if name == "mix" else [name], int(weight or 1))
     return weights
+
+
+def _served() -> Iterable[str]:
+    """The built-in games, or in an image that serves none of them, its own."""
+    settings = load()
+    return settings.game if settings.game and settings.built_in_games == ("none",) else GAMES

@@ -10,6 +10,7 @@ import uvloop
 from salas.game import definition_of
 from salas_cli.flags import with_settings
 from salas_cli.workbench import project, typescript
+from salas_cli.workbench.manifests import write as write_manifests
 from shared import catalogue
 from shared.errors import StartupError
 from shared.settings import Settings
@@ -25,7 +26,7 @@ GameArgument = Annotated[
 
 
 def new(name: Annotated[str, typer.Argument(help="The folder to make, which also names the game.")]) -> None:
-    """Make a project that runs at once: a game, its tests, a page and a Dockerfile."""
+    """Make a project that runs at once: a game, its tests, a page, a Dockerfile and manifests."""
     folder = Path(name.strip()).expanduser()
     game = project.create(folder)
     print(f"Made the game {game}. To play it:\n\n    cd {shlex.quote(str(folder))}\n    salas dev")
@@ -46,6 +47,14 @@ def dev(
         raise StartupError("salas dev serves one game at a time")
     source = source or next(iter(settings.game), project.GAME_FILE)
     uvloop.run(run_dev(settings, project.game_source(source), playground_port))
+
+
+def manifests() -> None:
+    """Replace this project's copy of Salas's Kubernetes manifests. Your overlays are left alone."""
+    if not Path(project.GAME_FILE).is_file():
+        raise StartupError(f"run this in a project's folder, which has a {project.GAME_FILE}")
+    write_manifests(Path(), project.identifier(Path.cwd().name))
+    print("Wrote this release's manifests to deploy.")
 
 
 def types(

@@ -1,9 +1,10 @@
-"""A project: a folder with a game, its tests and its page."""
+"""A project: a folder with a game, its tests, its page, and what it takes to deploy them."""
 
 import re
 import unicodedata
 from pathlib import Path
 
+from salas_cli.workbench import manifests
 from shared.errors import StartupError
 
 TEMPLATE = Path(__file__).with_name("template")
@@ -16,9 +17,14 @@ FILES = (
     "page/index.html",
     "page/main.js",
     "page/style.css",
+    "requirements.txt",
+    "package.json",
     "Dockerfile",
+    ".dockerignore",
+    ".gitignore",
     "README.md",
 )
+"""In the template, none begins with a dot."""
 
 
 def create(folder: Path) -> str:
@@ -27,14 +33,17 @@ def create(folder: Path) -> str:
     if not re.fullmatch(r"[a-z]\w{0,31}", name):
         raise StartupError("a game's name starts with a letter from a to z, and has at most 32 characters")
     try:
-        if taken := [file for file in FILES if (folder / file).exists()]:
+        if taken := [
+            file for file in (*FILES, "deploy") if (folder / file).exists() and file != ".gitignore"
+        ]:
             raise StartupError(f"{folder / taken[0]} exists already: choose another name")
         (folder / PAGE_FOLDER).mkdir(parents=True, exist_ok=True)
-        for file in FILES:
-            text = (TEMPLATE / file).read_text(encoding="utf-8")
+        for file in (file for file in FILES if not (folder / file).exists()):
+            text = (TEMPLATE / file.removeprefix(".")).read_text(encoding="utf-8")
             (folder / file).write_text(text.replace(PLACEHOLDER, name), encoding="utf-8")
     except OSError as error:
         raise StartupError(f"cannot write to {folder}: {error.strerror}") from None
+    manifests.write(folder, name)
     return name
 
 

@@ -23,6 +23,7 @@ CACHE_READS, REDIS_READS = ROOM_READS.labels("cache"), ROOM_READS.labels("redis"
 STALE_READS = Counter(
     "salas_stale_reads_total", "Cached records that turned out to be stale, and were loaded."
 )
+RULE_SECONDS = Counter("salas_rule_seconds_total", "Time that rooms' transactions have taken.", ["game"])
 GATEWAY_MESSAGES = Counter("salas_gateway_messages_total", "Messages sent to gateways.", ["path"])
 STREAM_MESSAGES, BUS_MESSAGES = GATEWAY_MESSAGES.labels("stream"), GATEWAY_MESSAGES.labels("rabbitmq")
 SILENT_STREAMS = Counter("salas_silent_streams_total", "Direct streams that were given up for their silence.")
@@ -66,9 +67,14 @@ def commands_of(game: str, event: str) -> Counter:
     return COMMANDS.labels(game, event)
 
 
+@cache
+def rule_seconds_of(game: str) -> Counter:
+    return RULE_SECONDS.labels(game)
+
+
 def start_at_zero(game: str) -> None:
     """Prometheus cannot see the increase by which a series first appears."""
-    for counter in (RULE_ERRORS, QUARANTINED, STATE_MISMATCHES, SLOW_ROOMS, OVERLOADS):
+    for counter in (RULE_ERRORS, QUARANTINED, STATE_MISMATCHES, SLOW_ROOMS, OVERLOADS, RULE_SECONDS):
         counter.labels(game)
     for cause in ("timeout", "crash"):
         RULE_FAILURES.labels(game, cause)

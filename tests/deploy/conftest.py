@@ -3,7 +3,12 @@ import yaml
 
 from tests.deploy.tools import SITE, compose_services, kustomize
 
-COMPONENTS = {"": [], "+monitoring": ["monitoring"], "+keda": ["keda"], "+components": ["monitoring", "keda"]}
+COMPONENTS = {
+    "": [],
+    "+tasks": ["tasks"],
+    "+keda": ["keda"],
+    "+components": ["monitoring", "tasks", "keda", "keda-tasks"],
+}
 COMBINATIONS = {
     f"{overlay}{suffix}": (overlay, components)
     for overlay in ("dev", "production")

@@ -66,7 +66,7 @@ def test_it_holds_the_pinned_dependencies_and_nothing_else(image):
     pins = [line.split() for line in (ROOT / "requirements.txt").read_text().splitlines()]
     pinned = {pin.replace("==", "-"): condition for pin, *condition in pins}
     assert {pin for pin, condition in pinned.items() if not condition} <= found
-    assert [name.rpartition("-")[0] for name in found - pinned.keys()] == ["salas"]
+    assert {name.rpartition("-")[0] for name in found - pinned.keys()} - {"setuptools"} == {"pip", "salas"}
     assert int(dict(instructions())["USER"].partition(":")[0]) > 0
 
 

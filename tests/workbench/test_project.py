@@ -8,6 +8,7 @@ import pytest
 
 from salas_cli.workbench import project as projects
 from shared.errors import StartupError
+from tests.deploy.tools import Failed, fetched, run
 from tests.support.observe import status
 from tests.workbench.tools import ROOT, edit, run_pytest, salas
 
@@ -50,16 +51,30 @@ def test_no_file_is_overwritten(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("README.md", "mine")]
 
 
+async def test_its_overlays_build_and_only_they_outlast_new_manifests(project):
+    overlay, stale = project / "deploy/k8s/overlays/dev", project / "deploy/k8s/base/stale.yaml"
+    edit(overlay / "kustomization.yaml", "only-for-a-laptop", "the-studios-own-token")
+    stale.touch()
+    assert salas("manifests", cwd=project).returncode == 0 and not stale.exists()
+    assert "the-studios-own-token" in (overlay / "kustomization.yaml").read_text()
+    assert "image: bids:dev" in await run(fetched("kubectl"), "kustomize", overlay)
+    with pytest.raises(Failed, match="IMAGE"):
+        await run(fetched("kubectl"), "kustomize", overlay.with_name("production"))
+    assert "in a project's folder" in salas("manifests", cwd=project.parent).stderr
+
+
+@pytest.mark.long
 async def test_the_dockerfiles_files_and_settings_serve_the_game_and_its_page(project, deploy, http):
     lines = [shlex.split(line, comments=True) for line in (project / "Dockerfile").read_text().splitlines()]
     (project / "prizes.py").write_text("COINS = 30\n")
     edit(project / "game.py", "COINS = 20", "from prizes import COINS")
     image = project.with_name("image")
-    for _, pattern, target in (line for line in lines if line[:1] == ["COPY"]):
-        (folder := image / target.lstrip("/")).mkdir(parents=True, exist_ok=True)
-        for each in project.glob(pattern):
-            for file in each.iterdir() if each.is_dir() else [each]:
-                shutil.copy(file, folder)
+    assert ["COPY", ".", "/games/"] in lines and ["COPY", "--from=page", "/src/dist", "/games/dist"] in lines
+    for command in (line[1:] for line in lines if line[:2] == ["RUN", "npm"]):
+        await run(*command, cwd=project)
+    assert (project / "dist/main.js").stat().st_size < (project / "page/main.js").stat().st_size
+    assert 'from"./salas.js"' in (project / "dist/main.js").read_text()
+    shutil.copytree(project, image / "games", ignore=shutil.ignore_patterns("node_modules", "page"))
     env = dict(pair.split("=") for line in lines if line[:1] == ["ENV"] for pair in line[1:])
     settings = {
         name.removeprefix("SALAS_").lower(): f"{image}{value}" if value.startswith("/") else value

@@ -3,8 +3,6 @@ kind: Deployment
 metadata:
   name: gateway
 spec:
-  # The edge learns of a new gateway through DNS, whose answers may be cached for 30 s.
-  minReadySeconds: 35
   selector:
     matchLabels: {app.kubernetes.io/name: gateway}
   template:
@@ -20,6 +18,10 @@ spec:
             limits: {memory: 1Gi}
           ports:
             - {name: players, containerPort: 9090}
+          # The edge learns of a new gateway through DNS, whose answers may be cached for 30 s. Until then,
+          # neither a rollout nor a drain may count on it.
+          readinessProbe:
+            initialDelaySeconds: 35
           env:
             - name: SALAS_LOADTEST_TOKEN
               valueFrom:

@@ -51,7 +51,8 @@ spec:
   minReplicas: 2
   maxReplicas: 12
   metrics:
-    # A process can use one core, whatever it has requested.
+    # A process can use one core, whatever it has requested. The pod's figure includes the children that run
+    # a studio's rules and tasks.
     - type: Resource
       resource:
         name: cpu

@@ -152,13 +152,16 @@ class Scheduler:
 
     def _charge(self, decided: Decided) -> float:
         """Charge rooms for their time. Returns the time of all."""
-        total = 0.0
+        spent: dict[str, float] = {}
         for decision in decided.decisions:
             if isinstance(decision, PendingCommit):
-                total += (seconds := decision.seconds)
+                game, seconds = decision.room.game, decision.seconds
+                spent[game] = spent[game] + seconds if game in spent else seconds
                 if seconds > FREE_SECONDS and decision.report and (timing := decision.report.timing):
                     self._charge_room(decision.room, seconds, timing.rule, timing.seconds)
-        return total
+        for game, seconds in spent.items():
+            metrics.rule_seconds_of(game).inc(seconds)
+        return sum(spent.values())
 
     async def _commit(self, rooms: Slice, decided: Decided) -> None:
         """And then see to the rooms that are not done."""

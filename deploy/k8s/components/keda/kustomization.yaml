@@ -1,11 +1,11 @@
-# Scales on connections and queue depth as well as on CPU. Needs KEDA, and a Prometheus that has both metrics.
+# Scales on connections, rules' time and tasks as well as on CPU. Needs KEDA, and a Prometheus that scrapes Salas.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
   - scaling.yaml
 patches:
   # KEDA writes the autoscalers from now on, and each apply would undo that.
-  - target: {kind: HorizontalPodAutoscaler}
+  - target: {kind: HorizontalPodAutoscaler, name: gateway|rooms}
     patch: |
       $patch: delete
       apiVersion: autoscaling/v2

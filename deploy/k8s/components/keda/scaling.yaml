@@ -47,10 +47,17 @@ spec:
     - type: cpu
       metricType: AverageValue
       metadata: {value: 500m}
-    # Gateways turn to this queue when workers fall behind. Each sends only four ahead, so it is never long.
+    # A worker runs one game's rules one at a time, so it is full at one second a second, however little CPU they use.
     - type: prometheus
       metadata:
         serverAddress: http://prometheus-operated.monitoring:9090
-        query: max(avg_over_time(rabbitmq_detailed_queue_messages_ready{queue="salas.rooms"}[2m]))
-        threshold: "1"
+        query: max(sum by (game) (rate(salas_rule_seconds_total{namespace="salas"}[2m])))
+        threshold: "0.4"
+        ignoreNullValues: "false"
+    # Three quarters of SALAS_TASK_SLOTS. With the tasks component, workers run none.
+    - type: prometheus
+      metadata:
+        serverAddress: http://prometheus-operated.monitoring:9090
+        query: max(sum by (game) (avg_over_time(salas_tasks_running{namespace="salas",pod=~"rooms-.*"}[2m]))) or vector(0)
+        threshold: "6"
         ignoreNullValues: "false"

@@ -50,6 +50,16 @@ spec:
             initialDelaySeconds: 30
             timeoutSeconds: 5
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tasks
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: tasks}
+---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -59,7 +69,7 @@ spec:
   minReplicas: 2
   maxReplicas: 20
   metrics:
-    # For tasks that compute. Those that wait for I/O show only in salas_task_backlog.
+    # For tasks that compute. Those that wait for I/O need the component keda-tasks.
     - type: Resource
       resource:
         name: cpu

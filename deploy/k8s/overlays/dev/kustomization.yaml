@@ -4,11 +4,9 @@ kind: Kustomization
 namespace: salas
 resources:
   - ../../base
-  - redis.yaml
-  - rabbitmq.yaml
-  - postgres.yaml
+  - ../../components/servers
 images:
-  - {name: salas, newTag: dev}
+  - {name: salas, newName: salas, newTag: dev}
 secretGenerator:
   - name: salas
     literals:

@@ -6,7 +6,9 @@ resources:
   - ../../base
 #components:
 #  - ../../components/monitoring
+#  - ../../components/tasks
 #  - ../../components/keda
+#  - ../../components/keda-tasks
 patches:
   - path: public.yaml
 configMapGenerator:
@@ -15,27 +17,9 @@ configMapGenerator:
     behavior: merge
     literals:
       - SALAS_LOG_LEVEL=info
-  - name: site
+  - name: site.env
     envs: [site.env]
     options:
       annotations: {config.kubernetes.io/local-config: "true"}
-replacements:
-  - source: {kind: ConfigMap, name: site, fieldPath: data.IMAGE}
-    targets:
-      - select: {kind: Deployment}
-        reject: [{name: edge}]
-        fieldPaths: [spec.template.spec.containers.0.image]
-      - select: {kind: CronJob}
-        fieldPaths: [spec.jobTemplate.spec.template.spec.containers.0.image]
-  - source: {kind: ConfigMap, name: site, fieldPath: data.HOST}
-    targets:
-      - select: {kind: Deployment, name: edge}
-        fieldPaths: ["spec.template.spec.containers.0.env.[name=EDGE_HOST].value"]
-  - source: {kind: ConfigMap, name: site, fieldPath: data.TLS_SECRET}
-    targets:
-      - select: {kind: Deployment, name: edge}
-        fieldPaths: ["spec.template.spec.volumes.[name=tls].secret.secretName"]
-  - source: {kind: ConfigMap, name: site, fieldPath: data.ORIGINS}
-    targets:
-      - select: {kind: Deployment, name: gateway}
-        fieldPaths: [spec.template.spec.containers.0.args.2]
+transformers:
+  - ../../site
