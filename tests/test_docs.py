@@ -7,6 +7,7 @@ import pytest
 from typer.main import get_command
 
 from salas.refusal import ENGLISH
+from salas.testing import Arena
 from salas_cli.main import build
 from shared.settings import Settings, variable
 
@@ -65,3 +66,19 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in PAGES) < 30_000
+
+
+def test_the_readmes_game_is_played_to_its_end():
+    module = {}
+    exec(re.search(r"```python\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1], module)
+    arena = Arena(module["game"])
+    ana, ben = arena.connect("ana"), arena.connect("ben")
+    ana.send("salas:create")
+    ben.send("salas:join", {"code": ana.code})
+    for player in (ana, ben) * 3 + (ana,):
+        player.send("take", 3)
+    assert [match.ranks for match in arena.matches] == [{"ana": 1, "ben": 2}]

@@ -94,21 +94,21 @@ def test_commands_that_are_never_answered_keep_no_other_from_its_turn():
     assert sent == set(range(100))
 
 
-def test_rooms_that_stay_stuck_do_not_keep_newcomers_out():
-    stall, seen = Stall(), []
-    for now in range(4):
-        for room in range(STALLED_ROOMS):
+def test_neither_a_short_outage_nor_rooms_that_stay_stuck_keep_newcomers_out():
+    stall, refusing = Stall(), []
+    for now in range(20):
+        for room in range(min(STALLED_ROOMS + now, STALLED_ROOMS + 12)):
             stall.note_overdue(Wake("game", str(room)), now)
-        seen.append(stall.is_on(now))
-    assert seen == [True, True, False, False]
+        refusing += [now] * stall.is_on(now)
+    assert refusing == [11, 12, 13]
 
 
 def test_one_games_lost_commands_keep_nobody_out_while_other_rooms_answer():
     stall = Stall()
-    stall.note_answer(0.9)
     for room in range(100):
-        stall.note_overdue(Wake("game", str(room)), 1)
-    assert not stall.is_on(1)
+        stall.note_answer(room - 0.1)
+        stall.note_overdue(Wake("game", str(room)), room)
+        assert not stall.is_on(room)
 
 
 async def test_a_small_rooms_update_passes_a_large_rooms_which_keep_their_order():

@@ -1,7 +1,7 @@
 """Plays a new project's game with the Python client, and sends newcomers.
 
-For each line on standard input it prints what has happened since the last. From `changing` until `new`, nobody
-enters a room. `fail` sends a move that raises. `end` lets the matches finish, and looks for them in history.
+For each line on standard input it prints what has happened since the last. From `changing` until `new`,
+nobody enters a room. `fail` sends a move that raises. `end` lets the matches end, and finds them in history.
 """
 
 import asyncio
@@ -62,8 +62,8 @@ class Players:
                 await self.checked(self.play(ana, ben, random))
 
     async def play(self, ana, ben, random):
-        hers = await self.timed("entry", self.enter(ana, "salas:create"))
-        his = await self.timed("entry", self.enter(ben, "salas:join", code=hers.code))
+        hers = await self.timed("seat", self.enter(ana, "salas:create"))
+        his = await self.timed("seat", self.enter(ben, "salas:join", code=hers.code))
         bids = [{room.view["you"]: random.randint(1, 6) for room in (hers, his)} for _ in range(ROUNDS)]
         await asyncio.gather(*(self.bid(room, bids, random) for room in (hers, his)))
         self.counts["matches"] += 1

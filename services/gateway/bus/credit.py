@@ -23,7 +23,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from shared.messages import ArrayStruct, RoomCommand
-from shared.timing import HEARTBEAT_SECONDS, RESEND_SECONDS
+from shared.timing import GRACE_SECONDS, HEARTBEAT_SECONDS, RESEND_SECONDS
 
 AMPLE, LITTLE, LEAST = 4000, 200, 2
 SMALL_BYTES = 1 << 10
@@ -127,11 +127,14 @@ class Lane:
 
 
 class Stall:
-    """Room after room goes unanswered, while no other answers. A few stuck rooms cannot keep that up."""
+    """Room after room goes unanswered, while no other answers. A few stuck rooms cannot keep that up.
+
+    A server that restarts is back within the grace, and its newcomers only wait.
+    """
 
     def __init__(self) -> None:
         self._rooms: set[str] = set()
-        self._answered_at = self._grew_at = -math.inf
+        self._answered_at = self._began_at = self._grew_at = -math.inf
 
     def note_answer(self, now: float) -> None:
         self._answered_at = now
@@ -140,8 +143,10 @@ class Stall:
     def note_overdue(self, message: ArrayStruct, now: float) -> None:
         is_quiet = now - self._answered_at > WAIT_SECONDS
         if is_quiet and isinstance(message, RoomCommand) and message.code not in self._rooms:
+            self._began_at = self._began_at if self._rooms else now
             self._rooms.add(message.code)
             self._grew_at = now
 
     def is_on(self, now: float) -> bool:
-        return len(self._rooms) >= STALLED_ROOMS and now - self._grew_at < NEW_SECONDS
+        has_lasted = len(self._rooms) >= STALLED_ROOMS and now - self._began_at > GRACE_SECONDS
+        return has_lasted and now - self._grew_at < NEW_SECONDS
