@@ -97,7 +97,7 @@ class Operator:
     def show_pods(self):
         with suppress(Violation):
             print(self.run("kubectl get pods -A; kubectl -n salas get events | tail -8", seconds=20))
-            logs = "kubectl -n salas logs --prefix --tail=5 -l app.kubernetes.io/part-of=salas | cut -c-330"
+            logs = "kubectl -n salas logs --prefix --tail=3 -l app.kubernetes.io/part-of=salas | cut -c-230"
             print(self.run(logs, seconds=20))
 
     def stop(self, child):

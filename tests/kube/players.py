@@ -82,7 +82,8 @@ class Players:
                 if view["phase"] == "playing" and (round := view["state"]["round"]) > made:
                     await asyncio.sleep(random.uniform(0.5, 3))
                     await self.timed("move", room.send("bid", bids[(made := round) - 1][you]))
-        assert not room.ended, f"a seat in {room.code} ended: {room.ended}"
+            assert not room.ended, f"a seat in {room.code} ended: {room.ended}"
+            await room.send("salas:view")  # After a recovery, the view comes before the missed events.
         assert revealed == bids, f"{room.code} revealed {revealed}, and the bids were {bids}"
         assert room.view["state"]["coins"][you] == COINS - sum(each[you] for each in bids)
 

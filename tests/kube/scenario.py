@@ -19,7 +19,8 @@ SETTLE_SECONDS = 12
 SMALL_NODE = """\
 patches:
   - target: {kind: Deployment}
-    patch: '[{op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 50m}]'
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 50m}
 """
 VERSION_2 = """
 
