@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +47,7 @@ def replay(
         return print(msgspec.json.encode(recording).decode())
     source = _source_of(settings, recording.game)
     if test:
-        return print(saved_test.of_recording(recording, name, source), end="")
+        return print(saved_test.of_recording(recording, name, source, settings.rule_seconds), end="")
     if playground:
         from salas_cli.workbench.dev import run_dev
 
@@ -62,13 +63,15 @@ def replay(
 
 def _show(timeline: Timeline, recording: Recording) -> bool:
     """Returns whether it went as recorded, and no rule failed."""
+    started = time.monotonic()
     timeline.go_to(len(timeline.steps))
     for entry, outcome in zip(recording.entries, timeline.outcomes, strict=True):
         print(recordings.describe(recording, entry), *filter(None, [outcome.problem]), sep="\n")
     has_failed = any(outcome.problem for outcome in timeline.outcomes)
     if fault := recording.fault:
         if not has_failed:
-            print(f"These rules do not fail here. On the server it was: {fault.message or fault.cause}")
+            print(f"These rules do not fail here, and took {time.monotonic() - started:.3f} s.")
+            print(f"On the server it was: {fault.message or fault.cause}")
         return not has_failed
     was = [each for entry in recording.entries for each in entry.results]
     now = [Outcome(match.ranks, match.reason) for match in timeline.run.arena.matches]
@@ -78,6 +81,9 @@ def _show(timeline: Timeline, recording: Recording) -> bool:
         print(f"The result is the same: {_results(now)}")
     else:
         print(f"The result differs. It was: {_results(was)}\nIt is now: {_results(now) or 'none'}")
+        print(
+            "If the rules are the same, look for a set's order, or another clock or generator than the room's."
+        )
     return now == was and not has_failed
 
 

@@ -22,6 +22,8 @@ SEED_BYTES = 16
 class Input(Struct, tag=True, kw_only=True, omit_defaults=True, gc=False):
     seed: bytes = b""
     """Empty if its rules drew nothing."""
+    stopped: tuple[str, ...] = ()
+    """Its rules that were refused without being run, since they had hung or crashed."""
 
     def apply(self, runner: RuleRunner) -> Any:
         raise NotImplementedError

@@ -39,11 +39,14 @@ class Entry(Struct, omit_defaults=True):
     """When the room's first timer was due before it. Only under other rules is one due earlier."""
     maintenance: bool = False
     results: list[Outcome] = []
+    has_fault: bool = False
 
     @classmethod
-    def of(cls, runner: RuleRunner, taken: list[Any]) -> "Entry":
+    def of(cls, runner: RuleRunner, taken: list[Any], *, has_fault: bool = False) -> "Entry":
         due, results = min(runner.initial.timers.values(), default=None), map(Outcome.of, runner.results)
-        return cls(runner.now, runner.revision, taken, due, runner.config.maintenance, list(results))
+        return cls(
+            runner.now, runner.revision, taken, due, runner.config.maintenance, list(results), has_fault
+        )
 
 
 class Fault(Struct):
@@ -79,10 +82,15 @@ class Recording(Struct, omit_defaults=True):
         """All of whom it holds anything."""
         return sorted(set(self._users()) - {""})
 
-    def _users(self) -> Iterator[str]:
+    @property
+    def former_users(self) -> list[str]:
+        """Those whom the room still remembers. They may have been erased long before it was recorded."""
         room = self.room
-        yield from (each.user for each in (*(s.player for s in room.seats), *room.departed, *room.former))
-        yield from room.barred
+        remembered = {*(each.user for each in (*room.departed, *room.former)), *room.barred}
+        return sorted(remembered - {"", *(seat.player.user for seat in room.seats)})
+
+    def _users(self) -> Iterator[str]:
+        yield from (*(seat.player.user for seat in self.room.seats), *self.former_users)
         for each in (each for entry in self.entries for each in entry.inputs):
             if isinstance(each, inputs.Join | inputs.Attach) and each.player:
                 yield each.player.user

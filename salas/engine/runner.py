@@ -197,7 +197,9 @@ class RuleRunner(msgspec.Struct):
     def failure_id(self, name: str, fault: Exception) -> str:
         """The same for each repeat of a fault in a room. It tells nothing of either."""
         places = [(frame.f_code.co_name, line) for frame, line in walk_tb(fault.__traceback__)]
-        signature = self.game.name, self.code, name, type(fault).__name__, places
+        # A code may be used again, by other players.
+        room = self.game.name, self.code, [seat.player.id for seat in self.initial.seats[:1]]
+        signature = room, name, type(fault).__name__, places
         return hmac.digest(self.failure_key, ascii(signature).encode(), "sha256")[:5].hex()
 
     def refuse(self, seats: list[int], refusal: Refusal, ack: Callback | None = None) -> None:

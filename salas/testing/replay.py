@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -56,15 +57,15 @@ class Replay:
             server.now = max(server.now, due)
             self._take([inputs.FireTimers(due)])
         server.now, self._stored.revision = entry.at, entry.revision - 1
-        self._take(entry.inputs)
+        self._take(entry.inputs, survives=entry.has_fault)
         if self.position == len(self.recording.entries) and code in server.rooms:
             self._end(server.runner(code))
 
     def _first_due(self) -> int | None:
         return min(self._stored.state.timers.values(), default=None)
 
-    def _take(self, taken: list[inputs.AnyInput]) -> None:
-        """Under other rules the room may have closed earlier, and then nothing happens."""
+    def _take(self, taken: list[inputs.AnyInput], *, survives: bool = False) -> None:
+        """A journal `survives` the faults that its match did. Under other rules the room may have closed."""
         if self.recording.code not in self._server.rooms:
             return
         with self._server.transaction(self.recording.code) as runner:
@@ -72,9 +73,12 @@ class Replay:
                 if isinstance(each, inputs.Event) and not play.knows_event(runner.game, each.event):
                     raise LookupError(f"{runner.game.name} has no event {each.event!r}")
                 self._random.input = copy = _with_kit_callback(each, runner)
+                runner.before_rule = partial(_refuse, each.stopped if survives else ())
                 with suppress(Refusal):
                     copy.apply(runner)
                 self._connect(runner.room.seats)
+            if survives:
+                runner.faults.clear()
         for number, connection in list(self._stored.connections.items()):
             if not self._stored.state.seat(number):
                 del self._stored.connections[number]
@@ -101,6 +105,11 @@ class Replay:
             self._server.work.restore(runner.code, runner.room)
 
 
+def _refuse(stopped: tuple[str, ...], rule: str) -> None:
+    if rule in stopped:
+        raise TimeoutError("the server stopped this rule")
+
+
 def _with_kit_callback(each: Any, runner: RuleRunner) -> inputs.Input:
     """A copy. The kit knows a callback by its player's id."""
     if not getattr(each, "ack", None):
@@ -113,7 +122,9 @@ def describe(recording: Recording, entry: Entry) -> str:
     """When it came, and what it holds."""
     names = {seat.number: seat.player.name for seat in recording.room.seats}
     told = "; ".join(_inputs(entry, lambda seat: names.get(seat) or f"Seat {seat}")) or "The room is read"
-    text = f"{(entry.at - recording.entries[0].at) / 1000:.1f} s: {told}"
+    text = (
+        f"{(entry.at - recording.entries[0].at) / 1000:.1f} s: {told}{' (a rule failed)' * entry.has_fault}"
+    )
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 

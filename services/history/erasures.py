@@ -8,13 +8,13 @@ from shared.store import Script, Store
 MEMORY_MS = 30 * 86_400_000
 
 _ERASE = Script("erase", __package__)
-_ERASED_AT = Script("erased_at", __package__)
+_ERASED_AT = Script("erased_at")
 
 
 class Erasures:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._keys = [f"{store.keys.prefix}:{{history}}:erased"]
+        self._keys = [store.keys.erased]
 
     async def add(self, user: str) -> None:
         await self._store.run_one(_ERASE, self._keys, user, MEMORY_MS, replicated=True)

@@ -28,14 +28,18 @@ class Journals:
         self._erasures = Erasures(store)
 
     async def record(self, connection: AsyncConnection, tag: int, match: Match) -> None:
-        """Once its match has been added. Not if it holds a user who has been erased since it began."""
+        """Once its match has been added. Not if it holds anything from before a user's erasure."""
         if not match.journal or not match.journal.length:
             return
         if (recording := await self._read(tag, match.journal)) is None:
             log.warning("a match's journal is gone, or in an unknown format", game=match.game, match=match.id)
             return
         users = recording.users
-        if any(at >= recording.entries[0].at for at in (await self._erasures.times(users)).values()):
+        erased = await self._erasures.times(users)
+        if (
+            erased.keys() & recording.former_users
+            or max(erased.values(), default=0) >= recording.entries[0].at
+        ):
             return
         packed = await asyncio.to_thread(zlib.compress, encode(recording))
         await connection.execute(journals.insert().values(match_id=match.id, journal=packed))

@@ -53,6 +53,8 @@ class Watchdog:
         """The sender whose event was refused in this job, for having failed before."""
         self.failed_rule = ""
         """A rule with no sender that was left out in this job, for the same reason."""
+        self.refused: tuple[str, ...] = ()
+        """The rules that were not run for that reason, since its reader last cleared it."""
         self._timer = timer
         self._note: tuple[int, str, Sender] = (-1, "", None)
         self._job = -1
@@ -79,7 +81,7 @@ class Watchdog:
         self._job, self._failures, self._suspects = job, failures, suspects
         self.sender = self.failed_sender = None
         self.failed_rule = self._rule = self._slowest = ""
-        self._longest = 0.0
+        self._longest, self.refused = 0.0, ()
         self._write("")
         return now
 
@@ -100,6 +102,7 @@ class Watchdog:
                     self.failed_sender = self.sender
                 else:
                     self.failed_rule = self.failed_rule or rule
+                self.refused += (rule,)
                 raise RuleFailed(failure)
         if rule in self._suspects:
             self._armed = -math.inf

@@ -1,5 +1,8 @@
 """The rules that have lately failed, each with its room and its inputs. Only operators read them."""
 
+import time
+from collections.abc import Sequence
+
 import msgspec
 
 from shared.messages import ArrayStruct
@@ -11,6 +14,9 @@ MAX_BYTES = 32 << 20
 ROOM_SHARES = 4
 """All of them together get as much of what Redis has spare as this many rooms."""
 
+REPEAT_SECONDS = 60
+
+_ERASED_AT = Script("erased_at")
 _ADD = Script("failure_add")
 _LIST = Script("failure_list")
 _ERASE = Script("failure_erase")
@@ -31,16 +37,24 @@ class Failure(ArrayStruct):
     summary: Summary
     users: list[str]
     recording: bytes
+    former_users: Sequence[str] = ()
 
 
 class Failures:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._index = store.keys.failures
+        self._added: dict[str, float] = {}
+        """When each was last sent, so that a player who repeats one keeps no batch waiting."""
 
     async def add(self, failures: list[Failure]) -> None:
-        """The first of each id is kept, and the oldest make way."""
-        budget = min(MAX_BYTES, ROOM_SHARES * self._store.memory.room_bytes)
+        """The first of each id is kept, for as long after its last repeat. The oldest make way."""
+        now, budget = time.monotonic(), min(MAX_BYTES, ROOM_SHARES * self._store.memory.room_bytes)
+        self._added = {each: at for each, at in self._added.items() if now - at < REPEAT_SECONDS}
+        failures = [f for f in failures if f.summary.id not in self._added and len(f.recording) <= budget]
+        former = sorted({user for each in failures for user in each.former_users})
+        times = await self._store.run_one(_ERASED_AT, [self._store.keys.erased], *former) if former else []
+        erased = {user for user, at in zip(former, times, strict=True) if at}
         calls = [
             (
                 [self._index, f"{self._index}:{each.summary.id}"],
@@ -50,9 +64,10 @@ class Failures:
                 ),
             )
             for each in failures
-            if len(each.recording) <= budget
+            if erased.isdisjoint(each.former_users)
         ]
         await self._store.run(_ADD, calls)
+        self._added |= {each.summary.id: now for each in failures}
 
     async def latest(self, count: int) -> list[Summary]:
         found = await self._store.run_one(_LIST, [self._index], count)

@@ -49,6 +49,11 @@ class Keys:
         return f"{self.prefix}:{{{tag}}}:journal:{name}"
 
     @property
+    def erased(self) -> str:
+        """A sorted set of the users who were lately erased, by when."""
+        return f"{self.prefix}:{{history}}:erased"
+
+    @property
     def failures(self) -> str:
         """A sorted set of rules' failures, by when. Each is a hash, under this key, a colon and its id."""
         return f"{self.prefix}:{{failures}}"

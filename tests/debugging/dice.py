@@ -59,6 +59,12 @@ def rematch(room):
     room.state.verdict = ""
 
 
+@game.on("reopen")
+def reopen(room, player):
+    room.finish_match({player.id: 1}, "alone")
+    room.phase = "waiting"
+
+
 @game.on("peek")
 def peek(room, player, card: str):
     if room.random.getrandbits(64) and len(room.state.rolls[player.id]) > 1:
@@ -80,6 +86,12 @@ def dawdle(room, player):
     until = time.process_time() + 0.06
     while time.process_time() < until:
         pass
+
+
+@game.on("overrun")
+def overrun(room, player):
+    time.sleep(0.7)
+    roll(room, player)
 
 
 @game.on("hang")

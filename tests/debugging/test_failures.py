@@ -79,6 +79,13 @@ async def test_a_rule_that_hangs_is_replayed_with_a_limit(players, project, serv
     assert shown.returncode == 1 and "in hang" in shown.stdout and "ran for too long" in shown.stdout
 
 
+async def test_a_rule_that_only_takes_too_long_makes_a_failing_test(players, project, servers_of):
+    ana, _, _ = await table(players)
+    printed = await replay(await failure_of(ana, "overrun"), "--test", cwd=project, **servers_of)
+    (project / "test_it.py").write_text(printed.stdout)
+    assert "1 failed" in run_pytest(project)
+
+
 async def test_a_slow_room_is_logged_with_its_rule_and_the_time(players, studio):
     ana, _, room = await table(players)
 

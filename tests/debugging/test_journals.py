@@ -98,6 +98,36 @@ async def test_erasing_even_a_spectator_erases_the_journal(players, studio, back
     assert "has no journal" in (await journal_of(ended)).stderr
 
 
+async def test_what_the_server_refused_stays_refused_and_cannot_fill_the_journal(players, studio, journal_of):
+    ana, ben, _ = await table(players)
+    for event in ("overrun", "hurry"):
+        assert (await do(ana, event))["code"] == "rule_error"
+    for _ in range(80):
+        assert (await do(ana, "salas:start", "x" * 60_000))["code"] == "unavailable"
+    ended = await play(ana, ben, studio)
+    saved = (await journal_of(ended, "--json")).stdout
+    arena = Arena.replay(dice.game, json.loads(saved))
+    assert len(arena.clients[ben.id].payloads("rolled")) == 3 and arena.matches[0].reason == ended["reason"]
+    assert len(saved) < 300_000
+
+
+async def test_a_room_that_remembers_an_erased_user_keeps_nothing(
+    players, studio, backend, journal_of, project
+):
+    ana, ben, room = await table(players)
+    await do(ana, "roll")
+    await do(ben, "salas:leave")
+    await backend.call("DELETE", f"users/sub:{quote(ben.subject, safe='')}")
+    told = (await do(ana, "hurry"))["message"]
+    servers = {name: studio.settings[name] for name in ("redis_url", "prefix")}
+    assert "no failure has that id" in (await replay(told[-11:-1], cwd=project, **servers)).stderr
+
+    await do(ana, "reopen")
+    cai = await sign_in(players.ws, *subjects(1), views=True)
+    await do(cai, "salas:join", room)
+    assert "has no journal" in (await journal_of(await play(ana, cai, studio))).stderr
+
+
 async def test_a_data_folder_keeps_a_journal_through_a_restart(deploy, clients, receiver, project):
     folder = project / "data"
     up = await deploy(**settings_for(receiver) | {"game": GAME, "data_dir": folder, "built_in_games": "none"})

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from salas_cli.launcher import environment, free_port, salas_program
 from tests.backend.steps import settings_for
-from tests.debugging.steps import GAME, do, result, table
+from tests.debugging.steps import GAME, result, table
 from tests.support.observe import eventually, metric
 
 
@@ -41,8 +41,8 @@ def attributes(owner):
 
 async def test_a_move_is_followed_to_its_task_and_its_webhook(traces, deploy, servers, receiver, clients):
     studio = await deploy(servers, **settings_for(receiver) | {"game": GAME, "built_in_games": "none"})
-    ana, _, _ = await table(clients.on(studio))
-    await do(ana, "judge")
+    ana, _, room = await table(clients.on(studio))
+    ana.emit("salas:send", {"client": "c", "number": 1, "room": f"dice:{room['code']}", "event": "judge"})
     await result(ana)
 
     def steps():

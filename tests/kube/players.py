@@ -1,7 +1,7 @@
 """Plays a new project's game with the Python client, and sends newcomers.
 
-For each line on standard input it prints what has happened since the last. From `changing` until `new`,
-nobody enters a room. `fail` sends a move that raises. `end` lets the matches end, and finds them in history.
+It obeys lines on standard input. From `changing` until `new`, nobody enters a room. The others print what has
+happened since: `report`, `fail`, which sends a move that raises, and `end`, which also checks history.
 """
 
 import asyncio
@@ -130,7 +130,8 @@ async def main(url, release):
     while (line := (await asyncio.to_thread(sys.stdin.readline)).strip()) not in ("end", ""):
         if line in ("changing", "new"):
             players.release = line
-        players.report(**{"told": await players.fail()} if line == "fail" else {})
+        else:
+            players.report(**{"told": await players.fail()} if line == "fail" else {})
     players.is_ending = True
     await playing
     await players.checked(players.check_history())

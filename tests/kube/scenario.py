@@ -43,8 +43,11 @@ class Players:
         command = f"{trust} exec {NODE}/enter.sh python -m tests.kube.players {url} {release}"
         self._child = operator.start(command, ROOT, stdin=subprocess.PIPE, stderr=None)
 
-    def ask(self, line):
+    def tell(self, line):
         print(line, file=self._child.stdin, flush=True)
+
+    def ask(self, line):
+        self.tell(line)
         if not (answer := self._child.stdout.readline()):
             raise Violation("the players have crashed")
         if (report := json.loads(answer))["violations"]:
@@ -109,9 +112,9 @@ def in_production(operator):
         operator.paste("In production")
         fill_in_overlay(operator, f"{IMAGE}:1")
     with players.through("The upgrade", is_outage=True):
-        players.ask("changing")
+        players.tell("changing")
         operator.paste("On Kubernetes", page="upgrading.md")
-        players.ask("new")
+        players.tell("new")
     with players.through("A new version of the game, with a migration, a dependency and the tasks' pods"):
         write_version_2(operator)
         operator.run(f"docker build --tag {IMAGE}:2 --push .")

@@ -53,7 +53,7 @@ def write_test(timeline: Timeline, name: str, source: str, folder: Path) -> str:
     return f"{_imports(source, folder, body)}{data}\n\n\ndef test_{name}():\n{text}\n"
 
 
-def of_recording(recording: Recording, name: str, source: str) -> str:
+def of_recording(recording: Recording, name: str, source: str, rule_seconds: float) -> str:
     """For a file in the game's project. It runs no rule, so a server can print it."""
     steps = [f"# {replay.describe(recording, entry)}" for entry in recording.entries[-LISTED_STEPS:]]
     body, imports = [*steps, "Arena.replay(game, RECORDING)"], ["from salas.testing import Arena"]
@@ -63,11 +63,13 @@ def of_recording(recording: Recording, name: str, source: str) -> str:
     elif fault.cause == "exception":
         body.insert(-1, f"# On the server, {fault.rule!r} raised {fault.message!r}")
     else:
-        imports[:0] = ["import faulthandler", ""]
+        imports[:0] = ["import faulthandler", "import time", ""]
         body[-1:] = [
             f"# On the server, {fault.rule!r} ended in a {fault.cause}. If it hangs here, this ends pytest.",
             f"faulthandler.dump_traceback_later({HANG_SECONDS}, exit=True, file=2)",
+            "started = time.monotonic()",
             *("try:", f"    {body[-1]}", "finally:", "    faulthandler.cancel_dump_traceback_later()"),
+            f"assert time.monotonic() - started < {rule_seconds or HANG_SECONDS!r}",
         ]
     module = Path(source).stem if source.endswith(".py") else catalogue.module_name(source)
     head, text = (

@@ -2,14 +2,28 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
+from salas.engine import play
+from salas.engine.encoding import PAYLOAD_ERRORS
 from services.gateway import metrics
 from services.gateway.connection.context import Context
 from services.gateway.connection.cursor import LogCursor
 from services.gateway.connection.offsets import ResumePoint
 from services.gateway.connection.stream import EventStream
 from shared import tracing
-from shared.messages import Answer, ClientEvent, HandleEvents, Join, NumberedCommand, Refused, Seated
+from shared.messages import (
+    CONFIRM,
+    SEND,
+    Answer,
+    ClientEvent,
+    HandleEvents,
+    Join,
+    NumberedCommand,
+    Refused,
+    Seated,
+    decode_send,
+)
 
 
 class Commands:
@@ -51,9 +65,9 @@ class Commands:
         command = HandleEvents(
             game, code, self._connection, number, events, seen, delivered, held_since or sent, late
         )
-        if tracing.tracer:
+        if tracing.tracer and events[0].name != CONFIRM:
             began = time.time() - self._context.now() + arrival
-            self._span = tracing.start("move", None, began, game=game, event=events[0].name)
+            self._span = tracing.start("move", None, began, game=game, event=_name_of(events[0], cursor))
             command.trace = self._span.traceparent
         self._post(command, arrival, size)
 
@@ -100,3 +114,11 @@ class Commands:
     def _post(self, command: NumberedCommand, arrival: float, size: int) -> None:
         self.in_flight, self.size, self._sent_at = command, size, self._context.now()
         self._context.bus.to_rooms.post(self._connection, command, arrival, size)
+
+
+def _name_of(event: ClientEvent, cursor: LogCursor) -> str:
+    """That of the event in a send, unless it is a client's own text."""
+    with suppress(*PAYLOAD_ERRORS):
+        if event.name == SEND and play.knows_event(cursor.game, name := decode_send(event.payload).event):
+            return name
+    return event.name

@@ -56,6 +56,7 @@ class Pipeline:
         self.cache = RecordCache()
         self._store = store
         self._rooms = Rooms(store)
+        self._failures = Failures(store)
         self._health = health
         self._replies = replies
         self._random = random
@@ -159,7 +160,7 @@ class Pipeline:
         if failures:
             # First, so that whoever is told an id can be sure that it is there.
             with contextlib.suppress(StoreError):
-                await Failures(self._store).add(failures)
+                await self._failures.add(failures)
         self._replies.add_encoded(notices)
         for labels, count in Counter(handled).items():
             metrics.commands_of(*labels).inc(count)

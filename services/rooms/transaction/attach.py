@@ -160,7 +160,10 @@ def _admit(transaction: RoomTransaction, gateway: str, command: Join) -> bool:
         raise runner.game.refusal(code)
 
     seats.note_returns(transaction)
-    seat = transaction.take(inputs.Join(command.player, event.name, event.payload, ack))
+    payload = (
+        b"null" if event.name == WATCH else event.payload
+    )  # No rule reads it, so no journal need hold it.
+    seat = transaction.take(inputs.Join(command.player, event.name, payload, ack))
     transaction.count_event(event.name, seat)
     if own:
         seats.end(transaction, own)

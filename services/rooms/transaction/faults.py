@@ -38,7 +38,7 @@ def failures(transaction: RoomTransaction) -> list[Failure]:
     recording, found = Recording.before(transaction.runner, transaction.pinned), []
     recording.entries = [Entry.of(transaction.runner, transaction.inputs)]
     for summary, recording.fault in list(transaction.output.faults.values())[:MAX_KEPT]:
-        found.append(Failure(summary, recording.users, encode(recording)))
+        found.append(Failure(summary, recording.users, encode(recording), recording.former_users))
     return found
 
 

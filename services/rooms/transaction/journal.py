@@ -7,6 +7,7 @@ transaction. Its match names it, and the recorder moves it to the database.
 from collections.abc import Iterator
 
 from salas.engine import inputs, views
+from salas.engine.draft import PinsNeeded
 from salas.engine.recording import Entry, Recording
 from services.rooms.transaction.room import RoomTransaction
 from shared.messages import encode
@@ -15,6 +16,7 @@ from shared.store.records import Journal
 from shared.store.rooms import Operation
 
 MAX_BYTES = 4 << 20
+MAX_BYTES_IN_VAIN = 128 << 10
 TTL_MS = 60 * 86_400_000
 """From its last entry. It clears up only after a room or a recorder that is gone for good."""
 
@@ -37,8 +39,10 @@ def operations(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
 def _append(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
     runner, record = transaction.runner, transaction.record
     journal = record.journal = record.journal or Journal(runner.config.new_id())
+    if not journal.length and runner.initial.pinned_bytes and transaction.pinned is None:
+        raise PinsNeeded
     values = [] if journal.length else [encode(Recording.before(runner, transaction.pinned))]
-    values.append(encode(Entry.of(runner, transaction.inputs)))
+    values.append(encode(Entry.of(runner, transaction.inputs, has_fault=bool(transaction.output.faults))))
     size = journal.size + sum(map(len, values))
     journal.is_full |= size > transaction.health.memory.log_cap(record.holders, MAX_BYTES)
     if not journal.is_full:
@@ -49,9 +53,11 @@ def _append(transaction: RoomTransaction, keys: Keys) -> Iterator[Operation]:
 
 
 def _is_news(transaction: RoomTransaction) -> bool:
-    """A player's event counts even if it was refused, since other rules may accept it."""
-    runner = transaction.runner
-    return runner.room != runner.initial or any(
+    """An event that changes nothing counts too, since other rules may accept it. But it must not fill up."""
+    runner, journal = transaction.runner, transaction.record.journal
+    if runner.room != runner.initial:
+        return True
+    return bool(journal and journal.size < MAX_BYTES_IN_VAIN) and any(
         type(each) is inputs.Event
         and each.event != views.EVENT
         and (seat := runner.room.seat(each.seat))

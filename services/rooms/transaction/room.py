@@ -118,7 +118,11 @@ class RoomTransaction(Struct, gc=False):
         """Nothing else changes the runner's room, so these are enough to replay the transaction."""
         self.inputs.append(input)
         self.policy.random.input = input
-        return input.apply(self.runner)
+        try:
+            return input.apply(self.runner)
+        finally:
+            if self.watchdog.refused:
+                input.stopped, self.watchdog.refused = self.watchdog.refused, ()
 
     @property
     def replay_ms(self) -> int:
