@@ -81,9 +81,7 @@ def _show(timeline: Timeline, recording: Recording) -> bool:
         print(f"The result is the same: {_results(now)}")
     else:
         print(f"The result differs. It was: {_results(was)}\nIt is now: {_results(now) or 'none'}")
-        print(
-            "If the rules are the same, look for a set's order, or another clock or generator than the room's."
-        )
+        print("If the rules are the same, look for a set's order, or a clock or a generator of their own.")
     return now == was and not has_failed
 
 

@@ -94,7 +94,8 @@ async def test_a_timer_that_fails_is_tried_again_and_then_its_room_is_closed(pla
     host, guest, code = await room_of_two(players)
     host.emit("later", ["alarm", 0, how])
     await expect_closed([host, guest], "room_failed")
-    assert server.services[0].log().count(f"trouble:{code}' rule='alarm'") == 4
+    lines = [line for line in server.services[0].log().splitlines() if "slow_room" not in line]
+    assert sum(f"trouble:{code}' rule='alarm'" in line for line in lines) == 4
 
 
 async def test_a_view_that_fails_is_named(players, server):

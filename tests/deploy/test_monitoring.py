@@ -186,7 +186,8 @@ async def test_every_metric_of_the_alerts_and_the_autoscaler_exists(loaded, mani
         t["metadata"]["query"] for s in scalers for t in s["spec"]["triggers"] if t["type"] == "prometheus"
     ]
     await eventually(
-        lambda: loaded.without_data([*names, *(q.replace('namespace="salas"', "") for q in queries)]), []
+        lambda: loaded.without_data([*names, *(re.sub(r"\{.*?\}| or vector\(0\)", "", q) for q in queries)]),
+        [],
     )
 
     async def health():

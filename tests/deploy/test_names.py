@@ -204,6 +204,8 @@ def test_each_secret_reaches_the_services_that_read_it_and_no_other(manifests):
     for name, objects in manifests.items():
         if name.startswith("production"):
             given = {pod: environment_of(objects, pod, dict.fromkeys(readers, "")) for pod in pods(objects)}
+            tasks = given.pop("tasks", {}).keys() & readers.keys()
+            assert tasks <= {"SALAS_AMQP_URL", "SALAS_CONSOLE_TOKEN", "SALAS_REDIS_URL"}
             assert {key: {pod for pod in given if key in given[pod]} for key in readers} == readers
 
 
@@ -253,13 +255,16 @@ def test_every_selector_finds_its_pods(objects):
         (pod,) = selected(objects, {"matchLabels": service["spec"]["selector"]})
         assert name.startswith(pod)
         assert {port["targetPort"] for port in service["spec"]["ports"]} <= ports(objects, pod).keys()
-    budgets = of_kind(objects, "PodDisruptionBudget")
+    budgets, ours = (
+        of_kind(objects, "PodDisruptionBudget"),
+        {*SERVICES, "edge", *({"tasks"} & pods(objects).keys())},
+    )
     assert {name: selected(objects, each["spec"]["selector"]) for name, each in budgets.items()} == {
-        name: [name] for name in (*SERVICES, "edge")
+        name: [name] for name in ours
     }
     for name, monitor in of_kind(objects, "PodMonitor").items():
         found = selected(objects, monitor["spec"]["selector"])
-        assert set(found) == ({*SERVICES, "edge"} if name == "salas" else {name} & pods(objects).keys())
+        assert set(found) == (ours if name == "salas" else {name} & pods(objects).keys())
         assert all(monitor["spec"]["podMetricsEndpoints"][0]["port"] in ports(objects, pod) for pod in found)
 
 
@@ -267,7 +272,8 @@ def test_gateways_and_rooms_have_one_autoscaler_each_within_the_edges_room(objec
     scalers = [
         each["spec"] for each in objects if each["kind"] in ("HorizontalPodAutoscaler", "ScaledObject")
     ]
-    assert [scaler["scaleTargetRef"]["name"] for scaler in scalers] == ["gateway", "rooms"]
+    scaled = [name for name in ("gateway", "rooms", "tasks") if name in pods(objects)]
+    assert [scaler["scaleTargetRef"]["name"] for scaler in scalers] == scaled
     assert not any(
         "replicas" in of_kind(objects, "Deployment")[name]["spec"] for name in ("gateway", "rooms")
     )

@@ -118,7 +118,7 @@ async def test_no_listener_and_a_certificate_that_nobody_trusts(proxy, tmp_path)
 
 async def test_a_gateway_whose_clock_is_off(deployment):
     gateway = deployment.spawn("gateway", [*with_clock(+300), sys.executable, "-c", QUICK_PINGS])
-    await gateway.wait_ready()
+    await eventually(lambda: status(f"{gateway.url}/ping"), 200)  # It will not stay ready.
     report = await examine(gateway.url)
     await gateway.kill()
     assert report.problems == ["FAIL clock"] and "ahead of this machine's" in report.text
