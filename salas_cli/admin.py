@@ -26,13 +26,14 @@ from services.admin.search import Hits, Search
 from shared import catalogue, logs
 from shared.accounts import user_typed
 from shared.actions import Plan, UnknownOutcome
-from shared.api import ApiError
+from shared.api import ApiError, moment
 from shared.bus.memory import MemoryBus
 from shared.errors import StartupError, without_password
 from shared.messages import RoomId
 from shared.settings import Settings
 from shared.store import StoreError
 from shared.store.client import FAILURES
+from shared.store.failures import Summary
 from shared.time_limit import OutOfTime, cpu_time_limit
 
 T = TypeVar("T")
@@ -107,6 +108,9 @@ class Admin:
         report = await describe(self.store, await self.find_room(name), secrets=True)
         await self.record("show secrets", report.room)
         return report
+
+    async def failures(self, text: str) -> list[Summary]:
+        return await failures.listed(self.store, text)
 
     async def failure(self, failure: str) -> bytes:
         recording = await failures.recording(self.store, failure)
@@ -310,3 +314,17 @@ def list_actions(settings: Settings) -> None:
 
 
 app.command()(status)
+
+
+@app.command("failures", context_settings=ANY_TEXT)
+@with_settings
+def list_failures(
+    settings: Settings, text: Annotated[str, typer.Argument(help="An error id, a room or a user.")] = ""
+) -> None:
+    """List the rules that have lately failed, with the ids for `salas replay`."""
+    found = run_admin(settings, lambda admin: admin.failures(text))
+    for each in found:
+        when = f"{moment(each.at):%Y-%m-%d %H:%M:%S}"
+        print(each.id, when, *map(printable, (each.room, each.rule, each.error, each.user)), sep="\t")
+    if not found:
+        print("There is none.")

@@ -18,6 +18,7 @@ from salas_cli.flags import with_settings
 from salas_cli.workbench import project
 from salas_cli.workbench.playground import saved_test
 from salas_cli.workbench.playground.timeline import Rules, Timeline
+from salas_cli.workbench.source import problem_of
 from shared import catalogue, logs
 from shared.errors import StartupError, without_password
 from shared.settings import Settings
@@ -39,7 +40,11 @@ def replay(
     json: Annotated[bool, typer.Option("--json", help="Print the recording, to keep in a file.")] = False,
     playground: Annotated[bool, typer.Option("--playground", help="Open it in the playground.")] = False,
 ) -> None:
-    """Play a rule's failure, or a match that kept a journal, again. It shows the players' secrets."""
+    """Play a rule's failure, or a match that kept a journal, again. It shows the players' secrets.
+
+    Of the settings, it needs --redis-url for a failure, --database-url or --data-dir for a match, and --game
+    outside the game's project.
+    """
     if test + json + playground > 1:
         raise StartupError("choose one of --test, --json and --playground")
     name, recording = _find(settings, what.strip())
@@ -65,9 +70,15 @@ def _show(timeline: Timeline, recording: Recording) -> bool:
     """Returns whether it went as recorded, and no rule failed."""
     started = time.monotonic()
     timeline.go_to(len(timeline.steps))
-    for entry, outcome in zip(recording.entries, timeline.outcomes, strict=True):
-        print(recordings.describe(recording, entry), *filter(None, [outcome.problem]), sep="\n")
-    has_failed = any(outcome.problem for outcome in timeline.outcomes)
+    played = timeline.run.arena._replay
+    assert played
+    for n, (line, outcome) in enumerate(zip(recordings.describe(recording), timeline.outcomes, strict=True)):
+        print(line, *filter(None, [outcome.problem]), sep="\n")
+        if n in played.survived:
+            print(f"It still fails, and is undone:\n{problem_of(played.survived[n])}")
+        elif recording.entries[n].has_fault and not outcome.problem:
+            print("It does not fail under these rules, and so takes effect.")
+    has_failed = bool(played.survived) or any(outcome.problem for outcome in timeline.outcomes)
     if fault := recording.fault:
         if not has_failed:
             print(f"These rules do not fail here, and took {time.monotonic() - started:.3f} s.")
@@ -78,15 +89,24 @@ def _show(timeline: Timeline, recording: Recording) -> bool:
     if not was:
         print("The journal was full before the match ended.")
     elif now == was:
-        print(f"The result is the same: {_results(now)}")
+        print(f"The result is the same: {_results(now, recording)}")
     else:
-        print(f"The result differs. It was: {_results(was)}\nIt is now: {_results(now) or 'none'}")
-        print("If the rules are the same, look for a set's order, or a clock or a generator of their own.")
+        print(f"The result differs. It was: {_results(was, recording)}")
+        print(f"It is now: {_results(now, recording) or 'none'}")
+        print(
+            "If the rules have not changed, see whether they iterate over a set, or use `time` or `random`."
+        )
     return now == was and not has_failed
 
 
-def _results(outcomes: list[Outcome]) -> str:
-    return "; ".join(f"{each.reason!r}, with the ranks {each.ranks}" for each in outcomes)
+def _results(outcomes: list[Outcome], recording: Recording) -> str:
+    names = {player.id: player.name for player in recordings.players_of(recording).values()}
+
+    def places(outcome: Outcome) -> str:
+        ranked = sorted(outcome.ranks.items(), key=lambda item: item[1])
+        return ", ".join(f"{rank}. {names.get(player) or player!r}" for player, rank in ranked)
+
+    return "; ".join(f"{places(each)}, by {each.reason!r}" for each in outcomes)
 
 
 def _find(settings: Settings, what: str) -> tuple[str, Recording]:
@@ -116,6 +136,7 @@ def _failure(settings: Settings, failure: str) -> bytes:
 
 async def _journal(settings: Settings, match: str) -> bytes:
     from services.history import journals
+    from services.history.sql import reads
     from services.history.sql.database import Database
 
     if not settings.has_database:
@@ -126,6 +147,8 @@ async def _journal(settings: Settings, match: str) -> bytes:
     try:
         await database.prepare()
         async with database.reading() as connection:
+            if not await reads.known_matches(connection, [match]):
+                raise StartupError(f"history has no match {match}")
             stored = await journals.read(connection, match)
     except StoreError as error:
         raise StartupError(without_password(f"cannot read the history: {error}")) from None

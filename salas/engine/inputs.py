@@ -34,9 +34,13 @@ class Join(Input):
     event: str
     payload: bytes
     ack: Callback | None = None
+    seat: int | None = None
+    """The one that it was given."""
 
     def apply(self, runner: RuleRunner) -> Seat:
-        return play.join(runner, self.player, self.event, self.payload, self.ack)
+        seat = play.join(runner, self.player, self.event, self.payload, self.ack)
+        self.seat = seat.number
+        return seat
 
 
 class Rejoin(Input):

@@ -16,6 +16,7 @@ from salas.engine.runner import RuleRunner
 from salas.refusal import Refusal
 from salas.testing.server import MemoryServer
 from salas.testing.values import Connection, StoredRoom
+from salas.values import Player
 
 Source = Recording | Mapping[str, Any] | str | Path
 MAX_SHOWN = 100
@@ -40,6 +41,8 @@ class Replay:
     ) -> None:
         self.position = 0
         self.recording = recording
+        self.survived: dict[int, Exception] = {}
+        """By entry, what a rule that failed in the recorded match still raises."""
         self._server, self._on_seat = server, on_seat
         self._random = inputs.InputRandom(Random(0))
         server.configure(random=self._random, disabled=frozenset(recording.disabled), **recording.limits)
@@ -77,7 +80,8 @@ class Replay:
                 with suppress(Refusal):
                     copy.apply(runner)
                 self._connect(runner.room.seats)
-            if survives:
+            if survives and runner.faults:
+                self.survived[self.position - 1] = runner.faults[0][1]
                 runner.faults.clear()
         for number, connection in list(self._stored.connections.items()):
             if not self._stored.state.seat(number):
@@ -107,7 +111,7 @@ class Replay:
 
 def _refuse(stopped: tuple[str, ...], rule: str) -> None:
     if rule in stopped:
-        raise TimeoutError("the server stopped this rule")
+        raise TimeoutError("it hung or crashed on the server, so it is not run here")
 
 
 def _with_kit_callback(each: Any, runner: RuleRunner) -> inputs.Input:
@@ -118,14 +122,24 @@ def _with_kit_callback(each: Any, runner: RuleRunner) -> inputs.Input:
     return replace(each, ack=(sender.player.id, 0) if sender else None)  # type: ignore[no-any-return]
 
 
-def describe(recording: Recording, entry: Entry) -> str:
-    """When it came, and what it holds."""
-    names = {seat.number: seat.player.name for seat in recording.room.seats}
-    told = "; ".join(_inputs(entry, lambda seat: names.get(seat) or f"Seat {seat}")) or "The room is read"
-    text = (
-        f"{(entry.at - recording.entries[0].at) / 1000:.1f} s: {told}{' (a rule failed)' * entry.has_fault}"
-    )
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+def players_of(recording: Recording) -> dict[int, Player]:
+    """By seat."""
+    players = {seat.number: seat.player for seat in recording.room.seats}
+    for each in (each for entry in recording.entries for each in entry.inputs):
+        if isinstance(each, inputs.Join | inputs.Attach) and each.player and each.seat is not None:
+            players.setdefault(each.seat, each.player)
+    return players
+
+
+def describe(recording: Recording) -> list[str]:
+    """For each entry, when it came and what it holds."""
+    names, lines = {seat: player.name for seat, player in players_of(recording).items()}, []
+    for entry in recording.entries:
+        told = "; ".join(_inputs(entry, lambda seat: names.get(seat) or f"Seat {seat}")) or "The room is read"
+        told += " (it failed on the server)" * entry.has_fault
+        text = f"{(entry.at - recording.entries[0].at) / 1000:.1f} s: {told}"
+        lines.append("".join(each if each.isprintable() else ascii(each)[1:-1] for each in text))
+    return lines
 
 
 def _inputs(entry: Entry, name_of: Callable[[int], str]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from shared.store.failures import Failure, Failures, Summary
 from tests.console.steps import ConsoleApi
 from tests.debugging.dice import SECRET
 from tests.debugging.steps import do, logged, replay, table
+from tests.deploy.tools import salas
 from tests.support.observe import eventually
 from tests.workbench.tools import edit, run_pytest
 
@@ -45,6 +46,7 @@ async def test_the_player_the_log_and_the_console_share_an_id_that_becomes_a_tes
     for text in (json.dumps(listed), *(each.log() for each in studio.services)):
         assert SECRET not in text and "king" not in text.replace("taking", "")
 
+    assert (await salas("admin", "failures", room["code"], **servers_of)).startswith(f"{failure}\t")
     printed = await replay(f" {failure.upper()} ", "--test", cwd=project, **servers_of)
     (project / "test_it.py").write_text(printed.stdout)
     assert f"KeyError: '{SECRET} king'" in (report := run_pytest(project)) and "1 failed" in report

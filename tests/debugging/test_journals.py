@@ -1,6 +1,7 @@
 """A finished match, played again from its journal."""
 
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -109,6 +110,10 @@ async def test_what_the_server_refused_stays_refused_and_cannot_fill_the_journal
     arena = Arena.replay(dice.game, json.loads(saved))
     assert len(arena.clients[ben.id].payloads("rolled")) == 3 and arena.matches[0].reason == ended["reason"]
     assert len(saved) < 300_000
+    shown = await journal_of(ended)
+    assert shown.returncode == 1 and shown.stdout.count("It still fails") == 2
+    assert "Ben sends roll" in shown.stdout and re.search(r"is the same: 1\. '(Ana|Ben)', 2\.", shown.stdout)
+    assert "history has no match" in (await journal_of({"id": "0" * 24})).stderr
 
 
 async def test_a_room_that_remembers_an_erased_user_keeps_nothing(

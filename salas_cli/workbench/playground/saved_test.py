@@ -55,7 +55,7 @@ def write_test(timeline: Timeline, name: str, source: str, folder: Path) -> str:
 
 def of_recording(recording: Recording, name: str, source: str, rule_seconds: float) -> str:
     """For a file in the game's project. It runs no rule, so a server can print it."""
-    steps = [f"# {replay.describe(recording, entry)}" for entry in recording.entries[-LISTED_STEPS:]]
+    steps = [f"# {line}" for line in replay.describe(recording)[-LISTED_STEPS:]]
     body, imports = [*steps, "Arena.replay(game, RECORDING)"], ["from salas.testing import Arena"]
     if (fault := recording.fault) is None:
         results = [(each.ranks, each.reason) for entry in recording.entries for each in entry.results]

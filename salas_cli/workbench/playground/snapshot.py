@@ -36,11 +36,9 @@ def snapshot_of(timeline: Timeline) -> dict[str, object]:
     run, server = timeline.run, timeline.run.server
     outcomes = timeline.outcomes + [Outcome()] * (len(timeline.steps) - timeline.position)
     code, recording = room_code(timeline), timeline.rules.recording
+    recorded = replay.describe(recording) if recording else []
     texts = [
-        replay.describe(recording, recording.entries[n])
-        if recording and step is REPLAY_STEP
-        else _step_text(step)
-        for n, step in enumerate(timeline.steps)
+        recorded[n] if step is REPLAY_STEP else _step_text(step) for n, step in enumerate(timeline.steps)
     ]
     return {
         "seed": timeline.seed,
