@@ -3,12 +3,11 @@
 from collections.abc import Collection
 
 from services.history.schema import NO_REPLAY, MatchSummary, users_of
-from shared.store import Script, Store
+from shared.store import Script, Store, erased
 
 MEMORY_MS = 30 * 86_400_000
 
 _ERASE = Script("erase", __package__)
-_ERASED_AT = Script("erased_at")
 
 
 class Erasures:
@@ -20,9 +19,7 @@ class Erasures:
         await self._store.run_one(_ERASE, self._keys, user, MEMORY_MS, replicated=True)
 
     async def times(self, users: Collection[str]) -> dict[str, int]:
-        """When each of these was erased, for those who were."""
-        times = await self._store.run_one(_ERASED_AT, self._keys, *users) if users else []
-        return {user: at for user, at in zip(users, times, strict=True) if at}
+        return await erased.times(self._store, users)
 
     async def apply(self, matches: list[tuple[MatchSummary, bytes]]) -> list[tuple[MatchSummary, bytes]]:
         """Take each user out of the matches that ended before their erasure, and drop those replays."""

@@ -120,9 +120,10 @@ class RoomsWorker:
             await self._health.hear(envelopes, self._replies)
         except StoreError:
             return  # The store has logged why.
-        for room, work in _by_room(envelopes, self._now()).items():
-            if tracing.tracer:
-                spans.of_bus(room, work, {each.gateway: each.sent for each in reversed(envelopes)})
+        rooms = _by_room(envelopes, self._now())
+        if tracing.tracer:
+            spans.of_bus(rooms, envelopes)
+        for room, work in rooms.items():
             self._isolated.get(room.game, self._inline).submit(room, work)
         await self._replies.send()
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from shared.messages import ArrayStruct
+from shared.store import erased
 from shared.store.client import Script, Store
 
 KEPT_MS = 7 * 86_400_000
@@ -16,7 +17,6 @@ ROOM_SHARES = 4
 
 REPEAT_SECONDS = 60
 
-_ERASED_AT = Script("erased_at")
 _ADD = Script("failure_add")
 _LIST = Script("failure_list")
 _ERASE = Script("failure_erase")
@@ -52,9 +52,7 @@ class Failures:
         now, budget = time.monotonic(), min(MAX_BYTES, ROOM_SHARES * self._store.memory.room_bytes)
         self._added = {each: at for each, at in self._added.items() if now - at < REPEAT_SECONDS}
         failures = [f for f in failures if f.summary.id not in self._added and len(f.recording) <= budget]
-        former = sorted({user for each in failures for user in each.former_users})
-        times = await self._store.run_one(_ERASED_AT, [self._store.keys.erased], *former) if former else []
-        erased = {user for user, at in zip(former, times, strict=True) if at}
+        gone = await erased.times(self._store, sorted({u for each in failures for u in each.former_users}))
         calls = [
             (
                 [self._index, f"{self._index}:{each.summary.id}"],
@@ -64,7 +62,7 @@ class Failures:
                 ),
             )
             for each in failures
-            if erased.isdisjoint(each.former_users)
+            if gone.keys().isdisjoint(each.former_users)
         ]
         await self._store.run(_ADD, calls)
         self._added |= {each.summary.id: now for each in failures}

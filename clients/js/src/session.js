@@ -132,7 +132,7 @@ export class Session {
     try {
       await this.connection.request("salas:view");
     } finally {
-      this.#refreshes = Math.max(0, this.#refreshes - 1);
+      this.#refreshes--;
     }
   }
 

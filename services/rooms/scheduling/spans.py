@@ -3,16 +3,18 @@
 import time
 from collections.abc import Iterator
 
-from services.rooms.scheduling.work_queue import Work
+from services.rooms.scheduling.work_queue import Slice, Work
 from services.rooms.transaction.commit import PendingCommit
 from shared import tracing
-from shared.messages import RoomId
+from shared.messages import Envelope
 
 
-def of_bus(room: RoomId, work: Work, sent: dict[str, float]) -> None:
-    """`sent` has the time of each gateway's envelope."""
-    for gateway, parent in _traced(work):
-        tracing.start("bus", parent, sent[gateway], game=room.game).end()
+def of_bus(rooms: Slice, envelopes: list[Envelope]) -> None:
+    """Each begins when its gateway sent the first of these envelopes."""
+    sent = {each.gateway: each.sent for each in reversed(envelopes)}
+    for room, work in rooms.items():
+        for gateway, parent in _traced(work):
+            tracing.start("bus", parent, sent[gateway], game=room.game).end()
 
 
 def of_try(work: Work, commit: PendingCommit, times: tuple[float, float, float], *, has_won: bool) -> None:

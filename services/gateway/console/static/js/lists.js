@@ -9,6 +9,14 @@ import { badge, card, duration, number, roomLink, table, typed, UNKNOWN, watch }
 const field = (label, attributes) => h("label.field", h("span", label), h("input", { spellcheck: "false", ...attributes }));
 const more = (shown, total) => total > shown && h("p.muted", `These are ${number(shown)} of ${number(total)}.`);
 
+const searchForm = (page, label, text) =>
+  form(
+    ".entry-form",
+    (fields) => (location.hash = `#/${page}?${new URLSearchParams(fields)}`),
+    field(label, { name: "text", value: text, maxlength: 500 }),
+    h("button.primary", "Find"),
+  );
+
 export function roomsPage({ parameters, signal }) {
   const text = parameters.get("text") ?? "";
   function draw({ items, hasMore }) {
@@ -22,12 +30,7 @@ export function roomsPage({ parameters, signal }) {
   }
   return card(
     "Rooms",
-    form(
-      ".entry-form",
-      (fields) => (location.hash = `#/rooms?${new URLSearchParams(fields)}`),
-      field("A room's code, a game, or a player's name, subject or id", { name: "text", value: text, maxlength: 500 }),
-      h("button.primary", "Find"),
-    ),
+    searchForm("rooms", "A room's code, a game, or a player's name, subject or id", text),
     watch({ load: () => read("search", { text }), draw, signal, pause: 3000 }),
   );
 }
@@ -60,12 +63,7 @@ export function failuresPage({ parameters, signal }) {
   }
   return card(
     "Failures",
-    form(
-      ".entry-form",
-      (fields) => (location.hash = `#/failures?${new URLSearchParams(fields)}`),
-      field("An error id, a room or a user", { name: "text", value: text, maxlength: 500 }),
-      h("button.primary", "Find"),
-    ),
+    searchForm("failures", "An error id, a room or a user", text),
     h("p.muted", "A saved file holds the room's secrets. ", h("code", "salas replay FILE --test"), " makes it a test."),
     problem,
     watch({ load: () => read("failures", { text }), draw, signal, pause: 3000 }),
