@@ -1,5 +1,7 @@
 """The `salas` command. It loads only the command that is asked for."""
 
+import os
+import signal
 import sys
 from collections.abc import Iterable
 from importlib import import_module
@@ -52,6 +54,9 @@ def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    if os.getpid() == 1:
+        # A container's first process ignores a signal that it has no handler for, and would then serve on.
+        signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     asked = set(sys.argv[1:2])
     try:
         build(asked & COMMANDS.keys() if asked & {*COMMANDS, "--version"} else COMMANDS)()

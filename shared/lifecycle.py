@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.metadata import version
@@ -143,6 +144,8 @@ async def serve(
         # On Python 3.11 `wait_for`, which redis-py uses, can swallow a cancellation.
         while stragglers := asyncio.all_tasks() - {asyncio.current_task()}:
             await _cancel(stragglers)
+        # SQLite's thread fails if it answers a cancelled call after the loop has closed, which is harmless.
+        threading.excepthook = lambda _uncaught: None
 
 
 async def _cancel(tasks: Collection[asyncio.Task[Any]]) -> None:

@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import threading
 import traceback
 from types import TracebackType
 
@@ -101,3 +102,11 @@ def configure(settings: Settings, service: str) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for name in _SILENCED:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    # Python would print these itself, on several lines and with the exception's message.
+    logging.captureWarnings(True)
+    threading.excepthook = sys.unraisablehook = _log_uncaught
+
+
+def _log_uncaught(uncaught: "threading.ExceptHookArgs | sys.UnraisableHookArgs") -> None:
+    if isinstance(uncaught.exc_value, Exception):
+        structlog.get_logger().error("a thread or a finalizer has failed", **describe(uncaught.exc_value))

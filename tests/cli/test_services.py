@@ -2,6 +2,12 @@
 
 import json
 import re
+import signal
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
 
 from salas_cli.launcher import SERVICES, Deployment, free_port, start_rabbitmq, start_redis
 from tests.support import pica
@@ -74,3 +80,52 @@ async def test_logs_are_json_and_hold_no_secret_word_key_or_pid(deploy, servers,
     for secret in (host.pid, guest.pid, key, key[::-1], word):
         assert secret not in logs
     assert not re.search(r"(?<![\w.:-])(9753|8642)(?![\w.])", logs)
+
+
+def log_of(script):
+    start = "import asyncio, threading; from shared import lifecycle, logs, settings\n"
+    start += f"chosen = settings.load(log_format='json', admin_port={free_port()})\n"
+    start += "logs.configure(chosen, 'timer')\n"
+    done = subprocess.run([sys.executable, "-c", start + dedent(script)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stderr.splitlines()]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "threading.Thread(target=int, args=['hidden']).start()",
+        "type('T', (), {'__del__': lambda _: int('hidden')})()",
+    ],
+)
+def test_a_failure_that_nothing_catches_is_one_line_of_json_without_its_message(script):
+    (line,) = log_of(script)
+    assert (line["level"], line["error"]) == ("error", "ValueError") and "hidden" not in str(line)
+
+
+def test_a_query_that_outlasts_the_event_loop_logs_no_error():
+    lines = log_of("""
+        import aiosqlite
+
+        began, closed = threading.Event(), threading.Event()
+
+        class Service:
+            async def run(self):
+                connection = await aiosqlite.connect(":memory:")
+                await connection.create_function("wait", 0, lambda: began.set() or closed.wait())
+                self.query = asyncio.ensure_future(connection.execute("SELECT wait()"))
+                await asyncio.to_thread(began.wait)
+
+            async def not_ready_reason(self):
+                return None
+
+        asyncio.run(lifecycle.serve("timer", chosen, [Service()]))
+        closed.set()
+    """)
+    assert [line["event"] for line in lines] == ["ready"]
+
+
+def test_a_containers_first_process_has_a_handler_for_sigterm_while_it_starts():
+    script = "import os, signal, salas_cli.main as salas; os.getpid = lambda: 1\n"
+    script += "salas.build = lambda _: signal.raise_signal(signal.SIGTERM); salas.main()"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 128 + signal.SIGTERM
