@@ -15,7 +15,7 @@ import typer
 from salas.engine import versions, views
 from salas.engine.runner import RuleRunner
 from salas_cli.assemble import real_bus, real_store
-from salas_cli.flags import with_settings
+from salas_cli.flags import with_locations
 from salas_cli.status import listening, running, status
 from services import accounts
 from services.admin import failures, webhooks
@@ -205,7 +205,7 @@ def run_admin(settings: Settings, operation: Callable[[Admin], Awaitable[T]]) ->
 
 
 @app.command()
-@with_settings
+@with_locations
 def rooms(
     settings: Settings,
     name: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Only this game's.")] = None,
@@ -216,7 +216,7 @@ def rooms(
 
 
 @app.command(context_settings=ANY_TEXT)
-@with_settings
+@with_locations
 def find(
     settings: Settings,
     text: Annotated[str, typer.Argument(help="A room's code, or a player's name, subject or id.")],
@@ -232,7 +232,7 @@ def find(
 
 
 @app.command()
-@with_settings
+@with_locations
 def show(
     settings: Settings,
     room: RoomName,
@@ -246,14 +246,14 @@ def show(
 
 
 @app.command()
-@with_settings
+@with_locations
 def close(settings: Settings, room: RoomName) -> None:
     """Close a room and tell its players. A match in progress gets no result."""
     print(f"Closed {printable(run_admin(settings, lambda admin: admin.close(room)))}.")
 
 
 @app.command()
-@with_settings
+@with_locations
 def maintenance(
     settings: Settings,
     switch: Annotated[Switch | None, typer.Argument(case_sensitive=False, help="Leave out to ask.")] = None,
@@ -264,28 +264,28 @@ def maintenance(
 
 
 @app.command()
-@with_settings
+@with_locations
 def release(settings: Settings, room: RoomName) -> None:
     """Take a room out of the slow queue, and forget its failures."""
     print(f"Released {printable(run_admin(settings, lambda admin: admin.release(room)))}.")
 
 
 @app.command(context_settings=ANY_TEXT)
-@with_settings
+@with_locations
 def ban(settings: Settings, account: Account) -> None:
     """Disconnect a user, and keep them out."""
     print(f"Banned {run_admin(settings, lambda admin: admin.ban(account, banned=True))}.")
 
 
 @app.command(context_settings=ANY_TEXT)
-@with_settings
+@with_locations
 def unban(settings: Settings, account: Account) -> None:
     """Lift a user's ban."""
     print(f"Lifted the ban on {run_admin(settings, lambda admin: admin.ban(account, banned=False))}.")
 
 
 @app.command("webhooks")
-@with_settings
+@with_locations
 def list_webhooks(settings: Settings) -> None:
     """List the webhooks that are next to be tried."""
     backlog = run_admin(settings, lambda admin: webhooks.waiting(admin.store))
@@ -295,7 +295,7 @@ def list_webhooks(settings: Settings) -> None:
 
 
 @app.command()
-@with_settings
+@with_locations
 def retry(
     settings: Settings, webhook: Annotated[str, typer.Argument(metavar="ID", help="A webhook's id, or all.")]
 ) -> None:
@@ -306,7 +306,7 @@ def retry(
 
 
 @app.command("actions")
-@with_settings
+@with_locations
 def list_actions(settings: Settings) -> None:
     """List what operators have lately done, here and in the console."""
     for each in reversed(run_admin(settings, lambda admin: admin.actions.recent())):
@@ -317,7 +317,7 @@ app.command()(status)
 
 
 @app.command("failures", context_settings=ANY_TEXT)
-@with_settings
+@with_locations
 def list_failures(
     settings: Settings, text: Annotated[str, typer.Argument(help="An error id, a room or a user.")] = ""
 ) -> None:

@@ -4,14 +4,14 @@ import msgspec
 
 from salas.testing.dump import FORMAT, Dump
 from salas_cli.admin import Admin, RoomName, run_admin
-from salas_cli.flags import with_settings
+from salas_cli.flags import with_locations
 from services.rooms.transaction.log import pinned_events
 from shared import catalogue
 from shared.settings import Settings
 from shared.store.rooms import Rooms
 
 
-@with_settings
+@with_locations
 def dump(settings: Settings, room: RoomName) -> None:
     """Print a whole room, with its players' secrets, for `Arena.load`."""
     saved = run_admin(settings, lambda admin: _read(admin, settings, room))

@@ -1,15 +1,24 @@
 """Gives a command one flag for each setting."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, get_origin
 
 import typer
 
 from shared.settings import Settings, load, variable
 
+LOCATIONS = ("redis_url", "amqp_url", "database_url", "data_dir", "prefix", "game")
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+
+def with_locations(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command that only looks into a deployment. It takes every setting, and its help lists few."""
+    return with_settings(command, listed=LOCATIONS)
+
+
+def with_settings(
+    command: Callable[..., None], listed: Collection[str] = tuple(Settings.model_fields)
+) -> Callable[..., None]:
     """Turn `command(settings, ...)` into a Typer command. Flags stay text, for `Settings` to read."""
     own = list(inspect.signature(command).parameters.values())[1:]
 
@@ -20,12 +29,13 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(load(**flags), **arguments)
 
-    run.__signature__ = inspect.Signature([*own, *map(_flag, Settings.model_fields)])  # type: ignore[attr-defined]
+    flags = [_flag(name, name in listed) for name in Settings.model_fields]
+    run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     return run
 
 
-def _flag(name: str) -> inspect.Parameter:
+def _flag(name: str, is_listed: bool) -> inspect.Parameter:
     field = Settings.model_fields[name]
     many = get_origin(field.annotation) is tuple
     default = ",".join(map(str, field.default)) if many else field.default
@@ -37,6 +47,7 @@ def _flag(name: str) -> inspect.Parameter:
         metavar="VALUE",
         show_default=str(default) if default not in (None, "") else False,
         rich_help_panel="Settings",
+        hidden=not is_listed,
     )
     annotation = Annotated[list[str] | None, option] if many else Annotated[str | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -14,15 +14,15 @@ import uvloop
 from salas.engine.recording import Outcome, Recording
 from salas.game import definition_of
 from salas.testing import replay as recordings
-from salas_cli.flags import with_settings
+from salas_cli.flags import with_locations
+from salas_cli.history import open_database
 from salas_cli.workbench import project
 from salas_cli.workbench.playground import saved_test
 from salas_cli.workbench.playground.timeline import Rules, Timeline
 from salas_cli.workbench.source import problem_of
 from shared import catalogue, logs
-from shared.errors import StartupError, without_password
+from shared.errors import StartupError
 from shared.settings import Settings
-from shared.store import StoreError
 
 FAILURE_ID = re.compile(r"\(?(?:error +)?([0-9a-f]{10})\)?")
 MATCH_ID = re.compile(r"[0-9a-f]{24}")
@@ -32,7 +32,7 @@ What = Annotated[
 ]
 
 
-@with_settings
+@with_locations
 def replay(
     settings: Settings,
     what: What,
@@ -137,23 +137,11 @@ def _failure(settings: Settings, failure: str) -> bytes:
 async def _journal(settings: Settings, match: str) -> bytes:
     from services.history import journals
     from services.history.sql import reads
-    from services.history.sql.database import Database
 
-    if not settings.has_database:
-        raise StartupError("set SALAS_DATABASE_URL (or --database-url), or the --data-dir of `salas up`")
-    if not settings.database_url and not Path(settings.data_dir or "").is_dir():
-        raise StartupError(f"there is no folder {settings.data_dir}")
-    database = Database(settings)
-    try:
-        await database.prepare()
-        async with database.reading() as connection:
-            if not await reads.known_matches(connection, [match]):
-                raise StartupError(f"history has no match {match}")
-            stored = await journals.read(connection, match)
-    except StoreError as error:
-        raise StartupError(without_password(f"cannot read the history: {error}")) from None
-    finally:
-        await database.close()
+    async with open_database(settings) as database, database.reading() as connection:
+        if not await reads.known_matches(connection, [match]):
+            raise StartupError(f"history has no match {match}")
+        stored = await journals.read(connection, match)
     if stored is None:
         raise StartupError(f"the match {match} has no journal: see `game.keep_journal()`")
     return stored

@@ -3,14 +3,14 @@
 import asyncio
 
 from salas_cli.assemble import real_store
-from salas_cli.flags import with_settings
+from salas_cli.flags import with_locations
 from shared import logs
 from shared.errors import StartupError
 from shared.settings import Settings
 from shared.store import StoreError
 
 
-@with_settings
+@with_locations
 def restored(settings: Settings) -> None:
     """Check that Redis has loaded a backup. Run it before the services start."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from salas_cli.assemble import real_bus
-from salas_cli.flags import with_settings
+from salas_cli.flags import with_locations
 from services.admin.rooms import printable
 from shared import logs
 from shared.bus import Bus
@@ -50,7 +50,7 @@ async def listening(settings: Settings) -> AsyncIterator["Roster"]:
         yield roster
 
 
-@with_settings
+@with_locations
 def status(settings: Settings) -> None:
     """Say whether the deployment is healthy, and if not, why. It needs no Redis, and exits with 1 if not."""
     from services.gateway.console.overview import Overview, overview
