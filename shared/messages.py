@@ -50,6 +50,8 @@ class Envelope(ArrayStruct):
     """The gateway that sent it, if one did."""
     sent: float
     items: list[Raw]
+    ends_outage: bool = True
+    """False if it does not show that players can reach its gateway."""
 
 
 class Position(Struct, frozen=True, array_like=True, gc=False):
@@ -464,9 +466,9 @@ QUESTIONS = msgspec.msgpack.Decoder(Question)
 NOTICES = msgspec.msgpack.Decoder(Notice)
 
 
-def pack(items: Sequence[bytes] = (), *, gateway: str = "") -> bytes:
+def pack(items: Sequence[bytes] = (), *, gateway: str = "", ends_outage: bool = True) -> bytes:
     """An envelope, ready to be sent, of items that are already encoded."""
-    return encode(Envelope(FORMAT, gateway, time.time(), list(map(Raw, items))))
+    return encode(Envelope(FORMAT, gateway, time.time(), list(map(Raw, items)), ends_outage))
 
 
 def pack_all(items: Sequence[bytes], gateway: str = "") -> Iterator[bytes]:

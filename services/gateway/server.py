@@ -21,6 +21,8 @@ from shared.lifecycle import listen
 from shared.metrics import count_refusal
 from shared.settings import Settings
 from shared.status import Reporter
+from shared.ticks import tick
+from shared.timing import GATEWAY_WAIT_MS, HEARTBEAT_MS, HEARTBEAT_SECONDS
 
 DRAIN_STEP_SECONDS = 0.05
 LAST_COMMANDS_SECONDS = 2
@@ -40,6 +42,7 @@ class Gateway:
     def __init__(self, settings: Settings, catalogue: Catalogue, bus: Bus, random: Random) -> None:
         self._settings = settings
         self._registry = ConnectionRegistry(settings, catalogue, bus, random)
+        self._registry.bus_client.ends_outages = False
         self._socket_io = SocketIOServer(self._registry, self._admit)
         self._max_sockets = files.raise_limit() - SPARE_FILES
         self._plain_sockets = 0
@@ -67,7 +70,7 @@ class Gateway:
             self._listening = True
             if (capacity := self._max_sockets - SPARE_SOCKETS) < self._settings.max_connections:
                 log.info("the limit on open files caps connections", connections=capacity)
-            await self._registry.run()
+            await asyncio.gather(self._registry.run(), self._wait_until_reached())
         finally:
             await runner.cleanup()
             await routes.cleanup()
@@ -107,6 +110,17 @@ class Gateway:
             async with asyncio.timeout(GOODBYE_SECONDS):
                 while registry.dispatchers:
                     await asyncio.sleep(DRAIN_STEP_SECONDS)
+
+    async def _wait_until_reached(self) -> None:
+        """An outage is not over while the edge, whose DNS may lag, has yet to find this gateway.
+
+        The wait is bounded, since a gateway that nobody wants looks just the same.
+        """
+        ready_ms = 0
+        while not self._http.has_accepted and ready_ms < GATEWAY_WAIT_MS:
+            await tick(HEARTBEAT_SECONDS)
+            ready_ms += 0 if await self.not_ready_reason() else HEARTBEAT_MS
+        self._registry.bus_client.ends_outages = True
 
     def _admit(self, request: web.Request) -> None:
         self._check(request, is_new=request.method == "GET" and not request.query.get("sid"))

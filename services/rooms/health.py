@@ -31,7 +31,7 @@ class HealthMonitor:
         if not any(map(self._needs_fresh_health, envelopes)):
             return
         gateways = {envelope.gateway for envelope in envelopes} - {""}
-        await self._record(gateways)
+        await self._record(gateways, any(each.gateway and each.ends_outage for each in envelopes))
         # Again with each heartbeat for a while, since a notice can be lost too.
         if self.current.now < self.current.lost_writes_at + GRACE_MS:
             for gateway in sorted(gateways):
@@ -40,7 +40,7 @@ class HealthMonitor:
     async def refresh_if_old(self, milliseconds: int) -> None:
         """Heartbeats may have gone to other workers, or Redis may have filled, since this one last asked."""
         if self.is_older(milliseconds):
-            await self._record(set())
+            await self._record(set(), False)
         if self.current.memory is not (memory := self._store.memory):
             self.current = self.current._replace(memory=memory)
 
@@ -52,9 +52,9 @@ class HealthMonitor:
         gateway = envelope.gateway
         return not envelope.items or (gateway != "" and self.current.silence(gateway) > LATE_MS)
 
-    async def _record(self, gateways: set[str]) -> None:
+    async def _record(self, gateways: set[str], ends_outage: bool) -> None:
         asked_at, before = self._now(), self.current
-        health = await heartbeats.record(self._store, gateways, before)
+        health = await heartbeats.record(self._store, gateways, before, ends_outage=ends_outage)
         if asked_at < self._read_at:
             return  # A later call has overtaken this one.
         self.current, self._read_at = health, asked_at

@@ -85,7 +85,7 @@ class GatewayListener:
         """Workers take messages in turn, so a run of heartbeats shows the address to them all."""
         for _ in range(ANNOUNCEMENTS):
             await asyncio.sleep(HEARTBEAT_SECONDS / 5)
-            await self._bus.send(ROOMS, pack(gateway=self._gateway))
+            await self._bus.send(ROOMS, pack(gateway=self._gateway, ends_outage=False))
 
     async def _return_to_queue(self, binding: asyncio.Task[str]) -> None:
         await binding

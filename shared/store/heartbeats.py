@@ -16,7 +16,7 @@ class ClusterHealth(NamedTuple):
     now: int = 0
     """When this was read, by Redis's clock."""
     downtime: int = 0
-    """The sum of all outages: the times in which no gateway's heartbeat got through."""
+    """The sum of all outages: the times with no heartbeat from a gateway that players can reach."""
     back_at: int = 0
     """When the last of them ended. While one goes on, this is `now`."""
     gateways: Mapping[str, int] = MappingProxyType({})
@@ -43,11 +43,14 @@ class ClusterHealth(NamedTuple):
         return "maintenance" if self.maintenance else "overloaded" if self.memory.is_short else ""
 
 
-async def record(store: Store, gateways: Iterable[str], previous: ClusterHealth) -> ClusterHealth:
+async def record(
+    store: Store, gateways: Iterable[str], previous: ClusterHealth, *, ends_outage: bool = False
+) -> ClusterHealth:
     now, downtime, back_at, heard, lost_writes_at, maintenance, key, webhooks = await store.run_one(
         _HEARTBEAT,
         [store.keys.heartbeats, store.keys.gateways, store.keys.maintenance],
         *(LATE_MS, STALE_SECONDS * 1000, previous.now, previous.offset_key or secrets.token_hex(16)),
+        int(ends_outage),
         *gateways,
     )
     silences = {name.decode(): now - int(float(at)) for name, at in zip(heard[::2], heard[1::2], strict=True)}

@@ -118,7 +118,7 @@ async def test_a_move_waits_for_the_disk_and_a_heartbeat_does_not(folder, connec
         statements, health = [], heartbeats.ClusterHealth()
         connections[-1].set_trace_callback(statements.append)
         for _ in range(3):
-            health = await heartbeats.record(redis.store, ["gateway"], health)
+            health = await heartbeats.record(redis.store, ["gateway"], health, ends_outage=True)
             await redis.store.probe()
         assert "PRAGMA synchronous = FULL" not in statements
         await move(redis.store, 0, 1)

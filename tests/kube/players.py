@@ -1,7 +1,8 @@
 """Plays a new project's game with the Python client, and sends newcomers.
 
-It obeys lines on standard input. From `changing` until `new`, nobody enters a room. The others print what has
-happened since: `report`, `fail`, which sends a move that raises, and `end`, which also checks history.
+It obeys lines on standard input. From `changing` until `new`, newcomers connect, and entries wait, since the
+releases take them differently. The other lines print what has happened since: `report`, `fail`, which sends a
+move that raises, and `end`, which also checks history.
 """
 
 import asyncio
@@ -45,6 +46,10 @@ class Players:
             self.violations.append(repr(error))
             await asyncio.sleep(1)
 
+    async def wait_for_release(self):
+        while self.release == "changing":
+            await asyncio.sleep(0.1)
+
     async def enter(self, client, event, **payload):
         if self.release == "new":
             return await client.enter(event, {"game": GAME, **payload})
@@ -57,8 +62,7 @@ class Players:
     async def keep_playing(self, random):
         async with connect(self.url, name="Ana") as ana, connect(self.url, name="Ben") as ben:
             while not self.is_ending:
-                while self.release == "changing":
-                    await asyncio.sleep(0.1)
+                await self.wait_for_release()
                 await self.checked(self.play(ana, ben, random))
 
     async def play(self, ana, ben, random):
@@ -81,7 +85,10 @@ class Players:
                     break
                 if view["phase"] == "playing" and (round := view["state"]["round"]) > made:
                     await asyncio.sleep(random.uniform(0.5, 3))
-                    await self.timed("move", room.send("bid", bids[(made := round) - 1][you]))
+                    try:
+                        await self.timed("move", room.send("bid", bids[(made := round) - 1][you]))
+                    except Refusal as refusal:
+                        raise AssertionError(f"{refusal!r} in {room.view}: {revealed} of {bids}") from None
             assert not room.ended, f"a seat in {room.code} ended: {room.ended}"
             await room.send("salas:view")  # After a recovery, the view comes before the missed events.
         assert revealed == bids, f"{room.code} revealed {revealed}, and the bids were {bids}"
@@ -90,7 +97,7 @@ class Players:
     async def send_newcomers(self):
         waiting = set()
         while not self.is_ending:
-            if len(waiting) < MAX_NEWCOMERS and self.release != "changing":
+            if len(waiting) < MAX_NEWCOMERS:
                 waiting.add(task := asyncio.create_task(self.checked(self.timed("newcomer", self.arrive()))))
                 task.add_done_callback(waiting.discard)
             await asyncio.sleep(NEWCOMER_SECONDS)
@@ -105,6 +112,7 @@ class Players:
             self.counts["refused at first"] += bool(
                 {"reconnecting", "stalled"} & set(statuses[: statuses.index("online")])
             )
+            await self.wait_for_release()
             await (await self.enter(client, "salas:create")).leave()
 
     async def fail(self):

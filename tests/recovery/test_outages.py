@@ -6,6 +6,7 @@ import pytest
 
 from salas import SPANISH
 from salas_cli.launcher import Deployment
+from shared.timing import GRACE_SECONDS
 from tests.chaos import redis_topologies
 from tests.chaos.sick_servers import admin, expect_readiness
 from tests.recovery.steps import expect_first_guess, health, pair
@@ -65,6 +66,23 @@ async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, ser
     await players.close()
     async with asyncio.timeout(20):
         assert await asyncio.gather(*(service.stop() for service in deployment.services)) == [0] * 4
+
+
+@pytest.mark.long
+async def test_an_outage_lasts_until_somebody_reaches_a_gateway(clients, servers, deploy):
+    """The edge's DNS may find new gateways long after they have started."""
+    deployment = await deploy(servers, drain_seconds=0)
+    host, guest = await pair(clients.on(deployment))
+    await pica.seat(host, guest, 3)
+    await pica.begin(host, guest)
+    old = deployment.gateways
+    await asyncio.gather(*(gateway.stop() for gateway in old))
+    new = await deployment.add("gateway")
+    await asyncio.sleep(GRACE_SECONDS + 3 + 1)  # The grace and the turn have both passed.
+
+    for player in (host, guest):
+        await player.reconnect(new.url)
+    await pica.finish(host, guest)
 
 
 async def test_the_next_broker_url_takes_over(clients, servers, proxy_to, up):

@@ -51,6 +51,8 @@ class BusClient:
     ) -> None:
         self.secret = ""
         """The deployment's, once a matchmaker has told it."""
+        self.ends_outages = True
+        """Whether its heartbeats do. A server clears this until players can reach it."""
         self._bus = bus
         self._gateway = gateway
         self._on_notice = on_notice
@@ -164,5 +166,5 @@ class BusClient:
 
     async def _send_heartbeats(self) -> None:
         while True:
-            await self._bus.send(ROOMS, pack(gateway=self._gateway))
+            await self._bus.send(ROOMS, pack(gateway=self._gateway, ends_outage=self.ends_outages))
             await tick(HEARTBEAT_SECONDS)

@@ -1,6 +1,7 @@
 -- KEYS: the deployment's times, the gateways by their last heartbeat, and the maintenance switch.
 -- ARGV: in milliseconds the gap that is an outage, and how long to remember a silent gateway; the time that the
--- caller last wrote here; a key for offsets in case there is none; then the gateways just heard from.
+-- caller last wrote here; a key for offsets in case there is none; 1 if players can reach one of the gateways
+-- just heard from; then those gateways.
 local times, gateways, maintenance = unpack(KEYS)
 local now = now_ms()
 local stored = redis.call('HMGET', times, 'last', 'down', 'back', 'written', 'lost', 'key', 'webhooks')
@@ -12,9 +13,11 @@ local key = stored[6] or ARGV[4]
 if now - last > tonumber(ARGV[1]) then
   down, back = down + now - last, now
 end
-if #ARGV > 4 then
+if ARGV[5] == '1' then
   redis.call('HSET', times, 'last', now, 'down', down, 'back', back)
-  for i = 5, #ARGV do
+end
+if #ARGV > 5 then
+  for i = 6, #ARGV do
     redis.call('ZADD', gateways, now, ARGV[i])
   end
   redis.call('ZREMRANGEBYSCORE', gateways, '-inf', now - ARGV[2])
