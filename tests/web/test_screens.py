@@ -5,6 +5,7 @@ from secrets import token_hex
 
 from playwright.async_api import expect
 
+from tests.deploy.tools import salas
 from tests.support import pica
 from tests.support.observe import eventually
 from tests.web.browser_user import NARROW
@@ -20,6 +21,12 @@ from tests.web.steps import (
 )
 
 AS_A_PLAYER = {"Authorization": f"Bearer {token_hex(16)}"}
+KEEP_BANNERS = """() => {
+    const banner = document.querySelector("#banner");
+    window.banners = [];
+    const everything = { childList: true, characterData: true, subtree: true };
+    new MutationObserver(() => banners.push(banner.textContent)).observe(banner, everything);
+}"""
 
 
 async def test_whoever_stays_is_told_when_waiting_wins_and_loses_nothing_by_leaving(visit):
@@ -52,6 +59,39 @@ async def test_a_result_closes_the_resign_dialog_and_a_replay_keeps_the_rematch(
     await ana.sees("Beto is away")
     await expect(ana.text("Waiting for an answer")).to_have_count(0)
     await expect(ana.button("Rematch")).to_have_count(0)
+
+
+async def test_no_rematch_starts_during_maintenance(deploy, servers, visit, clients):
+    deployment = await deploy(servers, rate_limits="off")
+    ana = await visit("Ana", deployment.urls[0])
+    beto = await start_pica(visit, ana, "Beto")
+    await guess(ana, GUEST_SECRET)
+    await salas("admin", "maintenance", "on", **deployment.settings)
+
+    async def answer_to_create():
+        newcomer = await clients.on(deployment).ws()
+        newcomer.emit("crearSala", {})
+        return (await newcomer.next()).name
+
+    await eventually(answer_to_create, "error")
+    await ana.click("Rematch")
+    await ana.sees("No new matches during maintenance")
+    await expect(beto.text("Ana wants a rematch")).to_have_count(0)
+
+
+async def test_a_banned_player_is_told_so_and_nothing_else(deploy, visit, http):
+    key = token_hex(32)
+    [url] = (await deploy(server_key=key)).urls
+    ana = await visit("Ana", url)
+    await ana.click("Create a room")
+    await ana.sees("Waiting for an opponent")
+    await ana.page.evaluate(KEEP_BANNERS)
+    user = await ana.page.evaluate("import('/js/connection.js').then(({ user }) => user())")
+    assert (await http.put(f"{url}/server/users/{user}/ban", headers={"Authorization": f"Bearer {key}"})).ok
+    await expect(ana.page.locator("#banner")).to_contain_text("You are banned")
+    assert all("You are banned" in text for text in await ana.page.evaluate("banners") if text)
+    await ana.page.close()
+    ana.ignore_errors("401")  # The home page asks for the lobby.
 
 
 async def test_a_link_opens_its_own_room_in_a_tab_that_was_in_another(visit):

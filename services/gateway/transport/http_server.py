@@ -54,7 +54,6 @@ class HttpServer(web.Server):
     ) -> None:
         # Cancellation is how a poll learns that its client has gone.
         super().__init__(self._handle, request_factory=routes.request_factory, handler_cancellation=True)
-        self.has_accepted = False
         self._buffers = buffers
         self._address_of = address_of
         buffers.sources.append(self._holdings)
@@ -71,7 +70,6 @@ class HttpServer(web.Server):
 
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
         super().connection_made(handler, transport)
-        self.has_accepted = True
         for option, size in KERNEL_BUFFERS.items():
             transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, option, size)
         while self._idle and self._busy + len(self._idle) >= self._max_sockets:
