@@ -36,6 +36,7 @@ The scenarios:
 - `spectators`: One room with 2,000 spectators.
 - `views`, `crowd`: A studio's quiz, with views of 1 to 100 KB and tables of 2 to 100; and with 1,000
   spectators.
+- `tasks`: A studio's game while a thousand of its tasks wait, against none.
 - `lobby`: 10,000 open rooms in which nothing happens.
 - `sizing`: Seven loads, to which a model is fitted, and two that it must predict.
 - `compression`: The paced load, from clients that offer compression.

@@ -1,19 +1,21 @@
 """The loads. Each starts a server, drives it, and returns what it measured."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, replace
 
 from bench import churn
 from bench.run_driver import OPENING_SECONDS, Driver
 from bench.stacks import BASELINES, FOLDER, Shape, Stack, Stacks
-from bench.usage import Figures
+from bench.usage import Figures, counters
+from salas_client import connect
 
 THINK_SECONDS = 2
 MOVES_IN_A_GAME = 12
 DUEL = FOLDER / "duel.py"
 P99_LIMIT_MS = 100
 CAPACITY_STEPS = 4
+ROOMS_WITH_TASKS = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,31 @@ async def moves(
         options = {"rooms": config.rooms, "think": think, "compression": compression}
         driver = Driver(stack, "moves", game=game, seconds=config.seconds, **options)
         return await driver.measure(rooms=config.rooms if memory else 0)
+
+
+async def waiting_tasks(config: RunConfig) -> Figures:
+    """The same moves on one deployment, before and after other rooms of their game have started tasks."""
+
+    async def play() -> Figures:
+        driver = Driver(stack, "moves", game="duel", rooms=config.rooms, seconds=config.seconds, think=1)
+        return await driver.measure()
+
+    async with config.start(game=FOLDER / "duel_with_tasks.py") as stack, AsyncExitStack() as clients:
+        none = await play()
+        for _ in range(ROOMS_WITH_TASKS):
+            client = await clients.enter_async_context(connect(stack.urls[0]))
+            await (await client.create("duel")).send("ask")
+        many = await play()
+        figures = await counters(stack, {("salas_task_backlog", "duel"): "backlog"})
+    figures["faults"] = none["faults"] + many["faults"]
+    for name in ("cpu_us_per_move", "p50_ms", "p99_ms"):
+        growth = f"{name}_growth"
+        figures |= {
+            growth: many[name] / none[name],
+            f"{growth}.none": none[name],
+            f"{growth}.many": many[name],
+        }
+    return figures
 
 
 async def deadlines(config: RunConfig) -> Figures:

@@ -197,6 +197,14 @@ SCENARIOS = {
         seconds=8,
         targets=[Target("cpu_ms", "<=", 20)],
     ),
+    "tasks": Scenario(
+        "a studio's game with 1 s of thought, while a thousand of its tasks wait, against none",
+        loads.waiting_tasks,
+        rooms=500,
+        seconds=8,
+        # The backlog leaves out the tasks that a worker has claimed, which may be all of two rooms'.
+        targets=[Target("backlog", ">=", 800), Target("p50_ms_growth", "<=", NOISE)],
+    ),
     "lobby": Scenario(
         "open public rooms in which nothing happens",
         loads.lobby,

@@ -72,13 +72,13 @@ async def redis_data_bytes(stack: Stack) -> float:
     return float(sum(each["used_memory"] - each["mem_not_counted_for_evict"] for each in memory))
 
 
-async def counters(stack: Stack) -> Figures:
-    """Sums over Salas's services, under the names in COUNTERS."""
+async def counters(stack: Stack, names: dict[tuple[str, ...], str] = COUNTERS) -> Figures:
+    """Sums over Salas's services. `names` has a name for each metric that is wanted, with its labels."""
     sums: Figures = {}
     for service in stack.services:
         async with aiohttp.request("GET", f"{service.admin_url}/metrics") as response:
             families = text_string_to_metric_families(await response.text())
         for sample in (sample for family in families for sample in family.samples):
-            if name := COUNTERS.get((sample.name, *sample.labels.values())):
+            if name := names.get((sample.name, *sample.labels.values())):
                 sums[name] = sums.get(name, 0) + sample.value
     return sums
