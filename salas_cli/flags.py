@@ -8,7 +8,7 @@ import typer
 
 from shared.settings import Settings, load, variable
 
-LOCATIONS = ("redis_url", "amqp_url", "database_url", "data_dir", "prefix", "game")
+LOCATIONS = ("redis_url", "amqp_url", "database_url", "data_dir", "prefix", "game", "game_settings")
 
 
 def with_locations(command: Callable[..., None]) -> Callable[..., None]:
@@ -29,13 +29,14 @@ def with_settings(
         }
         command(load(**flags), **arguments)
 
-    flags = [_flag(name, name in listed) for name in Settings.model_fields]
+    panel = "Settings" if len(listed) == len(Settings.model_fields) else "Settings (the others are taken too)"
+    flags = [_flag(name, panel, name in listed) for name in Settings.model_fields]
     run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     return run
 
 
-def _flag(name: str, is_listed: bool) -> inspect.Parameter:
+def _flag(name: str, panel: str, is_listed: bool) -> inspect.Parameter:
     field = Settings.model_fields[name]
     many = get_origin(field.annotation) is tuple
     default = ",".join(map(str, field.default)) if many else field.default
@@ -46,7 +47,7 @@ def _flag(name: str, is_listed: bool) -> inspect.Parameter:
         help=f"{field.description} ({variable(name)})",
         metavar="VALUE",
         show_default=str(default) if default not in (None, "") else False,
-        rich_help_panel="Settings",
+        rich_help_panel=panel,
         hidden=not is_listed,
     )
     annotation = Annotated[list[str] | None, option] if many else Annotated[str | None, option]

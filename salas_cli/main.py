@@ -56,7 +56,7 @@ def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
 def main() -> None:
     if os.getpid() == 1:
         # A container's first process ignores a signal that it has no handler for, and would then serve on.
-        signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+        signal.signal(signal.SIGTERM, lambda number, _frame: os._exit(128 + number))
     asked = set(sys.argv[1:2])
     try:
         build(asked & COMMANDS.keys() if asked & {*COMMANDS, "--version"} else COMMANDS)()

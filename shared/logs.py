@@ -108,5 +108,6 @@ def configure(settings: Settings, service: str) -> None:
 
 
 def _log_uncaught(uncaught: "threading.ExceptHookArgs | sys.UnraisableHookArgs") -> None:
+    """A finalizer may run while a line is being written, and structlog's lock is not reentrant."""
     if isinstance(uncaught.exc_value, Exception):
-        structlog.get_logger().error("a thread or a finalizer has failed", **describe(uncaught.exc_value))
+        logging.getLogger(__name__).error("a thread or a finalizer has failed", exc_info=uncaught.exc_value)

@@ -112,15 +112,15 @@ class Gateway:
                     await asyncio.sleep(DRAIN_STEP_SECONDS)
 
     async def _wait_until_reached(self) -> None:
-        """An outage is not over while the edge, whose DNS may lag, has yet to find this gateway.
+        """An outage is not over while the edge, whose DNS may lag, has yet to send this gateway a player.
 
-        The wait is bounded, since a gateway that nobody wants looks just the same.
+        Once it is ready the wait is bounded, since a gateway that nobody wants looks just the same.
         """
-        ready_ms = 0
-        while not self._http.has_accepted and ready_ms < GATEWAY_WAIT_MS:
+        client, ready_ms = self._registry.bus_client, 0
+        while not client.ends_outages and ready_ms < GATEWAY_WAIT_MS:
             await tick(HEARTBEAT_SECONDS)
             ready_ms += 0 if await self.not_ready_reason() else HEARTBEAT_MS
-        self._registry.bus_client.ends_outages = True
+        client.ends_outages = True
 
     def _admit(self, request: web.Request) -> None:
         self._check(request, is_new=request.method == "GET" and not request.query.get("sid"))
@@ -157,6 +157,7 @@ class Gateway:
         ):
             count_refusal("fair_share")
             raise unavailable("Your address has its share of this gateway's connections")
+        self._registry.bus_client.ends_outages = True
 
 
 async def _ping(request: web.Request) -> web.Response:

@@ -11,7 +11,7 @@ from tests.chaos import redis_topologies
 from tests.chaos.sick_servers import admin, expect_readiness
 from tests.recovery.steps import expect_first_guess, health, pair
 from tests.support import battlecards, pica
-from tests.support.observe import eventually
+from tests.support.observe import eventually, status
 
 TURN_SECONDS = AWAY_SECONDS = 6
 
@@ -69,7 +69,7 @@ async def test_an_outage_is_reported_and_costs_no_move_turn_or_seat(clients, ser
 
 
 @pytest.mark.long
-async def test_an_outage_lasts_until_somebody_reaches_a_gateway(clients, servers, deploy):
+async def test_an_outage_lasts_until_a_player_reaches_a_gateway(clients, servers, deploy):
     """The edge's DNS may find new gateways long after they have started."""
     deployment = await deploy(servers, drain_seconds=0)
     host, guest = await pair(clients.on(deployment))
@@ -78,6 +78,7 @@ async def test_an_outage_lasts_until_somebody_reaches_a_gateway(clients, servers
     old = deployment.gateways
     await asyncio.gather(*(gateway.stop() for gateway in old))
     new = await deployment.add("gateway")
+    assert await status(f"{new.url}/ping") == 200
     await asyncio.sleep(GRACE_SECONDS + 3 + 1)  # The grace and the turn have both passed.
 
     for player in (host, guest):

@@ -242,7 +242,7 @@ def _speed(figures: Figures) -> Iterator[Finding]:
         advice = "In the last minute, over 1% fired a second late. Look at the timers' and the workers' CPU."
         yield Finding("warning", "Timers are late", advice)
     if figures.maximum("salas_deadlines_held"):
-        advice = "Play was just interrupted, and that time has been added to every deadline."
+        advice = "Play was just interrupted, or nobody is back since. That time is added to every deadline."
         yield Finding("note", "Turn clocks are held", advice)
 
 
