@@ -9,6 +9,8 @@ import pytest
 from tests.chaos import funds_and_tasks, random_faults
 from tests.chaos.audit_rooms import MOVES
 from tests.chaos.random_faults import BANK, PLAIN, TURN_SECONDS, Fault
+from tests.chaos.run import run
+from tests.chaos.scenarios import SCENARIOS
 
 PLANTED = Path(__file__).with_name("planted.py")
 FAULTS = {
@@ -47,3 +49,14 @@ async def test_the_checker_of_funds_and_tasks_finds_it(launcher, case):
     found = [each for each in report.faults if each.startswith(f"promise {case.replace('-', ', ')}:")]
     assert found, report.faults
     print(f"\n{len(found)} such as: {found[0][:150]}")
+
+
+@pytest.mark.timeout(400)
+async def test_the_scenario_of_a_hog_finds_it(launcher, monkeypatch):
+    scenario = SCENARIOS[name := "address-fills-redis"]
+    setup = replace(scenario.setup, program=(sys.executable, PLANTED, "10"))
+    monkeypatch.setitem(SCENARIOS, name, replace(scenario, setup=setup))
+    report = await run(launcher, [name], rooms=15)
+    found = [each for each in report.faults if "new rooms refused" in each]
+    assert found, report.faults
+    print(f"\n{found[0]}")

@@ -11,6 +11,7 @@ from salas.engine.state import Closed
 from salas_cli.main import main
 from services.gateway.connection.cursor import LogCursor
 from services.rooms.transaction import deadlines, outboxes, quarantine, repeats, sends
+from shared.store.memory import Memory
 from shared.store.rooms import Rooms
 
 
@@ -97,6 +98,11 @@ def skip_migrations():
         room.version, room.shape = game.version, game.shape
 
 
+def let_a_hog_fill_redis():
+    replace(Memory, "is_heavy")(lambda *_: False)
+    replace(Memory, "log_cap")(lambda _cap, _memory, _holders, most: most)
+
+
 def lose_matches():
     is_due = one_in(3)
 
@@ -137,6 +143,7 @@ BUGS = {
     "7": charge_for_lost_time,
     "8": run_sends_twice,
     "9": skip_migrations,
+    "10": let_a_hog_fill_redis,
     "11": close_in_silence,
     "12-funds": believe_any_statement,
     "12-tasks": go_on_waiting_for_a_task,
