@@ -34,7 +34,7 @@ async def before_the_gateway_reads_it(path):
 
 
 async def before_it_is_forwarded(path):
-    path.back.freeze()
+    path.back.drops_requests = True
     yield
     await seen(path.back, b"salas:send", 1)
     path.back.drop_connections()

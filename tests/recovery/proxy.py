@@ -11,14 +11,14 @@ class TcpProxy:
         self.host, self.port = host, port or free_port()
         self.redis_url = f"redis://127.0.0.1:{self.port}"
         self.amqp_url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
-        self.drops_replies = self.stays_half_open = False
+        self.drops_requests = self.drops_replies = self.stays_half_open = False
         self.delay = 0
         """Seconds for which it holds what clients send."""
         self.writers = set()
         self.target = target
         """The port to which new connections are relayed."""
         self.traffic = None
-        """Set it to a bytearray, and it collects all that reaches the proxy from either side."""
+        """Set it to a bytearray, and it collects what either side sends. A frozen proxy stops reading."""
         self._flowing = asyncio.Event()
         self._flowing.set()
 
@@ -74,7 +74,7 @@ class TcpProxy:
                 if self.delay and not is_reply:
                     await asyncio.sleep(self.delay)
                 await self._flowing.wait()
-                if not (writer.is_closing() or (is_reply and self.drops_replies)):
+                if not (writer.is_closing() or (self.drops_replies if is_reply else self.drops_requests)):
                     writer.write(data)
         await self._flowing.wait()
         if not self.stays_half_open:
