@@ -7,7 +7,7 @@ holds up no other game, and no move is refused or lost.
 - Moves and joins have ample credit, until a worker says that their game is `Overloaded`, because its rules
   keep work waiting there. Then they have as much as the workers have just answered. Resumes and a backend's
   commands always have ample credit.
-- Larger commands have lanes with less credit, so that each lane has a few megabytes under way at most.
+- Larger commands have lanes with less credit, so that a move waits behind a few megabytes at most.
 - Leaves and log fetches come by the thousand when a network fails, so their lanes always have little.
 - The newest and the oldest command go by turns. So none waits for ever, and when a surge ends, new moves do
   not wait until its backlog is gone.
@@ -27,7 +27,7 @@ from shared.timing import GRACE_SECONDS, HEARTBEAT_SECONDS, RESEND_SECONDS
 
 AMPLE, LITTLE, LEAST = 4000, 200, 2
 SMALL_BYTES = 1 << 10
-SIZE_CREDITS = (AMPLE, AMPLE // 8, AMPLE // 64, AMPLE // 512)
+SIZE_CREDITS = (AMPLE, AMPLE // 8, 16, 4)
 """For commands of up to 1, 8 and 64 KB, and for the rest."""
 STALLED_ROOMS = 4
 WAIT_SECONDS = 2 * HEARTBEAT_SECONDS

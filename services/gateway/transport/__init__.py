@@ -9,7 +9,7 @@
     plain.py          /ws
     websocket.py      WebSocket frames, for both
     decoding.py       a client's JSON, for both
-    http_server.py    aiohttp's server, under all of them: idle connections and the limit on open files
+    http_server.py    aiohttp's server, under all of them: idle connections, bulk senders and open files
 
 All that touches the private parts of python-socketio, python-engineio and aiohttp is here, and their versions
 are pinned. `tests/socketio/test_library.py` fails when an upgrade moves something that an override leans on.

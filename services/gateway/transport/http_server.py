@@ -26,19 +26,44 @@ HANDLER_OPTIONS: dict[str, Any] = {
 }
 KERNEL_BUFFERS = {socket.SO_RCVBUF: 32 << 10, socket.SO_SNDBUF: 128 << 10}
 """Left alone, each grows to megabytes, which count against a container's memory and which no budget sees."""
+BULK_BYTES = 16 << 10
+"""A socket that yields this much in one read waits for its turn before the next."""
 LOG_EVERY_SECONDS = 60
 ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
 log = structlog.get_logger()
 
 
+class RoundRobin:
+    """Lets one bulk sender be read in each iteration of the event loop.
+
+    Otherwise the loop reads megabytes from every one of them before it comes back to anybody's move.
+    """
+
+    def __init__(self) -> None:
+        self.waiting: OrderedDict[Handler, None] = OrderedDict()
+
+    def add(self, handler: "Handler") -> None:
+        if not self.waiting:
+            asyncio.get_running_loop().call_soon(self._resume_next)
+        self.waiting[handler] = None
+        handler._pause_transport_reading()
+
+    def _resume_next(self) -> None:
+        handler, _ = self.waiting.popitem(last=False)
+        if self.waiting:
+            asyncio.get_running_loop().call_soon(self._resume_next)
+        handler._resume_transport_reading()
+
+
 class Handler(web.RequestHandler):
     """One socket."""
 
-    __slots__ = ("address", "buffers", "unread")
+    __slots__ = ("address", "buffers", "bulk", "unread")
 
     address: str | None
     buffers: Buffers
+    bulk: RoundRobin
     unread: int
     """The bytes of a request or a frame that aiohttp still holds."""
 
@@ -46,6 +71,13 @@ class Handler(web.RequestHandler):
         self.unread += (size := len(data))
         web.RequestHandler.data_received(self, data)  # Quicker than `super()`.
         self.buffers.note(size)
+        if size >= BULK_BYTES:
+            self.bulk.add(self)
+
+    def _resume_transport_reading(self) -> None:
+        """Only when neither aiohttp's flow control nor the round robin holds it."""
+        if not (self._reading_paused or self._buffer_paused or self in self.bulk.waiting):
+            super()._resume_transport_reading()
 
 
 class HttpServer(web.Server):
@@ -55,6 +87,7 @@ class HttpServer(web.Server):
         # Cancellation is how a poll learns that its client has gone.
         super().__init__(self._handle, request_factory=routes.request_factory, handler_cancellation=True)
         self._buffers = buffers
+        self._bulk = RoundRobin()
         self._address_of = address_of
         buffers.sources.append(self._holdings)
         self._route = routes.request_handler
@@ -65,7 +98,7 @@ class HttpServer(web.Server):
 
     def __call__(self) -> Handler:
         handler = Handler(self, loop=asyncio.get_running_loop(), **HANDLER_OPTIONS)
-        handler.address, handler.buffers, handler.unread = None, self._buffers, 0
+        handler.address, handler.buffers, handler.bulk, handler.unread = None, self._buffers, self._bulk, 0
         return handler
 
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
