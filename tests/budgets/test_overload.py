@@ -67,6 +67,16 @@ def taken(lane, now):
     return [pending.message for pending in lane.take(now)]
 
 
+def test_an_overload_ends_while_commands_wait_only_for_a_lanes_own_credit():
+    lane = Lane(4)
+    lane.limit(0)
+    lane.waiting = {key: Pending(key, since=0) for key in range(100)}
+    lane.review(1.5)
+    assert lane.is_limited
+    lane.review(2)
+    assert not lane.is_limited
+
+
 def test_an_overloaded_game_is_sent_as_fast_as_it_is_answered():
     lane = overloaded_lane()
     assert taken(lane, 0) == [99, 0]

@@ -97,8 +97,8 @@ class Lane:
         if self.is_limited or len(self._in_flight) >= self._full_credit:
             kept = (each.since for each in self.waiting.values() if now - each.since > WAIT_SECONDS)
             self._kept_waiting_at = max(self._kept_waiting_at, max(kept, default=-math.inf))
-        if not self.waiting and now - self._limited_at > RESEND_SECONDS:
-            self.is_limited = False
+        if self.is_limited and now - self._limited_at > RESEND_SECONDS:
+            self.is_limited = bool(self.waiting) and self._credit(now) < self._full_credit
 
     def note_input(self, key: Hashable, now: float) -> None:
         """Once every connection has a command waiting, this is the only sign that the load goes on."""

@@ -16,6 +16,7 @@ import structlog
 from aiohttp import web
 
 from services.gateway.budget import Buffers, Holding
+from services.gateway.limits import Rate
 from shared.metrics import count_refusal
 
 HEADER_BYTES = 16 << 10
@@ -26,8 +27,9 @@ HANDLER_OPTIONS: dict[str, Any] = {
 }
 KERNEL_BUFFERS = {socket.SO_RCVBUF: 32 << 10, socket.SO_SNDBUF: 128 << 10}
 """Left alone, each grows to megabytes, which count against a container's memory and which no budget sees."""
-BULK_BYTES = 16 << 10
-"""A socket that yields this much in one read waits for its turn before the next."""
+LARGE_READ_BYTES = 16 << 10
+BULK_RATE = Rate(80 << 10, burst_seconds=1)
+"""Of bytes in large reads. It allows the largest event once a second. Past it, a socket sends in bulk."""
 LOG_EVERY_SECONDS = 60
 ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 
@@ -59,11 +61,12 @@ class RoundRobin:
 class Handler(web.RequestHandler):
     """One socket."""
 
-    __slots__ = ("address", "buffers", "bulk", "unread")
+    __slots__ = ("address", "bucket", "buffers", "bulk", "unread")
 
     address: str | None
     buffers: Buffers
     bulk: RoundRobin
+    bucket: float
     unread: int
     """The bytes of a request or a frame that aiohttp still holds."""
 
@@ -71,8 +74,12 @@ class Handler(web.RequestHandler):
         self.unread += (size := len(data))
         web.RequestHandler.data_received(self, data)  # Quicker than `super()`.
         self.buffers.note(size)
-        if size >= BULK_BYTES:
-            self.bulk.add(self)
+        if size >= LARGE_READ_BYTES:
+            now = time.monotonic()
+            if BULK_RATE.allows(bucket := BULK_RATE.charge(self.bucket, now, size), now):
+                self.bucket = bucket
+            else:
+                self.bulk.add(self)
 
     def _resume_transport_reading(self) -> None:
         """Only when neither aiohttp's flow control nor the round robin holds it."""
@@ -98,7 +105,8 @@ class HttpServer(web.Server):
 
     def __call__(self) -> Handler:
         handler = Handler(self, loop=asyncio.get_running_loop(), **HANDLER_OPTIONS)
-        handler.address, handler.buffers, handler.bulk, handler.unread = None, self._buffers, self._bulk, 0
+        handler.address, handler.buffers, handler.unread = None, self._buffers, 0
+        handler.bulk, handler.bucket = self._bulk, 0
         return handler
 
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
